@@ -14,11 +14,11 @@ from timing import SCRATCH, heading, row, run, ulpcheck
 from ulpcheck.formats import show_ulp
 from ulpcheck.gate.profiles import published_limit
 from ulpcheck.result import RESULT_FILE, Flags, Limits, load_result
+from ulpcheck.run.gpu import GpuSweeper
+from ulpcheck.run.planning import plan
+from ulpcheck.run.progress import Progress
 from ulpcheck.storage import CACHE_VARIABLE
-from ulpcheck.sweep.gpu import GpuSweeper
-from ulpcheck.sweep.planning import plan
-from ulpcheck.sweep.processes.pool import Pool
-from ulpcheck.sweep.progress import Progress
+from ulpcheck.workers.pool import Pool
 
 GATE_FILE = Path(__file__).parents[1] / "configs" / "cuda-library.toml"
 OTHERS = ("sinf", "tanhf", "j0f", "asinhf", "cuda:__sinf")

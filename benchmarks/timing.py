@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from ulpcheck.inputs import aligned_empty
-from ulpcheck.sweep.record import this_machine
+from ulpcheck.run.record import this_machine
 from ulpcheck.targets import Request, resolve
 
 EVERY_F32 = 1 << 32

@@ -10,8 +10,8 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "ulpcheck"
 LAYERS = (
-    *("__main__", "cli", "__init__", "api", "report", "gate", "sweep", "result", "targets"),
-    *("inputs", "routines", "oracle", "functions", "language", "formats"),
+    *("__main__", "cli", "__init__", "api", "report", "gate", "run", "workers", "result"),
+    *("targets", "inputs", "routines", "judge", "screen", "functions", "language", "formats"),
     *("user_code", "storage", "errors", "version"),
 )
 
@@ -51,7 +51,7 @@ def test_no_layer_imports_one_above_it():
     ],
 )
 def test_every_form_of_import_is_seen(text):
-    assert list(imported_layers(text, "ulpcheck.sweep")) == ["gate"]
+    assert list(imported_layers(text, "ulpcheck.run")) == ["gate"]
 
 
 def test_help_loads_nothing_heavy():

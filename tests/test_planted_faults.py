@@ -17,7 +17,7 @@ from ulpcheck.functions import find_function, resolve_signature
 from ulpcheck.gate.verdict import exit_code, gate_of
 from ulpcheck.inputs import choose
 from ulpcheck.result import Flags, Limits
-from ulpcheck.sweep.runner import Execution, open_pool, run_on
+from ulpcheck.run.runner import Execution, open_pool, run_on
 
 SEED = int(os.environ.get("ULPCHECK_PLANT_SEED", "2026"))
 SAMPLE = {"samples": 20_000, "seed": SEED}

@@ -8,7 +8,7 @@ from trust.planted import odd_results, perturbed
 from trust.radii import estimates
 from trust.subject import rows_of
 from ulpcheck.formats import IntFormat
-from ulpcheck.oracle.verdict import Rules, Thresholds
+from ulpcheck.judge.verdict import Rules, Thresholds
 
 _GATE = Thresholds(ulp=Fraction(1))
 _TOO_OFTEN = 1e-5  # Over all of f32, this share costs mpmath about ten seconds.

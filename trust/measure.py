@@ -12,7 +12,7 @@ import gmpy2 as mp
 from tests.functions.mpfr_judge import MODES
 from trust.truth import Residue
 from ulpcheck.formats import IntFormat
-from ulpcheck.oracle import verdict as codes
+from ulpcheck.judge import verdict as codes
 
 
 class Verdict(NamedTuple):

@@ -8,10 +8,10 @@ import numpy as np
 from trust.subject import rows_of
 from ulpcheck.formats import IntFormat
 from ulpcheck.functions.estimate import SATURATING_SCALE, TINY_SCALE
-from ulpcheck.oracle.kernels.values import BATCH, STRIDE
-from ulpcheck.oracle.pieces import KIND, PLATEAU, POLYNOMIAL, tier_of
-from ulpcheck.oracle.screen import address
-from ulpcheck.oracle.verdict import Rules
+from ulpcheck.judge.compiled import address
+from ulpcheck.judge.verdict import Rules
+from ulpcheck.screen.pieces import KIND, PLATEAU, POLYNOMIAL, tier_of
+from ulpcheck.screen.values import BATCH, STRIDE
 
 RADIUS_USED = "largest share of a fitted polynomial's radius used"
 

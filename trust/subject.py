@@ -11,8 +11,8 @@ from ulpcheck.formats import show_bits
 from ulpcheck.functions import Context, find_function, resolve_signature
 from ulpcheck.inputs import choose
 from ulpcheck.inputs.ranges import whole_range
-from ulpcheck.oracle.judge import Judge
-from ulpcheck.oracle.screens import prepare_screens
+from ulpcheck.judge.arrays import Judge
+from ulpcheck.screen.tables import prepare_screens
 
 
 @dataclass

@@ -9,12 +9,12 @@ from trust import measure
 from trust.planted import perturbed, right_results
 from trust.subject import columns_of, rows_of
 from ulpcheck.formats import FloatFormat
-from ulpcheck.oracle import verdict as codes
-from ulpcheck.oracle.exact import round_outward
-from ulpcheck.oracle.verdict import Rules, Thresholds
-from ulpcheck.sweep.figures import Figures
-from ulpcheck.sweep.tallying.recorder import Recorder
-from ulpcheck.sweep.tallying.tally import HISTOGRAM_AT, Tally
+from ulpcheck.judge import verdict as codes
+from ulpcheck.judge.exact import round_outward
+from ulpcheck.judge.tallying.recorder import Recorder
+from ulpcheck.judge.tallying.tally import HISTOGRAM_AT, Tally
+from ulpcheck.judge.verdict import Rules, Thresholds
+from ulpcheck.run.figures import Figures
 
 # Limits are dyadic, so that a true value is on the right side of them too.
 RULES = (

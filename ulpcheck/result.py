@@ -15,8 +15,8 @@ from msgspec import Struct, field
 
 from ulpcheck.errors import RunError, UsageError, unknown_name
 from ulpcheck.formats import Overflow, Rounding, Signature
-from ulpcheck.oracle.verdict import Thresholds
-from ulpcheck.oracle.zones import Zone, floor_of
+from ulpcheck.judge.piecewise_limits import Zone, floor_of
+from ulpcheck.judge.verdict import Thresholds
 from ulpcheck.storage import write_atomically
 
 SCHEMA = 1

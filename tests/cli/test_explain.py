@@ -7,8 +7,8 @@ import pytest
 
 from ulpcheck.formats import show_decimal
 from ulpcheck.result import Flags, patterns
-from ulpcheck.sweep.runner import Execution, open_pool
-from ulpcheck.sweep.single import explain
+from ulpcheck.run.runner import Execution, open_pool
+from ulpcheck.run.single import explain
 
 
 def test_the_figures_are_mpfrs(cli):

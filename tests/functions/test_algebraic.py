@@ -31,9 +31,9 @@ from ulpcheck.functions import (
 )
 from ulpcheck.functions.estimate import ASK_MPMATH, KNOWN, SATURATING_SCALE, TINY_SCALE
 from ulpcheck.functions.model import SKIP, WORDS_PER_ARGUMENT, Congruent, Either
-from ulpcheck.oracle.enclosure import CEILING, FLOOR, Ball, enclose
-from ulpcheck.oracle.exact import ExactJudge
-from ulpcheck.oracle.verdict import COMPARED, SKIPPED, Rules
+from ulpcheck.judge.exact import ExactJudge
+from ulpcheck.judge.verdict import COMPARED, SKIPPED, Rules
+from ulpcheck.screen.enclosure import CEILING, FLOOR, Ball, enclose
 
 FAMILIES = (angle, arithmetic, comparison, exponent, integral, norms, power, remainders)
 NAMES = [function.name for family in FAMILIES for function in family.FUNCTIONS]

@@ -13,8 +13,8 @@ from ulpcheck.formats import F32, F64, Signature
 from ulpcheck.functions import find_function
 from ulpcheck.functions.estimate import TINY_SCALE
 from ulpcheck.language import Array, default_backend, f64, helper, native
-from ulpcheck.oracle.fit import Fitter
-from ulpcheck.oracle.pieces import CONSTANT, KIND, NARROW, RADIUS, WIDE
+from ulpcheck.screen.fit import Fitter
+from ulpcheck.screen.pieces import CONSTANT, KIND, NARROW, RADIUS, WIDE
 
 DRAWS = 300
 NAMES = "sin cos tan sinpi cospi tanpi j0 j1 y0 y1 tgamma lgamma digamma sqrt mish elu"

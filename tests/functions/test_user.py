@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 from ulpcheck.errors import UsageError
-from ulpcheck.functions import budget, resolve_signature
+from ulpcheck.functions import evaluation_guard, resolve_signature
 from ulpcheck.functions.user import load_function
-from ulpcheck.oracle.exact import ExactJudge
-from ulpcheck.oracle.verdict import COMPARED, MISROUNDED, SKIPPED, UNDECIDED, ZERO_SIGN, Rules
+from ulpcheck.judge.exact import ExactJudge
+from ulpcheck.judge.verdict import COMPARED, MISROUNDED, SKIPPED, UNDECIDED, ZERO_SIGN, Rules
 
 HEADER = """import math
 from fractions import Fraction
@@ -208,7 +208,7 @@ def test_missing_file(tmp_path):
 
 def test_endless_evaluation_is_stopped(load, monkeypatch):
     function = load("def f(x): return fsum(mpf(1) / k for k in range(1, int(abs(x)) + 2))")
-    monkeypatch.setattr(budget, "MAX_CALLS", 10_000)
+    monkeypatch.setattr(evaluation_guard, "MAX_CALLS", 10_000)
     with pytest.raises(UsageError, match=r"f\(1099511627776.0\) made over"):
         verdict(function, 2.0**40, 1.0)
 

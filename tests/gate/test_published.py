@@ -12,10 +12,10 @@ from ulpcheck.functions import Context, all_functions, find_function, resolve_si
 from ulpcheck.gate.clauses import CLAUSES
 from ulpcheck.gate.profiles import Unbounded, _profiles, published_limit
 from ulpcheck.inputs import parse_ranges
+from ulpcheck.judge.arrays import Judge
+from ulpcheck.judge.verdict import COMPARED, OUTCOME, OVER_LIMIT, Rules
 from ulpcheck.language import default_backend
-from ulpcheck.oracle.judge import Judge
-from ulpcheck.oracle.screens import prepare_screens
-from ulpcheck.oracle.verdict import COMPARED, OUTCOME, OVER_LIMIT, Rules
+from ulpcheck.screen.tables import prepare_screens
 
 
 def around(y, dtype):

@@ -8,8 +8,8 @@ from gpu.faulty_jobs import CASES, FEW_CASES
 
 from ulpcheck.errors import RunError
 from ulpcheck.language.cuda_build import DeviceMap
-from ulpcheck.sweep.gpu import GpuSweeper, device
-from ulpcheck.sweep.worker import Sweeper
+from ulpcheck.run.gpu import GpuSweeper, device
+from ulpcheck.run.sweeper import Sweeper
 
 
 def moved_to_gpu(job):

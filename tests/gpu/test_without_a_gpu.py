@@ -12,17 +12,17 @@ from gpu.faulty_jobs import FEW_CASES, faulty_results
 from ulpcheck.errors import RunError, UsageError
 from ulpcheck.formats import F16
 from ulpcheck.functions import find_function
+from ulpcheck.judge.arrays import Judge
+from ulpcheck.judge.compiled import Verdicts, address
+from ulpcheck.judge.tallying.tally import Grid
+from ulpcheck.judge.verdict import DOUBT, OUTCOME
 from ulpcheck.language import default_backend, native
 from ulpcheck.language.backends import cuda_map_source
 from ulpcheck.language.cuda_build import MAP_ENTRY
-from ulpcheck.oracle.judge import Judge
-from ulpcheck.oracle.screen import Verdicts, address
-from ulpcheck.oracle.verdict import DOUBT, OUTCOME
 from ulpcheck.routines import library
-from ulpcheck.sweep.gpu import counts, verdicts
-from ulpcheck.sweep.gpu.inputs import inputs_source
-from ulpcheck.sweep.gpu.program import tally_source
-from ulpcheck.sweep.tallying.tally import Grid
+from ulpcheck.run.gpu import counts, verdicts
+from ulpcheck.run.gpu.inputs import inputs_source
+from ulpcheck.run.gpu.program import tally_source
 from ulpcheck.targets import Request, abi, cuda, cuda_source, resolve
 from ulpcheck.targets.naming import settle
 

@@ -22,8 +22,8 @@ from ulpcheck.api.objects import (
 from ulpcheck.errors import RunError, UsageError, unknown_name
 from ulpcheck.gate.measuring import measure
 from ulpcheck.gate.settings import OWN_LIMITS, flags_and_limits
-from ulpcheck.sweep.progress import Progress
-from ulpcheck.sweep.runner import Execution, open_pool
+from ulpcheck.run.progress import Progress
+from ulpcheck.run.runner import Execution, open_pool
 
 __all__ = ["Measurement", "assert_ulp", "check"]
 

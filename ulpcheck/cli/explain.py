@@ -44,8 +44,8 @@ def command(numbers: tuple[str, ...], as_json: bool, **given: Any) -> None:
     from ulpcheck.cli.output import watching
     from ulpcheck.report.explanation import print_explanation
     from ulpcheck.result import Flags
-    from ulpcheck.sweep.runner import Execution, open_pool
-    from ulpcheck.sweep.single import explain
+    from ulpcheck.run.runner import Execution, open_pool
+    from ulpcheck.run.single import explain
 
     # An input may be pasted from a summary, which writes it as (1.5, 2).
     words = re.findall(r"[^\s,]+", " ".join(numbers).strip().removeprefix("(").removesuffix(")"))

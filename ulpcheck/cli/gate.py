@@ -103,7 +103,7 @@ def _run(
 ) -> "list[Outcome]":
     from ulpcheck.cli.output import watching
     from ulpcheck.gate.suite import Suite
-    from ulpcheck.sweep.runner import Execution, open_pool
+    from ulpcheck.run.runner import Execution, open_pool
 
     jobs = given["jobs"] or gate.jobs
     shared = Execution(jobs=jobs, timeout=given["timeout"], scheduler=given["scheduler"])

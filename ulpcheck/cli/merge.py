@@ -41,7 +41,7 @@ def command(paths: tuple[Path, ...], out: str | None, no_report: bool, as_json: 
     from ulpcheck.gate.verdict import conclude, exit_code
     from ulpcheck.report.reading import read_result
     from ulpcheck.result import RESULT_FILE
-    from ulpcheck.sweep.merging import merge
+    from ulpcheck.run.merging import merge
 
     files = [file for path in paths for file in _files(path)]
     named = [(str(file), read_result(file)) for file in files]

@@ -14,7 +14,7 @@ import click
 from ulpcheck.cli.messages import say
 from ulpcheck.errors import UlpcheckError, UsageError
 from ulpcheck.result import RESULT_FILE, Result, load_result
-from ulpcheck.sweep.progress import Progress
+from ulpcheck.run.progress import Progress
 
 _EARLIER_FILE = "result.previous.json"
 
@@ -95,7 +95,7 @@ def set_aside(folder: Path) -> None:
 
 def deliver(result: Result, folder: Path, *, report: bool, as_json: bool) -> None:
     """Print the result and save it. It is printed first, so that a full disk loses nothing."""
-    from ulpcheck.sweep import checkpoint
+    from ulpcheck.run import checkpoint
 
     try:
         if as_json:

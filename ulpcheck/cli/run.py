@@ -89,7 +89,7 @@ def command(out: str | None, no_report: bool, as_json: bool, **given: Any) -> No
     from ulpcheck.gate.profiles import Unbounded
     from ulpcheck.gate.settings import flags_and_limits
     from ulpcheck.gate.verdict import exit_code
-    from ulpcheck.sweep.runner import Execution, open_pool
+    from ulpcheck.run.runner import Execution, open_pool
 
     flags, limits = flags_and_limits(given)
     shard = _shard(given["shard"])

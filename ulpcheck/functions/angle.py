@@ -5,7 +5,8 @@ import math
 from ulpcheck.formats import Signature
 from ulpcheck.functions.exactness import extremes, is_negative, is_ordinary, to_fraction
 from ulpcheck.functions.formulas.angles import narrow_angle, wide_angle
-from ulpcheck.functions.mixtures import (
+from ulpcheck.functions.model import Answer, Definition, Formula, Function, Mpf, Near
+from ulpcheck.functions.samplers import (
     Draw,
     Values,
     alike,
@@ -14,7 +15,6 @@ from ulpcheck.functions.mixtures import (
     mixture,
     paired_exponents,
 )
-from ulpcheck.functions.model import Answer, Definition, Formula, Function, Mpf, Near
 
 _PI_UP = math.nextafter(math.pi, math.inf)
 

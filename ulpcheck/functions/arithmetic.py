@@ -17,7 +17,8 @@ from ulpcheck.functions.exactness import (
     is_ordinary,
 )
 from ulpcheck.functions.formulas import operations
-from ulpcheck.functions.mixtures import (
+from ulpcheck.functions.model import Answer, Context, Definition, Either, Function
+from ulpcheck.functions.samplers import (
     Draw,
     Values,
     alike,
@@ -27,7 +28,6 @@ from ulpcheck.functions.mixtures import (
     mixture,
     paired_exponents,
 )
-from ulpcheck.functions.model import Answer, Context, Definition, Either, Function
 
 
 def _product(x: float, y: float) -> Fraction | float:

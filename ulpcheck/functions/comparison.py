@@ -24,8 +24,8 @@ from ulpcheck.functions.exactness import (
     float_format,
     is_negative,
 )
-from ulpcheck.functions.mixtures import Draw, Values, alike, mixture
 from ulpcheck.functions.model import Answer, Definition, Either, Function, Kernel
+from ulpcheck.functions.samplers import Draw, Values, alike, mixture
 from ulpcheck.language import (
     bits,
     copysign,

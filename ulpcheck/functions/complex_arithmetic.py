@@ -16,7 +16,6 @@ from ulpcheck.formats import FloatFormat, Signature
 from ulpcheck.functions.estimate import Estimate
 from ulpcheck.functions.exactness import exact_definition, extremes, float_format
 from ulpcheck.functions.formulas import complex_parts
-from ulpcheck.functions.mixtures import Draw, Values, alike, everyday, mixture
 from ulpcheck.functions.model import (
     Answer,
     Context,
@@ -26,6 +25,7 @@ from ulpcheck.functions.model import (
     Kernel,
     Sampler,
 )
+from ulpcheck.functions.samplers import Draw, Values, alike, everyday, mixture
 from ulpcheck.language import f64, helper
 
 Parts: TypeAlias = tuple[Answer, Answer]

@@ -13,8 +13,8 @@ from ulpcheck.functions.estimate import KNOWN, UNDEFINED, Estimate, Status, exac
 from ulpcheck.functions.exactness import exact_definition, extremes, float_format, is_ordinary
 from ulpcheck.functions.formulas.doubledouble import split
 from ulpcheck.functions.formulas.scaling import ordinary, rescaled
-from ulpcheck.functions.mixtures import Draw, edge_exponent, mixture
 from ulpcheck.functions.model import FAR, SKIP, Answer, Function, enormous, negligible
+from ulpcheck.functions.samplers import Draw, edge_exponent, mixture
 from ulpcheck.language import Integer, f64, helper, i32, i64, isfinite, to_i64
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from ulpcheck.formats import Bits, IntFormat, Signature
 from ulpcheck.functions.estimate import KNOWN, UNDEFINED, Status
-from ulpcheck.functions.mixtures import Words
 from ulpcheck.functions.model import (
     SKIP,
     WORDS_PER_ARGUMENT,
@@ -22,6 +21,7 @@ from ulpcheck.functions.model import (
     Sampler,
     Skip,
 )
+from ulpcheck.functions.samplers import Words
 from ulpcheck.language import Bool, Integer, helper, i64, u64
 
 

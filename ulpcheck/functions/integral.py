@@ -8,8 +8,8 @@ from typing import TypeAlias
 from ulpcheck.formats import IntFormat, Signature
 from ulpcheck.functions.estimate import ASK_MPMATH, KNOWN, UNDEFINED, Estimate, Status, exactly
 from ulpcheck.functions.exactness import exact_definition, float_format, if_it_fits, integer_result
-from ulpcheck.functions.mixtures import Draw, Values, mixture
 from ulpcheck.functions.model import SKIP, Answer, Context, Definition, Function, Kernel
+from ulpcheck.functions.samplers import Draw, Values, mixture
 from ulpcheck.language import (
     ceil,
     copysign,

@@ -13,7 +13,6 @@ import numpy as np
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import U32, Bits, Signature
 from ulpcheck.functions.estimate import KNOWN, UNDEFINED, Status
-from ulpcheck.functions.mixtures import Words
 from ulpcheck.functions.model import (
     SKIP,
     Answer,
@@ -24,6 +23,7 @@ from ulpcheck.functions.model import (
     Kernel,
     Sampler,
 )
+from ulpcheck.functions.samplers import Words
 from ulpcheck.language import Bool, f64, helper, i64, sqrt, to_i32, to_u64, u64
 
 Outcome: TypeAlias = tuple[u64, Status]

@@ -9,8 +9,8 @@ import numpy as np
 from ulpcheck.formats import Signature
 from ulpcheck.functions.exactness import despite_nan, extremes, float_format, to_fraction, to_mpf
 from ulpcheck.functions.formulas.lengths import length, reciprocal_length
-from ulpcheck.functions.mixtures import Draw, Values, alike, edge_exponent, everyday, mixture
 from ulpcheck.functions.model import Answer, Context, Definition, Formula, Function, Mpf, Near
+from ulpcheck.functions.samplers import Draw, Values, alike, edge_exponent, everyday, mixture
 
 _LEAD_BITS = 64  # Enough for any float or midpoint.
 

@@ -8,7 +8,6 @@ import numpy as np
 from ulpcheck.formats import Signature
 from ulpcheck.functions.exactness import despite_nan, extremes, float_format, is_negative
 from ulpcheck.functions.formulas.powers import narrow_power, wide_power
-from ulpcheck.functions.mixtures import Draw, Values, mixture
 from ulpcheck.functions.model import (
     FAR,
     Answer,
@@ -20,6 +19,7 @@ from ulpcheck.functions.model import (
     enormous,
     negligible,
 )
+from ulpcheck.functions.samplers import Draw, Values, mixture
 
 # A power whose odd part has more bits is no float or midpoint, nor a round number of ULP from one.
 _LONGEST_EXACT = 4000

@@ -11,8 +11,8 @@ from ulpcheck.functions.exactness import exact_definition, extremes
 from ulpcheck.functions.formulas.doubledouble import power_of_two, split
 from ulpcheck.functions.formulas.elementary import nearest_integer
 from ulpcheck.functions.formulas.scaling import ordinary
-from ulpcheck.functions.mixtures import Draw, Values, alike, everyday, few_bits, mixture
 from ulpcheck.functions.model import SKIP, Answer, Congruent, Function
+from ulpcheck.functions.samplers import Draw, Values, alike, everyday, few_bits, mixture
 from ulpcheck.language import Bool, copysign, f64, fma, helper, i64, isfinite, signbit
 
 QUOTIENT_MODULUS = 8  # C promises three bits.

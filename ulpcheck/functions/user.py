@@ -15,7 +15,7 @@ import mpmath
 from mpmath.libmp import NoConvergence
 
 from ulpcheck.errors import UsageError, unknown_name
-from ulpcheck.functions.budget import MAX_CALLS, TooLarge, TooSlow, within_budget
+from ulpcheck.functions.evaluation_guard import MAX_CALLS, TooLarge, TooSlow, within_budget
 from ulpcheck.functions.model import SKIP, Answer, Definition, Either, Function, Mpf, Near
 from ulpcheck.functions.unary import negated
 from ulpcheck.functions.user_file import run_file

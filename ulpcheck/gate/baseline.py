@@ -12,7 +12,7 @@ from ulpcheck.errors import RunError, UsageError
 from ulpcheck.formats import show_ulp
 from ulpcheck.gate.verdict import at, described_limits
 from ulpcheck.inputs import choose
-from ulpcheck.oracle.judge import is_close
+from ulpcheck.judge.arrays import is_close
 from ulpcheck.result import Case, Result
 from ulpcheck.storage import write_atomically
 from ulpcheck.targets import function_named

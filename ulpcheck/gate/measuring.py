@@ -10,11 +10,11 @@ from ulpcheck.formats import Signature
 from ulpcheck.gate.profiles import Published, Unbounded, published_limit
 from ulpcheck.gate.verdict import conclude
 from ulpcheck.inputs import blocks, parse_ranges, read_rows
-from ulpcheck.oracle.zones import has_limit
+from ulpcheck.judge.piecewise_limits import has_limit
 from ulpcheck.result import Flags, Limits, Result
-from ulpcheck.sweep.planning import request_of
-from ulpcheck.sweep.processes.pool import Pool
-from ulpcheck.sweep.runner import Execution, run_on
+from ulpcheck.run.planning import request_of
+from ulpcheck.run.runner import Execution, run_on
+from ulpcheck.workers.pool import Pool
 
 
 def measure(

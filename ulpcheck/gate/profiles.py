@@ -13,7 +13,7 @@ import msgspec
 from ulpcheck.errors import UsageError, unknown_name
 from ulpcheck.formats import FloatFormat, Signature
 from ulpcheck.gate.clauses import CLAUSES, CUDA_INTRINSICS, Clause
-from ulpcheck.oracle.zones import Zone, zone_at
+from ulpcheck.judge.piecewise_limits import Zone, zone_at
 from ulpcheck.result import Limits, Result, patterns
 
 

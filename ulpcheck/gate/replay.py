@@ -6,12 +6,12 @@ import numpy as np
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import parse_number
-from ulpcheck.oracle.exact import ExactJudge
+from ulpcheck.judge.exact import ExactJudge
 from ulpcheck.result import Case, Flags, Limits
-from ulpcheck.sweep.cases import case_of
-from ulpcheck.sweep.planning import request_of, rules_of
-from ulpcheck.sweep.processes.watch import WATCH, Watched
+from ulpcheck.run.cases import case_of
+from ulpcheck.run.planning import request_of, rules_of
 from ulpcheck.targets import function_named, resolve
+from ulpcheck.workers.watch import WATCH, Watched
 
 
 def replay(flags: Flags, inputs: Sequence[Sequence[str]]) -> list[Case]:

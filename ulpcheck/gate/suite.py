@@ -21,8 +21,8 @@ from ulpcheck.gate.replay import replay
 from ulpcheck.gate.verdict import exit_code, obstacles
 from ulpcheck.result import Gate, Limits, Result
 from ulpcheck.routines import LIBRARIES
-from ulpcheck.sweep.processes.pool import Pool
-from ulpcheck.sweep.runner import Execution
+from ulpcheck.run.runner import Execution
+from ulpcheck.workers.pool import Pool
 
 Word = Literal["PASSED", "WAIVED", "FAILED", "NO LIMIT", "REFUSED", "BROKEN", "INTERRUPTED"]
 _WORDS: dict[int, Word] = {

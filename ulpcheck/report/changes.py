@@ -5,8 +5,8 @@ from pathlib import Path
 from ulpcheck.report import wording
 from ulpcheck.report.bins import axis_format
 from ulpcheck.report.comparison import Change, Comparison, Measure, Outcome, Region
+from ulpcheck.report.console import STYLES, Screen, grid
 from ulpcheck.report.pages import render, write_files
-from ulpcheck.report.screen import STYLES, Screen, grid
 from ulpcheck.report.table import Cell, Table, shown
 from ulpcheck.report.tables import range_cells, range_columns
 from ulpcheck.report.wording import Tone, Verdict

@@ -2,9 +2,9 @@
 
 from ulpcheck.formats import IntFormat, show_ulp
 from ulpcheck.report import wording
-from ulpcheck.report.screen import STYLES, Screen, grid
+from ulpcheck.report.console import STYLES, Screen, grid
 from ulpcheck.report.wording import Tone
-from ulpcheck.sweep.single import Explanation, Outcome
+from ulpcheck.run.single import Explanation, Outcome
 
 _DIGITS = 11  # Enough to tell 1.0000000099 from a limit of 1.
 

@@ -13,9 +13,9 @@ from ulpcheck.gate.file import GateFile
 from ulpcheck.gate.suite import Outcome
 from ulpcheck.gate.verdict import described_limits
 from ulpcheck.report import wording
+from ulpcheck.report.console import STYLES, Screen, grid
 from ulpcheck.report.index import INDEX_FILES, IndexEntry, write_index
 from ulpcheck.report.pages import write_files
-from ulpcheck.report.screen import STYLES, Screen, grid
 from ulpcheck.report.single import REPORT_PAGE
 from ulpcheck.report.table import Cell, Figure, Table, markdown_text, shown
 from ulpcheck.report.wording import Tone, Verdict, printable

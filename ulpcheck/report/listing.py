@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from ulpcheck.report.screen import Screen, grid
+from ulpcheck.report.console import Screen, grid
 
 _LEAST_ROOM = 40  # For a summary beside its row; with less, it goes below.
 

@@ -5,7 +5,7 @@ import math
 from ulpcheck.formats import show_ulp
 from ulpcheck.report import wording
 from ulpcheck.report.bins import axis_format, error_bins, histogram_of, show_edge
-from ulpcheck.report.screen import LABEL_WIDTH, STYLES, Screen, grid
+from ulpcheck.report.console import LABEL_WIDTH, STYLES, Screen, grid
 from ulpcheck.result import MISMATCH_KINDS, Result
 
 _HISTOGRAM_ROWS = 13

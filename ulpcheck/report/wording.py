@@ -9,7 +9,7 @@ from ulpcheck.formats import Format, IntFormat, show_decimal, show_hex, show_ulp
 from ulpcheck.result import Case, Check, Limits, MismatchKind, Result
 
 if TYPE_CHECKING:
-    from ulpcheck.sweep.single import Explanation
+    from ulpcheck.run.single import Explanation
 
 Tone = Literal["good", "bad", "warn", "plain"]
 Measured: TypeAlias = "Result | Explanation"

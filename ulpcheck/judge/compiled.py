@@ -1,0 +1,158 @@
+"""The compiled screen of one result: it estimates a batch, and applies the rules to it."""
+
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ulpcheck.formats import FloatFormat, Format, IntFormat, Signature
+from ulpcheck.functions import Definition, Formula
+from ulpcheck.functions.estimate import KNOWN, SATURATING_SCALE, TINY_SCALE
+from ulpcheck.functions.model import Kernel
+from ulpcheck.judge.kernels import rules
+from ulpcheck.judge.verdict import Rules
+from ulpcheck.language import native
+from ulpcheck.screen import estimates
+from ulpcheck.screen.enclosure import Ball, Certain
+from ulpcheck.screen.pieces import Pieces, tier_of
+from ulpcheck.screen.values import STRIDE
+
+
+def address(array: NDArray[Any]) -> int:
+    return array.ctypes.data
+
+
+@lru_cache(maxsize=256)
+def _compiled(backend: str, factory: Callable[..., Kernel], *args: Hashable) -> Callable[..., Any]:
+    """Translating a kernel takes longer than a small run, and the checks of a gate share most."""
+    return native(factory(*args), backend)
+
+
+def formula_of(definition: Definition, signature: Signature, fmt: Format) -> Formula | None:
+    wide = tier_of(signature).is_wide and isinstance(fmt, FloatFormat)
+    return definition.wide if wide else definition.narrow
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """For each input, a code of `oracle.verdict`, the signed error in ULP, and the steps."""
+
+    codes: NDArray[np.int64]
+    errors: NDArray[np.float64]
+    steps: NDArray[np.uint64]
+
+    @classmethod
+    def empty(cls, size: int) -> "Verdicts":
+        return cls(np.zeros(size, np.int64), np.zeros(size), np.zeros(size, np.uint64))
+
+    @cached_property
+    def addresses(self) -> tuple[int, int, int]:
+        return address(self.codes), address(self.errors), address(self.steps)
+
+    def put(self, places: Any, other: "Verdicts", picked: Any) -> None:
+        self.codes[places] = other.codes[picked]
+        self.errors[places] = other.errors[picked]
+        self.steps[places] = other.steps[picked]
+
+
+@dataclass
+class Screen:
+    """Kernels compile when they are first used. Estimates have four rows of STRIDE doubles."""
+
+    definition: Definition
+    signature: Signature
+    format: Format  # Of this result.
+    table: Pieces | None
+    rules: Rules
+    backend: str
+
+    @cached_property
+    def formula(self) -> Formula | None:
+        return formula_of(self.definition, self.signature, self.format)
+
+    @property
+    def exists(self) -> bool:
+        return self.table is not None or self.formula is not None
+
+    @cached_property
+    def table_arguments(self) -> tuple[int, ...]:
+        if self.table is None:
+            return ()
+        return address(self.table.starts), len(self.table.starts), address(self.table.rows)
+
+    @cached_property
+    def _estimate(self) -> Callable[..., Any]:
+        args = self.signature.args
+        if self.table is not None:
+            tier = tier_of(self.signature)
+            return _compiled(self.backend, estimates.table_estimator, args[0], tier, self.formula)
+        whole = isinstance(self.format, IntFormat)
+        factory = estimates.integer_estimator if whole else estimates.formula_estimator
+        return _compiled(self.backend, factory, self.formula, args)
+
+    @cached_property
+    def _estimate_arguments(self) -> tuple[int, ...]:
+        return () if self.table is None else (address(self._work), *self.table_arguments)
+
+    @cached_property
+    def _work(self) -> NDArray[np.uint64]:
+        return np.zeros(3 * STRIDE, np.uint64)
+
+    def estimate(self, values: int, count: int, into: int) -> None:
+        self._estimate(values, count, into, *self._estimate_arguments)
+
+    @cached_property
+    def _judge(self) -> Callable[..., Any]:
+        if isinstance(self.format, IntFormat):
+            return _compiled(
+                self.backend, rules.integer_judge, self.format, self.definition.modulus
+            )
+        return _compiled(self.backend, rules.float_judge, self.format, self.rules, False)
+
+    @cached_property
+    def _judge_shared(self) -> Callable[..., Any]:
+        return _compiled(self.backend, rules.float_judge, self.format, self.rules, True)
+
+    @cached_property
+    def _limits(self) -> tuple[float, ...]:
+        if isinstance(self.format, IntFormat):
+            return (rules.integer_limit(self.rules.thresholds),)
+        return rules.float_limits(self.rules.thresholds)
+
+    def judge(self, got: int, count: int, estimated: int, into: Verdicts, sibling: int = 0) -> int:
+        """Returns the count of doubts. With a sibling's estimates, ULPs are the larger part's."""
+        if isinstance(self.format, IntFormat):
+            return int(self._judge(got, count, estimated, *into.addresses, *self._limits))
+        kernel = self._judge_shared if sibling else self._judge
+        return int(kernel(got, count, estimated, sibling, *into.addresses, *self._limits))
+
+    def upholds(self, estimated: NDArray[np.float64], lane: int, exact: Certain | None) -> bool:
+        """Whether the estimate in a lane keeps its promise, now that mpmath has spoken."""
+        if not isinstance(exact, Ball | float):
+            return True
+        words = estimated.view(np.int64)
+        if isinstance(self.format, IntFormat):
+            value = int(exact.center if isinstance(exact, Ball) else exact)
+            return bool(words[STRIDE + lane] != KNOWN or (value - int(words[lane])) % 2**64 == 0)
+        high, low, radius = estimated[lane : 3 * STRIDE : STRIDE].tolist()
+        scale = int(words[3 * STRIDE + lane])
+        if radius == math.inf:
+            return True
+        if not math.isfinite(high) or (isinstance(exact, float) and not (exact == 0 and radius)):
+            return repr(high) == repr(exact)
+        ball = exact if isinstance(exact, Ball) else Ball(Fraction(0))
+        size, fmt = ball.center if high > 0 else -ball.center, self.format
+        if scale >= SATURATING_SCALE and size >= 1 << (fmt.emax + 2):
+            return True
+        if scale <= TINY_SCALE and 0 < size < Fraction(2) ** (fmt.emin - fmt.precision - 98):
+            return True
+        unit = Fraction(2) ** max(-5000, min(scale, 5000))
+        miss = abs(ball.center - (Fraction(high) + Fraction(low)) * unit)
+        # A rest that is known by its sign alone may lie just below its interval.
+        allowed = Fraction(radius) * (1 + Fraction(1, 1 << 38)) * unit + ball.radius
+        return miss <= allowed or (size > 1 << 2399 and abs(Fraction(high)) * unit > 1 << 2399)

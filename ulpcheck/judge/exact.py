@@ -1,0 +1,158 @@
+"""The exact judge: one input at a time, raising mpmath's precision until the verdict is settled."""
+
+import copy
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from ulpcheck.formats import FloatFormat, Format, IntFormat, Signature, ulp_exponent
+from ulpcheck.functions import Context, Definition, Function
+from ulpcheck.functions.model import Congruent, Either, Skip
+from ulpcheck.judge.piecewise_limits import thresholds_at
+from ulpcheck.judge.rules import Ruling, rule_float, rule_integer
+from ulpcheck.judge.verdict import (
+    COMPARED,
+    FLUSHED,
+    MISROUNDED,
+    OUTCOME,
+    OVER_LIMIT,
+    SKIPPED,
+    UNDECIDED,
+    Rules,
+)
+from ulpcheck.screen.enclosure import Argument, Ball, Certain, certain, enclose
+
+# An error is settled when it is known to the last bit of a double.
+_ERROR_BITS = 56
+_MAX_ERROR = Fraction(sys.float_info.max)
+
+
+def round_outward(error: Fraction) -> float:
+    """The nearest double that is no smaller in size, or the largest there is."""
+    size = min(abs(error), _MAX_ERROR)
+    nearest = float(size)
+    outward = nearest if nearest >= size else math.nextafter(nearest, math.inf)
+    return -outward if error < 0 else outward
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """The verdict on one input: on each result, and on them all."""
+
+    headline: Ruling
+    parts: tuple[Ruling, ...]
+    exact: tuple[Certain | None, ...]  # Of each result; None where mpmath gave nothing.
+
+
+class ExactJudge:
+    def __init__(self, function: Function, signature: Signature, rules: Rules) -> None:
+        self.function = function
+        self.signature = signature
+        self.rules = rules
+        self.definitions = function.definitions(Context(signature, rules.rounding))
+
+    def judge(self, args: Sequence[int], got: Sequence[int]) -> Judgement:
+        """Judge an input, given as bit patterns. Under ftz, by the kinder of its two readings."""
+        plain = self.judge_as_given(args, got)
+        flushed_args = [
+            bits & fmt.sign_bit if isinstance(fmt, FloatFormat) and fmt.is_subnormal(bits) else bits
+            for bits, fmt in zip(args, self.signature.args, strict=True)
+        ]
+        if not self.rules.ftz or flushed_args == list(args) or plain.headline.outcome == UNDECIDED:
+            return plain
+        flushed = self.judge_as_given(flushed_args, got)
+        if flushed.headline.badness >= plain.headline.badness:
+            return plain
+        headline = replace(flushed.headline, code=flushed.headline.code | FLUSHED)
+        return replace(flushed, headline=headline)
+
+    def judge_as_given(self, args: Sequence[int], got: Sequence[int]) -> Judgement:
+        values = [fmt.value(bits) for bits, fmt in zip(args, self.signature.args, strict=True)]
+        if zones := self.rules.thresholds.zones:
+            local = copy.copy(self)
+            local.rules = replace(self.rules, thresholds=thresholds_at(zones, values))
+            return local.judge_as_given(args, got)
+        results = zip(self.definitions, got, self.signature.results, strict=True)
+        parts, exact = zip(*(self._settle(values, *result) for result in results), strict=True)
+        measured = self._in_shared_ulps(parts, exact, got) if self.function.is_complex else parts
+        return Judgement(_worst_of(measured), parts, exact)
+
+    def _settle(
+        self, args: Sequence[Argument], definition: Definition, got: int, fmt: Format
+    ) -> tuple[Ruling, Certain | None]:
+        ruling, known = None, None
+        for _, known in enclose(definition, args):
+            if not (isinstance(known, Ball) and known.radius):
+                return self._rule(known, got, fmt), known
+            ruling, spread = self._rule_ball(known, got, fmt)
+            if ruling is not None and spread * (1 << _ERROR_BITS) <= abs(ruling.error):
+                break
+        return ruling or Ruling(UNDECIDED), known
+
+    def _rule(self, exact: Certain, got: int, fmt: Format, unit: int | None = None) -> Ruling:
+        if isinstance(exact, Skip):
+            return Ruling(SKIPPED)
+        if isinstance(exact, Either):
+            rulings = (self._rule(certain(answer), got, fmt, unit) for answer in exact.answers)
+            return min(rulings, key=lambda ruling: ruling.badness)
+        if isinstance(exact, Congruent):
+            return self._rule(certain(_congruent_to(exact, int(fmt.value(got)))), got, fmt)
+        value = exact.center if isinstance(exact, Ball) else exact
+        if isinstance(fmt, IntFormat):
+            return rule_integer(int(value), got, fmt, self.rules)
+        return rule_float(value, got, fmt, self.rules, unit)
+
+    def _rule_ball(self, ball: Ball, got: int, fmt: Format) -> tuple[Ruling | None, Fraction]:
+        """The ruling that holds throughout a ball, if any, and how far its error may be off."""
+        if ball.center:
+            points = [ball.center, ball.center - ball.radius, ball.center + ball.radius]
+            center, *ends = (self._rule(Ball(point), got, fmt) for point in points)
+        else:
+            # Nothing tells the sign of a zero that was only computed, so either is right.
+            negative = got & fmt.sign_bit
+            center = self._rule(-0.0 if negative else 0.0, got, fmt)
+            ends = [self._rule(Ball(-ball.radius if negative else ball.radius), got, fmt)]
+        spread = max(abs(end.error - center.error) for end in ends)
+        agreed = all((end.code, end.want) == (center.code, center.want) for end in ends)
+        # An error is least where the result itself lies in the ball, so the ends cannot prove it.
+        unproved = center.code & OVER_LIMIT and abs(center.error) <= 2 * spread
+        # The ends' errors differ twofold if a power of two lies between them.
+        close = spread * (1 << 40) <= max(Fraction(1), abs(center.error))
+        return (center if agreed and close and not unproved else None), spread
+
+    def _in_shared_ulps(
+        self, parts: Sequence[Ruling], exact: Sequence[Certain | None], got: Sequence[int]
+    ) -> Sequence[Ruling]:
+        """The parts of a complex value, measured in ULPs of the larger."""
+        sizes = [abs(value.center) for value in exact if isinstance(value, Ball)]
+        fmt = self.signature.results[0]
+        if not sizes or not isinstance(fmt, FloatFormat):
+            return parts
+        unit = ulp_exponent(fmt, max(sizes))
+        return [
+            part if value is None or part.outcome != COMPARED else self._rule(value, g, fmt, unit)
+            for part, value, g in zip(parts, exact, got, strict=True)
+        ]
+
+
+def _congruent_to(answer: Congruent, got: int) -> int:
+    """`got` if it is right, else the least right value."""
+    residue = abs(answer.value) % answer.modulus
+    if abs(got) % answer.modulus == residue and got * answer.value >= 0:
+        return got
+    return -residue if answer.value < 0 else residue
+
+
+def _worst_of(parts: Sequence[Ruling]) -> Ruling:
+    if len(parts) == 1:
+        return parts[0]
+    outcome = max(part.outcome for part in parts)
+    flags = 0
+    for part in parts:
+        flags |= part.code & ~OUTCOME
+    if outcome != COMPARED:
+        return Ruling(outcome | (flags & ~MISROUNDED))
+    error = max((part.error for part in parts), key=abs)
+    return Ruling(outcome | flags, None, error, max(part.steps for part in parts))

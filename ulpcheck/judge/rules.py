@@ -1,0 +1,109 @@
+"""The rules of measurement for one result whose exact value is known, in rational arithmetic.
+
+`kernels/rules.py` is the fast twin, which works on a screen's estimate.
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ulpcheck.formats import FloatFormat, IntFormat, overflows, round_exact, ulp_exponent
+from ulpcheck.judge.piecewise_limits import thresholds_for
+from ulpcheck.judge.verdict import (
+    COMPARED,
+    FLUSHED,
+    INF,
+    MISROUNDED,
+    NAN,
+    OUTCOME,
+    OVER_LIMIT,
+    OVERFLOW_BAND,
+    SKIPPED,
+    ZERO_SIGN,
+    Rules,
+    Thresholds,
+)
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """The verdict on one result."""
+
+    code: int
+    want: int | None = None
+    error: Fraction = Fraction(0)  # (got - exact) / ULP.
+    steps: int = 0
+
+    @property
+    def outcome(self) -> int:
+        return self.code & OUTCOME
+
+    @property
+    def badness(self) -> tuple[bool, int, int]:
+        """Orders rulings on the same result by exact criteria; the least is the kindest."""
+        return self.outcome > COMPARED, self.steps, self.code & OVER_LIMIT
+
+
+def _measured(gap: Fraction, ulp: Fraction, steps: int, want: int, limits: Thresholds) -> Ruling:
+    error = gap / ulp
+    limit = limits.effective_ulp
+    missed = (limit is not None and abs(error) > limit) or (
+        limits.steps is not None and steps > limits.steps
+    )
+    tolerated = limits.absolute is not None and abs(gap) <= limits.absolute
+    flags = (MISROUNDED if steps else 0) | (OVER_LIMIT if missed and not tolerated else 0)
+    return Ruling(COMPARED | flags, want, error, steps)
+
+
+def rule_integer(exact: int, got: int, fmt: IntFormat, rules: Rules) -> Ruling:
+    if not fmt.lowest <= exact <= fmt.highest:
+        return Ruling(SKIPPED)
+    gap = fmt.value(got) - exact
+    return _measured(Fraction(gap), Fraction(1), abs(gap), exact & fmt.mask, rules.thresholds)
+
+
+def _wanted(exact: Fraction | float, fmt: FloatFormat, rules: Rules) -> tuple[int, bool]:
+    """The correctly rounded pattern, and whether the value is too large for the format."""
+    if isinstance(exact, Fraction):
+        want = round_exact(fmt, exact, rules.rounding, rules.overflow)
+        return want, overflows(fmt, exact, rules.rounding)
+    sign = fmt.sign_bit if math.copysign(1, exact) < 0 else 0
+    if exact == 0:
+        return sign, False
+    return sign | (fmt.max_bits if rules.overflow == "saturate" else fmt.overflow_bits), True
+
+
+def _in_overflow_band(exact: Fraction | float, got: int, fmt: FloatFormat) -> bool:
+    top = 2 << fmt.emax
+    bottom = max(top - (OVERFLOW_BAND << (fmt.emax - fmt.fraction_bits)), top // 2)
+    return (exact < 0) == bool(got & fmt.sign_bit) and bottom <= max(exact, -exact) < top
+
+
+def rule_float(
+    exact: Fraction | float, got: int, fmt: FloatFormat, rules: Rules, unit: int | None = None
+) -> Ruling:
+    """A float `exact` is NaN, infinite or zero. `unit` overrides log2 of the ULP."""
+    if isinstance(exact, float) and math.isnan(exact):
+        return Ruling(COMPARED if fmt.is_nan(got) else NAN, fmt.nan_bits)
+    want, too_large = _wanted(exact, fmt, rules)
+    if too_large and (got == want or (fmt.is_nan(got) and fmt.is_nan(want))):
+        return Ruling(COMPARED, want)
+    if too_large and (rules.overflow == "saturate" or not fmt.has_infinity):
+        return Ruling(NAN if fmt.has_infinity and fmt.is_nan(got) else INF, want)
+    if fmt.is_nan(got):
+        return Ruling(NAN, want)
+    if not (fmt.is_finite(got) and fmt.is_finite(want)) and not _in_overflow_band(exact, got, fmt):
+        return Ruling(INF, want)
+
+    value = Fraction(exact)
+    if got != want and not fmt.magnitude(got):
+        if not fmt.magnitude(want):
+            return Ruling(ZERO_SIGN, want)
+        if rules.ftz and abs(value) < Fraction(2) ** fmt.emin:
+            return Ruling(COMPARED | FLUSHED, want)
+    significand, exponent = fmt.split(got)
+    got_value = (-significand if got & fmt.sign_bit else significand) * Fraction(2) ** exponent
+    ulp = Fraction(2) ** (ulp_exponent(fmt, value) if unit is None else unit)
+    steps = abs(fmt.ordinal(got) - fmt.ordinal(want))
+    limits = thresholds_for(rules.thresholds, value, got, want, fmt)
+    return _measured(got_value - value, ulp, steps, want, limits)

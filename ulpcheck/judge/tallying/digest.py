@@ -1,0 +1,82 @@
+"""A hash of (input, output) pairs that does not depend on their order: two sums of mixed words.
+
+Each step of the mix is one-to-one, so a change to one word of one output always shows.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ulpcheck.formats import Bits, FloatFormat, Signature
+from ulpcheck.functions.model import Kernel
+from ulpcheck.judge.compiled import address
+from ulpcheck.judge.tallying.counting import tuple_of
+from ulpcheck.language import Array, helper, i64, native, u32, u64
+
+_GOLDEN, _MURMUR = 0x9E3779B1, 0x85EBCA6B  # Odd, with well-spread bits.
+
+
+@helper
+def mix(state: u32, word: u32) -> u32:
+    mixed = state ^ word
+    mixed = (mixed ^ (mixed >> 16)) * _MURMUR
+    return mixed ^ (mixed >> 15)
+
+
+def pair_hasher(signature: Signature) -> Kernel:
+    """A helper that gives one pair's two terms, from a tuple of its patterns (u32 or u64)."""
+    arity, formats = len(signature.args), (*signature.args, *signature.results)
+    places = tuple(enumerate(formats))
+
+    @helper
+    def absorb(state: u32, word: Any, fmt: Any) -> u32:
+        if fmt.width == 64:
+            state = mix(state, u32(word >> 32))
+        return mix(state, u32(word))
+
+    @helper
+    def hash_pair(words: Any) -> tuple[u32, u32]:
+        if formats[0].width == 64:
+            given = absorb(u32(_GOLDEN), words[0], formats[0])
+        else:
+            given = u32(words[0]) * _GOLDEN + _MURMUR
+        for place, fmt in places[1:arity]:
+            given = absorb(given, words[place], fmt)
+        state = given
+        for place, fmt in places[arity:]:
+            if isinstance(fmt, FloatFormat):
+                is_nan = (words[place] & (fmt.sign_bit - 1)) >= fmt.first_nan_bits
+                state = absorb(
+                    state, type(words[place])(fmt.nan_bits) if is_nan else words[place], fmt
+                )
+            else:
+                state = absorb(state, words[place], fmt)
+        return state, state * (given | 1)
+
+    return hash_pair
+
+
+class Digester:
+    def __init__(self, signature: Signature, backend: str) -> None:
+        formats = (*signature.args, *signature.results)
+        self._words = [np.uint64 if fmt.width == 64 else np.uint32 for fmt in formats]
+        hash_pair = pair_hasher(signature)
+        pointers: Any = tuple_of(Array[word] for word in self._words)  # type: ignore[valid-type]
+
+        @helper
+        def hash_block(count: i64, columns: pointers) -> u64:
+            first, second = u32(0), u32(0)
+            for i in range(count):
+                terms = hash_pair(tuple(column[i] for column in columns))
+                first += terms[0]
+                second += terms[1]
+            return u64(first) << 32 | u64(second)
+
+        self._kernel = native(hash_block, backend)
+
+    def __call__(self, columns: Sequence[Bits]) -> tuple[int, int]:
+        """The sums over a block, given its arguments and then its results."""
+        wide = [c.astype(word, copy=False) for c, word in zip(columns, self._words, strict=True)]
+        both: int = self._kernel(len(wide[0]), *map(address, wide))
+        return divmod(both, 1 << 32)

@@ -1,0 +1,56 @@
+"""What the oracle says of one result. The screen and mpmath answer in the same terms."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from ulpcheck.formats import Overflow, Rounding
+
+if TYPE_CHECKING:
+    from ulpcheck.judge.piecewise_limits import Zone
+
+# A verdict's code is one outcome, plus flags. Of several results, the highest outcome stands.
+SKIPPED = 0
+COMPARED = 1
+ZERO_SIGN = 2
+INF = 3
+NAN = 4
+UNDECIDED = 5
+DOUBT = 6  # The screen cannot say; mpmath replaces this.
+OUTCOME = 7  # The mask for the above.
+MISROUNDED = 8
+OVER_LIMIT = 16
+FLUSHED = 32
+
+MISMATCH_OUTCOMES = {"nan": NAN, "inf": INF, "zero_sign": ZERO_SIGN}
+
+# An exact value within this many ULP of 2^(emax+1) may be answered by infinity, or the reverse.
+OVERFLOW_BAND = 16
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Inclusive limits. Within `absolute` an input passes, whatever the other two say."""
+
+    ulp: Fraction | None = None
+    steps: int | None = None
+    absolute: Fraction | None = None
+    zones: "tuple[Zone, ...]" = ()  # If given, these decide, and the above is only their floor.
+    gap_below: bool = False  # At an exact power of two, the ULP is the smaller gap.
+    either_neighbour: bool = False  # Both floats around an inexact value pass.
+
+    @property
+    def effective_ulp(self) -> Fraction | None:
+        """With an absolute tolerance alone, nothing beyond it passes."""
+        alone = self.absolute is not None and self.ulp is None and self.steps is None
+        return Fraction(0) if alone else self.ulp
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Everything beside the function and the formats that decides a verdict."""
+
+    rounding: Rounding = "nearest"
+    overflow: Overflow = "default"
+    ftz: bool = False
+    thresholds: Thresholds = Thresholds()

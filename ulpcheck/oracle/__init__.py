@@ -1,1 +1,0 @@
-"""What knows the right answer: a fast screen with an error radius, and mpmath behind it."""

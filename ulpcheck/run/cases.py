@@ -1,0 +1,62 @@
+"""Single inputs as a result shows them, each judged afresh by mpmath."""
+
+from collections.abc import Sequence
+from decimal import Context
+from fractions import Fraction
+
+from ulpcheck.formats import Format, show_bits
+from ulpcheck.functions.model import Congruent, Either
+from ulpcheck.judge.exact import ExactJudge, Judgement, round_outward
+from ulpcheck.judge.rules import Ruling
+from ulpcheck.judge.verdict import COMPARED, MISMATCH_OUTCOMES
+from ulpcheck.result import MISMATCH_KINDS, Case
+from ulpcheck.screen.enclosure import CEILING, FLOOR, Ball, Certain, certain
+
+_DIGITS = Context(prec=25)
+_KINDS = {MISMATCH_OUTCOMES[kind]: kind for kind in MISMATCH_KINDS}
+
+
+def hexes(patterns: Sequence[int], formats: Sequence[Format]) -> list[str]:
+    return [show_bits(bits, fmt) for bits, fmt in zip(patterns, formats, strict=True)]
+
+
+def _decimal(value: Fraction) -> str:
+    if abs(value) >= CEILING or abs(value) <= FLOOR:
+        size = "over 1e+722" if abs(value) > 1 else "under 1e-1204"
+        return f"{size} in size, {'negative' if value < 0 else 'positive'}"
+    return f"{_DIGITS.divide(value.numerator, value.denominator):g}"
+
+
+def show_exact(known: Certain | None) -> str:
+    if isinstance(known, Either):
+        return " or ".join(show_exact(certain(answer)) for answer in known.answers)
+    if isinstance(known, Congruent):
+        return f"{known.value} modulo {known.modulus}"
+    if isinstance(known, Ball):
+        return _decimal(known.center) if known.center else "0"
+    if isinstance(known, float):
+        return repr(known).removesuffix(".0")
+    return "unknown" if known is None else "unspecified"
+
+
+def signed_error(ruling: Ruling) -> float | None:
+    return round_outward(ruling.error) if ruling.outcome == COMPARED else None
+
+
+def case_of(judge: ExactJudge, args: Sequence[int], got: Sequence[int], verdict: Judgement) -> Case:
+    formats, error = judge.signature.results, signed_error(verdict.headline)
+    # A result that the contract leaves open, beside one that it does not, shows what came.
+    wants = [
+        own if part.want is None else part.want
+        for part, own in zip(verdict.parts, got, strict=True)
+    ]
+    return Case(
+        args=hexes(args, judge.signature.args),
+        got=hexes(got, formats),
+        want=hexes(wants, formats) if any(part.want is not None for part in verdict.parts) else [],
+        ulp=None if error is None else abs(error),
+        steps=None if error is None else verdict.headline.steps,
+        errors=[signed_error(part) for part in verdict.parts],
+        exact=[show_exact(known) for known in verdict.exact],
+        mismatch=_KINDS.get(verdict.headline.outcome),
+    )

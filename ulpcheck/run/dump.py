@@ -1,0 +1,168 @@
+"""`--dump`: a row for each input. It is a second pass, so the sweep itself pays nothing for it."""
+
+import math
+import os
+import tempfile
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ulpcheck.errors import RunError, UsageError
+from ulpcheck.formats import Bits, FloatFormat, Format, Signature
+from ulpcheck.judge.arrays import Batch, Judge
+from ulpcheck.judge.compiled import Verdicts
+from ulpcheck.judge.exact import round_outward
+from ulpcheck.judge.verdict import COMPARED, FLUSHED, MISMATCH_OUTCOMES, OUTCOME
+from ulpcheck.result import Flags
+from ulpcheck.run.job import Job
+from ulpcheck.run.progress import Progress
+from ulpcheck.run.sweeper import sweeper_for
+from ulpcheck.storage import replacing
+from ulpcheck.workers.pool import Pool
+
+MAX_ROWS = 20_000_000  # About 1 GB for one f32 argument.
+MAX_EXACT_ROWS = 10_000  # In a run up to this size, mpmath gives every row.
+
+Rows = tuple[int, Sequence[Bits]]  # The index of the first input, and the arguments.
+
+
+def check_path(path: Path, flags: Flags) -> None:
+    """Refuse a file that cannot be written, or must not be."""
+    if str(path) == "-" or (path.exists() and not path.is_file()):
+        raise UsageError(f"--dump {path} is not a regular file; name one, such as rows.csv")
+    named = (flags.inputs, flags.target, flags.function, *flags.source)
+    read = [name for text in filter(None, named) for name in (text, text.rpartition(":")[0])]
+    if path.exists() and any(os.path.isfile(name) and path.samefile(name) for name in read):  # noqa: PTH113  Path's raises on a long name.
+        raise UsageError(f"--dump {path} would overwrite a file that this run reads; name another")
+    if path.exists() and path.suffix.lower() != ".csv":  # It may be a header, or a module.
+        raise UsageError(f"--dump {path} would overwrite a file that is no .csv; name another")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise UsageError(f"cannot write --dump {path}: {error.strerror}; choose another") from None
+
+
+def check_size(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise UsageError(
+            f"--dump would write {rows:,} rows, and the limit is {MAX_ROWS:,}; "
+            "narrow --range, ask for fewer inputs, or split the run with --shard"
+        )
+
+
+def blocks_as_rows(job: Job, spans: Iterable[range]) -> Iterator[Rows]:
+    for block in (block for span in spans for block in span):
+        inputs = job.span(range(block, block + 1))
+        yield inputs.start, job.inputs.block(inputs.start, inputs.stop)
+
+
+def write_dump(
+    path: Path, job: Job, rows: Iterable[Rows], count: int, pool: Pool, progress: Progress
+) -> tuple[int, int]:
+    """Write the file whole, or not at all. Returns the digest of what is in it."""
+    progress.stage("Dumping", count)
+    pending: deque[Future[tuple[bytes, tuple[int, int], int]]] = deque()
+    sums = [0, 0]
+    try:
+        with replacing(path.resolve()) as file:
+
+            def write_oldest() -> None:
+                text, digest, size = pending.popleft().result()
+                file.write(text)
+                sums[:] = (ours + theirs for ours, theirs in zip(sums, digest, strict=True))
+                progress.advance(size)
+
+            file.write(_header(job.signature).encode())
+            for start, args in rows:
+                pending.append(pool.submit(_lines, job, start, args))
+                if len(pending) > 2 * pool.size:
+                    write_oldest()
+            while pending:
+                write_oldest()
+    except OSError as error:
+        raise RunError(
+            f"cannot write {path}: {error.strerror}. Any earlier file there is whole; "
+            "make room, or give --dump another path"
+        ) from None
+    return sums[0] % 2**32, sums[1] % 2**32
+
+
+def _header(signature: Signature) -> str:
+    names = [f"arg{place + 1}" for place in range(len(signature.args))]
+    for place in range(len(signature.results)):
+        names += [f"{name}{place + 1 if place else ''}" for name in ("got", "want", "ulp")]
+    return ",".join(names) + "\n"
+
+
+def _lines(job: Job, start: int, args: Sequence[Bits]) -> tuple[bytes, tuple[int, int], int]:
+    """Runs in a worker."""
+    from ulpcheck.judge.tallying.digest import Digester
+
+    sweeper = sweeper_for(job)
+    args = [np.ascontiguousarray(column) for column in args]
+    got = sweeper.run(args, start)
+    exact = job.inputs.count <= MAX_EXACT_ROWS or not sweeper.judge.screened
+    cells: list[list[str]] = []
+    if exact:
+        rows = zip(*(column.tolist() for column in (*args, *got)), strict=True)
+        cells = [_exact_cells(sweeper.judge, row) for row in rows]
+    else:
+        for batch in sweeper.judge.batches(args, got):
+            cells += _screened_cells(sweeper.judge, batch)
+    given = zip(*map(_hexes, args, job.signature.args), strict=True)
+    text = "".join(f"{','.join((*a, *rest))}\n" for a, rest in zip(given, cells, strict=True))
+    return text.encode(), Digester(job.signature, sweeper.backend)([*args, *got]), len(cells)
+
+
+def _hexes(patterns: Bits | Sequence[int], fmt: Format) -> list[str]:
+    spelling = f"0x%0{fmt.width // 4}x"
+    return [spelling % bits for bits in np.asarray(patterns, np.uint64).tolist()]
+
+
+def _exact_cells(judge: Judge, row: Sequence[int]) -> list[str]:
+    """got, want and ulp for each result of one input, by mpmath."""
+    arity, cells = len(judge.signature.args), []
+    rulings = judge.exact.judge(row[:arity], row[arity:]).parts
+    for ruling, got, fmt in zip(rulings, row[arity:], judge.signature.results, strict=True):
+        error = math.inf if ruling.outcome in MISMATCH_OUTCOMES.values() else None
+        error = abs(round_outward(ruling.error)) if ruling.outcome == COMPARED else error
+        want = "" if ruling.want is None else _hexes([ruling.want], fmt)[0]
+        cells += [*_hexes([got], fmt), want, "" if error is None else repr(error)]
+    return cells
+
+
+def _screened_cells(judge: Judge, batch: Batch) -> list[list[str]]:
+    """The same from a batch's verdicts. Only lanes where they do not tell go to mpmath."""
+    signature, values = judge.signature, batch.values[:, : batch.size]
+    columns: list[list[str]] = []
+    unclear = (batch.channels[0].codes[: batch.size] & FLUSHED) != 0
+    results = values[len(signature.args) :], signature.results
+    for got, fmt, verdicts in zip(*results, batch.channels[-len(signature.results) :], strict=True):
+        want, known = _wanted(got.astype(fmt.dtype), fmt, verdicts)
+        errors = np.abs(verdicts.errors[: batch.size]).tolist()
+        columns += [_hexes(got, fmt), _hexes(want, fmt), list(map(repr, errors))]
+        unclear |= ~known
+    cells = list(map(list, zip(*columns, strict=True)))
+    for lane in np.flatnonzero(unclear).tolist():
+        cells[lane] = _exact_cells(judge, values[:, lane].tolist())
+    return cells
+
+
+def _wanted(got: Bits, fmt: Format, verdicts: Verdicts) -> tuple[Bits, NDArray[np.bool_]]:
+    """The right results, as so many steps from those that came; and where that is sure."""
+    size = len(got)
+    codes, errors, steps = verdicts.codes[:size], verdicts.errors[:size], verdicts.steps[:size]
+    keys, distance = fmt.keys(got), steps.astype(fmt.dtype)
+    want = fmt.from_keys(np.where(errors > 0, keys - distance, keys + distance))
+    known = ((codes & (OUTCOME | FLUSHED)) == COMPARED) & ((steps == 0) | (errors != 0))
+    if isinstance(fmt, FloatFormat):
+        # Steps count the two zeros as one, so they say nothing at zero or across it.
+        known &= ((got ^ want) & fmt.sign_bit) == 0
+        known &= (steps == 0) | ((want & (fmt.sign_bit - 1)) != 0)
+        want[(got & (fmt.sign_bit - 1)) >= fmt.first_nan_bits] = fmt.nan_bits
+    return want, known

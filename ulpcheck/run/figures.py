@@ -1,0 +1,203 @@
+"""Reading a channel of a tally: its counts, its tables, and its witnesses as mpmath sees them."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from ulpcheck.formats import show_bits
+from ulpcheck.judge.arrays import audit_failure, is_close
+from ulpcheck.judge.exact import ExactJudge, round_outward
+from ulpcheck.judge.rules import Ruling
+from ulpcheck.judge.tallying.tally import (
+    CELL_HIGHS,
+    CELL_SUMS,
+    CELL_WITNESSES,
+    CELL_WITNESSES_AT,
+    CELLS_AT,
+    FIRST_OVER_LIMIT,
+    FIRST_UNDECIDED,
+    HISTOGRAM_AT,
+    HISTOGRAM_EDGES,
+    NOBODY,
+    Axis,
+    Channel,
+    Grid,
+)
+from ulpcheck.judge.verdict import (
+    COMPARED,
+    MISMATCH_OUTCOMES,
+    MISROUNDED,
+    OUTCOME,
+    OVER_LIMIT,
+    UNDECIDED,
+    ZERO_SIGN,
+)
+from ulpcheck.result import (
+    MISMATCH_KINDS,
+    Case,
+    HeatMap,
+    Histogram,
+    MismatchKind,
+    MismatchRange,
+    Part,
+    Profile,
+)
+from ulpcheck.run.cases import case_of
+
+WORST_CASES = 20
+_CANDIDATES = 64  # Cells whose worst input mpmath ranks; the screen alone may swap near-ties.
+_MAX_RANGES = 16  # Of each kind of mismatch. Beyond that, the nearest ranges are joined.
+
+
+@dataclass
+class Figures:
+    channel: Channel
+    grid: Grid
+    judge: ExactJudge
+    part: int | None = None  # Which result this is, if not the headline.
+
+    def with_outcome(self, outcome: int) -> int:
+        return int(self.channel.sums[outcome : HISTOGRAM_AT : OUTCOME + 1].sum())
+
+    def with_flag(self, flag: int) -> int:
+        return int(self.channel.sums[:HISTOGRAM_AT][(np.arange(HISTOGRAM_AT) & flag) != 0].sum())
+
+    def mismatches(self) -> dict[MismatchKind, int]:
+        return {kind: self.with_outcome(MISMATCH_OUTCOMES[kind]) for kind in MISMATCH_KINDS}
+
+    def max_steps(self) -> int | None:
+        return int(self.channel.highs[0]) if self.with_outcome(COMPARED) else None
+
+    def _witness(self, row: int) -> tuple[Case, Ruling, list[int]]:
+        words, arity = self.channel.witnesses[row].tolist(), len(self.judge.signature.args)
+        args, got = words[:arity], words[arity:]
+        verdict = self.judge.judge(args, got)
+        ruling = verdict.headline if self.part is None else verdict.parts[self.part]
+        return case_of(self.judge, args, got, verdict), ruling, args
+
+    def first_over_limit(self) -> Case | None:
+        if not self.with_flag(OVER_LIMIT):
+            return None
+        case, ruling, args = self._witness(FIRST_OVER_LIMIT)
+        if not ruling.code & OVER_LIMIT:
+            raise audit_failure(self.judge, args)
+        return case
+
+    def undecided_examples(self) -> list[Case]:
+        return [self._witness(FIRST_UNDECIDED)[0]] if self.with_outcome(UNDECIDED) else []
+
+    def worst(self) -> list[tuple[float, Case]]:
+        """The largest errors with their cases, one for each cell; ties go to the lowest pattern."""
+        scores = self.channel.peaks[:, 2]
+        rows = CELL_WITNESSES_AT + np.arange(len(scores)) * CELL_WITNESSES
+        order = np.lexsort((*self.channel.witnesses[rows].T[::-1], -scores))[:_CANDIDATES]
+        ranked = []
+        for cell in order[scores[order] >= 0].tolist():
+            case, ruling, args = self._witness(int(rows[cell]))
+            size = abs(round_outward(ruling.error))
+            if ruling.outcome != COMPARED or not is_close(float(scores[cell]), size):
+                raise audit_failure(self.judge, args)
+            ranked.append((size, case))
+        # An input just past a limit may score the same as one just within it.
+        over = self.first_over_limit() if self.part is None else None
+        if over and over.ulp is not None and over.ulp > max(size for size, _ in ranked):
+            ranked.append((over.ulp, over))
+        return sorted(ranked, key=lambda entry: (-entry[0], entry[1].args))[:WORST_CASES]
+
+    def as_part(self) -> Part:
+        max_ulp, worst = next(iter(self.worst()), (None, None))
+        return Part(
+            max_ulp=max_ulp,
+            max_steps=self.max_steps(),
+            misrounded=self.with_flag(MISROUNDED),
+            mismatches=self.mismatches(),
+            worst=worst,
+        )
+
+    def histogram(self) -> Histogram:
+        counts = np.trim_zeros(self.channel.sums[HISTOGRAM_AT:CELLS_AT], "b").tolist()
+        return Histogram(edges=list(HISTOGRAM_EDGES[: len(counts) + 1]), counts=counts)
+
+    def _by_cell(
+        self, array: np.typing.NDArray[np.generic], width: int
+    ) -> np.typing.NDArray[np.generic]:
+        return array.reshape(self.grid.along.bins, self.grid.across.bins, width)
+
+    def profile(self) -> Profile:
+        axis = self.grid.along
+        sums = self._by_cell(self.channel.sums[CELLS_AT:], CELL_SUMS).sum(axis=1)
+        used = np.flatnonzero(sums.any(axis=1))
+        sums, peaks = sums[used], self._by_cell(self.channel.peaks, -1).max(axis=1)[used]
+        ends = [axis.ends(index) for index in used.tolist()]
+        return Profile(
+            axis=axis.argument,
+            low=[_spelt(axis, keys.low) for keys in ends],
+            high=[_spelt(axis, keys.high) for keys in ends],
+            compared=sums[:, COMPARED].tolist(),
+            misrounded=sums[:, 0].tolist(),
+            mismatches=sums[:, ZERO_SIGN:].sum(axis=1).tolist(),
+            least=_or_none((0.0 - peaks[:, 0]).tolist()),
+            greatest=_or_none(peaks[:, 1].tolist()),
+        )
+
+    def heat_map(self) -> HeatMap | None:
+        if len(self.judge.signature.args) == 1:
+            return None
+        axes = [self.grid.along, self.grid.across]
+        worst = self._by_cell(self.channel.peaks, -1)[:, :, 2]
+        wrong = self._by_cell(self.channel.sums[CELLS_AT:], CELL_SUMS)[:, :, ZERO_SIGN:].sum(axis=2)
+        if axes[0].argument == 1:
+            axes, worst, wrong = axes[::-1], worst.T, wrong.T
+        rows, columns = (
+            [_spelt(axis, axis.ends(i).low) for i in range(axis.bins)] for axis in axes
+        )
+        return HeatMap(
+            row_starts=rows,
+            column_starts=columns,
+            max_ulp=[_or_none(row) for row in worst.tolist()],
+            mismatches=wrong.tolist(),
+        )
+
+    def mismatch_ranges(self) -> Iterator[MismatchRange]:
+        axis, across = self.grid.along, self.grid.across.bins
+        for kind in MISMATCH_KINDS:
+            outcome = MISMATCH_OUTCOMES[kind]
+            counts = self.channel.sums[CELLS_AT + outcome :: CELL_SUMS]
+            at = 1 + 2 * (outcome - ZERO_SIGN)
+            lows, highs = (self.channel.highs[place::CELL_HIGHS] for place in (at, at + 1))
+            for cells in _neighbourhoods(np.flatnonzero(counts).tolist(), across):
+                rows = [CELL_WITNESSES_AT + c * CELL_WITNESSES + outcome - COMPARED for c in cells]
+                case, ruling, args = self._witness(min(rows, key=self._pattern_in))
+                if ruling.outcome != outcome:
+                    raise audit_failure(self.judge, args)
+                yield MismatchRange(
+                    kind=kind,
+                    low=_spelt(axis, NOBODY - int(lows[cells].max())),
+                    high=_spelt(axis, int(highs[cells].max())),
+                    count=int(counts[cells].sum()),
+                    example=case,
+                )
+
+    def _pattern_in(self, row: int) -> list[int]:
+        words: list[int] = self.channel.witnesses[row].tolist()
+        return words
+
+
+def _neighbourhoods(cells: list[int], across: int) -> list[list[int]]:
+    """Ascending cells, grouped where their bins on the profile touch."""
+    bins = sorted({cell // across for cell in cells})
+    gaps = sorted((earlier - later, later) for earlier, later in pairwise(bins))
+    starts = [later for gap, later in gaps[: _MAX_RANGES - 1] if gap < -1]
+    groups = groupby(cells, key=lambda cell: sum(cell // across >= start for start in starts))
+    return [list(group) for _, group in groups]
+
+
+def _spelt(axis: Axis, key: int) -> str:
+    return show_bits(axis.format.from_key(key), axis.format)
+
+
+def _or_none(errors: list[float]) -> list[float | None]:
+    return [error if math.isfinite(error) else None for error in errors]

@@ -1,0 +1,107 @@
+"""The GPU's part of a sweep: its memory, and the kernels that work through one chunk of inputs."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ulpcheck.errors import UlpcheckError
+from ulpcheck.formats import Bits
+from ulpcheck.judge.arrays import Judge
+from ulpcheck.judge.tallying.tally import Grid
+from ulpcheck.language.cuda_build import (
+    THREADS,
+    DeviceArray,
+    DeviceMap,
+    blocks_for,
+    compile_cubin,
+    gpu,
+    load_kernel,
+)
+from ulpcheck.run.gpu.counts import totals_type
+from ulpcheck.run.gpu.inputs import input_maker
+from ulpcheck.run.gpu.program import tally_source
+from ulpcheck.run.job import USUAL_BLOCK, Job
+from ulpcheck.workers.watch import WATCH, raised_by_routine
+
+_MAX_CHUNK = 1 << 27  # Inputs. About 2 ms of work, beside which the CPU's turn is short.
+_MEMORY_SHARE = 8  # A chunk takes this part of the free memory at most; the routine may need more.
+_MAX_TILE = 1 << 15  # Inputs for one block of threads.
+_LEAST_TILES = 2048  # So that a small chunk still fills the GPU.
+
+
+class Device:
+    """Holds the last chunk's inputs and results until the next `sweep`."""
+
+    def __init__(self, job: Job, judge: Judge, routine: DeviceMap) -> None:
+        cupy, signature = gpu(), job.signature
+        grid = Grid.over(signature, job.inputs.ranges)
+        cubin = compile_cubin(tally_source(judge, grid, job.inputs.mode == "exhaustive"))
+        self._tally, self._gather = load_kernel(cubin, "tally"), load_kernel(cubin, "gather")
+        self._make, self._routine = input_maker(job.inputs), routine
+        self._arity = len(signature.args)
+
+        formats = (*signature.args, *signature.results)
+        channels = len(signature.results) + (len(signature.results) > 1)
+        bytes_each = sum(fmt.width // 8 for fmt in formats) + 4 + 8 * channels
+        room = cupy.cuda.Device().mem_info[0] // (_MEMORY_SHARE * bytes_each)
+        self.blocks = max(min(room, _MAX_CHUNK) // job.block, 1)  # Of the job, in a chunk.
+        length = min(self.blocks * job.block, job.inputs.count)
+        self._columns = [cupy.empty(length, fmt.dtype) for fmt in formats]
+        self._doubts = cupy.empty(length, np.uint32)
+        self._sizes = cupy.empty(length * channels, np.float64)
+        self._totals_type = totals_type(channels, grid.cells)
+        self._totals = cupy.empty(self._totals_type.itemsize, np.uint8)
+
+        words = [column.data.ptr for column in self._columns]
+        self._tables = []
+        for table in (screen.table for screen in judge.screens):
+            if table is None:
+                words += [0, 0, 0]
+            else:
+                starts, rows = cupy.asarray(table.starts), cupy.asarray(table.rows)
+                self._tables += [starts, rows]
+                words += [starts.data.ptr, len(starts), rows.data.ptr]
+        words += grid.along.words() + grid.across.words()
+        # `struct Job`. CuPy passes an array of one record by value.
+        self._job = np.array(words, np.uint64).view([("words", np.uint64, len(words))])
+
+    def sweep(self, span: range) -> np.void:
+        """Make, run, screen and count these inputs. Returns a record of `totals_type`."""
+        count = len(span)
+        columns = [column[:count] for column in self._columns]
+        self._make(span.start, columns[: self._arity])
+        self._run(span.start, columns[: self._arity], columns[self._arity :])
+        self._totals.data.memset_async(0, self._totals.nbytes)
+        tile = min(max(count // _LEAST_TILES // THREADS, 4) * THREADS, _MAX_TILE)
+        sizes = np.uint32(count), np.uint32(tile)
+        self._tally(-(-count // tile), self._job, *sizes, self._totals, self._doubts, self._sizes)
+        totals: np.void = self._totals.get().view(self._totals_type)[0]
+        return totals
+
+    def _run(self, start: int, args: list[DeviceArray], results: list[DeviceArray]) -> None:
+        """The routine's turn. Waiting for its end lays a fault or a hang at its door."""
+        WATCH.enter(start, args, listed=True)
+        try:
+            self._routine.fill(args, results)
+            gpu().cuda.Device().synchronize()
+        except UlpcheckError:
+            raise
+        except BaseException as error:
+            raise raised_by_routine(error) from error
+        finally:
+            WATCH.leave()
+
+    def doubts(self, count: int) -> Iterator[NDArray[np.uint32]]:
+        """The indices of the inputs that the screen left open, a block at a time."""
+        for begin in range(0, count, USUAL_BLOCK):
+            yield self._doubts[begin : min(begin + USUAL_BLOCK, count)].get()
+
+    def fetch(self, indices: NDArray[np.uint32]) -> tuple[list[Bits], list[Bits]]:
+        """The arguments and the results at these indices of the chunk."""
+        cupy, count = gpu(), len(indices)
+        rows = cupy.empty((len(self._columns), count), np.uint64)
+        self._gather(blocks_for(count), self._job, cupy.asarray(indices), np.uint32(count), rows)
+        pairs = zip(rows.get(), self._columns, strict=True)
+        columns = [row.astype(column.dtype) for row, column in pairs]
+        return columns[: self._arity], columns[self._arity :]

@@ -1,0 +1,50 @@
+"""Everything that a worker needs in order to sweep any block of a run."""
+
+import os
+from dataclasses import dataclass, field
+
+from ulpcheck.formats import Signature
+from ulpcheck.inputs import Inputs
+from ulpcheck.judge.verdict import Rules
+from ulpcheck.screen.tables import Screens
+from ulpcheck.targets import Target
+
+USUAL_BLOCK = 1 << 16  # Its inputs and results fit a 1 MB cache.
+# For long sweeps, whose kernels are so quick that the Python between blocks costs more than a miss.
+MAX_BLOCK = 1 << 18
+_LONG_SWEEP = 1 << 28
+_MIN_BLOCK = 64
+_LEAST_BLOCKS = 16  # So that a small run, which may be a slow one, still spreads over workers.
+
+
+@dataclass(frozen=True)
+class Job:
+    target: Target
+    inputs: Inputs
+    rules: Rules
+    screens: Screens | None  # None where mpmath judges every input.
+    checks: tuple[str, ...] = ()
+    key: str = field(default_factory=lambda: os.urandom(8).hex())  # Workers keep state by it.
+
+    @property
+    def signature(self) -> Signature:
+        return self.target.signature
+
+    @property
+    def block(self) -> int:
+        """Blocks are fixed by the job alone, so no split of a run changes them."""
+        inputs, target = self.inputs, self.target
+        is_long = inputs.mode == "exhaustive" and inputs.count >= _LONG_SWEEP
+        if is_long and not (target.on_gpu or target.seconds_per_input or self.checks):
+            return MAX_BLOCK
+        share = max(inputs.count // _LEAST_BLOCKS, _MIN_BLOCK)
+        return min(1 << (share.bit_length() - 1), USUAL_BLOCK)
+
+    @property
+    def blocks(self) -> int:
+        return -(-self.inputs.count // self.block)
+
+    def span(self, blocks: range) -> range:
+        """The indices of the inputs in these blocks."""
+        count = self.inputs.count
+        return range(min(blocks.start * self.block, count), min(blocks.stop * self.block, count))

@@ -1,0 +1,155 @@
+"""Joining the results of shards into the result that one run would have given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import msgspec
+
+from ulpcheck.errors import UsageError
+from ulpcheck.inputs import KeyRange
+from ulpcheck.judge.tallying.tally import Tally
+from ulpcheck.result import Failure, Machine, Result, Slice, Timing, patterns
+from ulpcheck.run.close_ups import centre_of
+from ulpcheck.run.progress import Progress
+from ulpcheck.run.record import Subject, make_result
+from ulpcheck.run.swept_blocks import (
+    DEFINITION,
+    Ledger,
+    differing_flags,
+    differing_origins,
+    from_slice,
+)
+from ulpcheck.targets import function_named
+
+_MAX_NAMED = 12
+
+
+@dataclass(frozen=True)
+class _Shard:
+    name: str
+    result: Result
+    number: tuple[int, int]
+    slice: Slice
+    ledger: Ledger
+
+    @classmethod
+    def of(cls, name: str, result: Result) -> "_Shard":
+        if result.shard is None or result.slice is None:
+            raise UsageError(f"{name} is not a shard's result; make each with `run --shard I/N`")
+        ledger = from_slice(result.slice, Tally.empty(result.signature, _ranges(result)), name)
+        return cls(name, result, result.shard, result.slice, ledger)
+
+
+def _ranges(result: Result) -> list[KeyRange]:
+    pairs = zip(result.signature.args, result.ranges, strict=True)
+    return [KeyRange(*map(fmt.key, patterns(ends))) for fmt, ends in pairs]
+
+
+def merge(named: Sequence[tuple[str, Result]], progress: Progress) -> Result:
+    """The results come with their files' names. No gate is set."""
+    shards = sorted((_Shard.of(*pair) for pair in named), key=lambda s: s.number[0] / s.number[1])
+    _refuse_misfits(shards)
+    first = shards[0].result
+    _check_definition(shards[0])
+    whole = Ledger(Tally.empty(first.signature, _ranges(first)))
+    for shard in shards:
+        whole.add(shard.ledger.done, shard.ledger.tally)
+    subject = Subject(
+        flags=first.flags,
+        limits=first.limits,
+        target=first.target,
+        function=first.function,
+        signature=first.signature,
+        backend=first.backend,
+        identity=first.identity,
+        mode=first.mode,
+        planned=first.planned,
+        ranges=_ranges(first),
+        machine=_machine([shard.result.machine for shard in shards], progress),
+    )
+    result = make_result(subject, whole.tally)
+    centre = centre_of(whole.tally)
+    around = (s.result.close_ups for s in shards if centre_of(s.ledger.tally) == centre)
+    result.close_ups = next(around, [])
+    result.failure = next(filter(None, map(_failure, shards)), None)
+    result.complete &= result.failure is None
+    if result.count < result.planned:
+        progress.warn(_gap(shards, result))
+    timings = [shard.result.timing for shard in shards]
+    result.timing = Timing(
+        started=min(timing.started for timing in timings),
+        seconds=round(sum(timing.seconds for timing in timings), 3),
+        jobs=max(timing.jobs for timing in timings),
+    )
+    return result
+
+
+def _refuse_misfits(shards: Sequence[_Shard]) -> None:
+    first = shards[0]
+    for shard in shards[1:]:
+        ours, theirs = ((each.result.flags, each.result.limits) for each in (first, shard))
+        changes = differing_flags(ours, theirs)
+        if changes := changes or differing_origins(first.slice.origin, shard.slice.origin):
+            raise UsageError(
+                f"{first.name} and {shard.name} are not shards of one run: they differ in "
+                f"{' and '.join(changes)}; run every shard with the same routine and flags"
+            )
+    spans = [(span, shard) for shard in shards for span in shard.ledger.done]
+    for (one, owner), (other, rival) in combinations(spans, 2):
+        if one.start < other.stop and other.start < one.stop:
+            raise UsageError(
+                "{} (shard {}/{}) and {} (shard {}/{}) overlap; name each slice once".format(
+                    owner.name, *owner.number, rival.name, *rival.number
+                )
+            )
+
+
+def _check_definition(shard: _Shard) -> None:
+    """mpmath confirms the merged worst cases, so it needs the definition that the shards had."""
+    name = shard.result.function
+    advice = "merge needs the definition that the shards ran with, at the same path"
+    try:
+        source = function_named(name).source
+    except UsageError as error:
+        raise UsageError(f"{shard.name} was run against {name}, and {advice}: {error}") from None
+    if source != shard.slice.origin.get(DEFINITION):
+        raise UsageError(f"{name} has changed since {shard.name} was made; {advice}")
+
+
+def _failure(shard: _Shard) -> Failure | None:
+    failure = shard.result.failure
+    return failure and Failure(
+        kind="error" if failure.kind == "interrupt" else failure.kind,  # The merge itself was not.
+        message="shard {}/{}: {}".format(*shard.number, failure.message),
+        args=failure.args,
+    )
+
+
+def _gap(shards: Sequence[_Shard], result: Result) -> str:
+    text = f"{result.planned - result.count:,} of {result.planned:,} inputs are in no shard"
+    splits = {shard.number[1] for shard in shards}
+    if len(splits) > 1:
+        return text
+    total, ended = splits.pop(), {s.number[0] for s in shards if not s.result.failure}
+    missing = [f"{index}/{total}" for index in range(1, total + 1) if index not in ended]
+    return f"{text}; add {', '.join(missing[:_MAX_NAMED])}{', ...' * (len(missing) > _MAX_NAMED)}"
+
+
+def _machine(machines: Sequence[Machine], progress: Progress) -> Machine:
+    def joined(values: Sequence[str]) -> str:
+        return " + ".join(sorted(set(filter(None, values))))
+
+    names = dict.fromkeys(name for machine in machines for name in machine.libraries)
+    if len({msgspec.json.encode((m.cpu, m.libraries), order="sorted") for m in machines}) > 1:
+        progress.warn(
+            "the shards ran on differing processors or libraries, which the result lists; "
+            "a routine that picks its code by processor may have given different bits on each"
+        )
+    return Machine(
+        ulpcheck=machines[0].ulpcheck,
+        cpu=joined([machine.cpu for machine in machines]),
+        system=joined([machine.system for machine in machines]),
+        python=joined([machine.python for machine in machines]),
+        libraries={name: joined([m.libraries.get(name, "") for m in machines]) for name in names},
+    )

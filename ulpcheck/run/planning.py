@@ -1,0 +1,137 @@
+"""From flags to a job: the target, its inputs, and the screens that they need."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ulpcheck.errors import UsageError
+from ulpcheck.functions import Context, Function
+from ulpcheck.inputs import Inputs, choose
+from ulpcheck.judge.compiled import formula_of
+from ulpcheck.judge.verdict import Rules
+from ulpcheck.result import Flags, Limits
+from ulpcheck.run.job import Job
+from ulpcheck.run.progress import Progress
+from ulpcheck.screen.tables import Screens, prepare_screens, unscreened_inputs
+from ulpcheck.targets import Request, Target, function_named
+from ulpcheck.workers.pool import Pool
+
+# Up to this many inputs, mpmath alone is done before a screen could be fitted.
+_FEW_INPUTS = 1024
+# Rough CPU seconds an input, only for announcing a long run.
+_SECONDS_BY_MPMATH, _SECONDS_SAMPLED, _SECONDS_EXHAUSTIVE = 3e-4, 1e-7, 1e-8
+_SECONDS_SEARCHED, _SECONDS_ON_GPU = 4e-7, 1e-10
+_LONG_RUN_SECONDS = 1800
+
+
+def request_of(flags: Flags, routine: Any = None) -> Request:
+    names = (field.name for field in dataclasses.fields(Request) if field.name != "callable")
+    return Request(callable=routine, **{name: getattr(flags, name) for name in names})
+
+
+def rules_of(flags: Flags, limits: Limits) -> Rules:
+    return Rules(flags.rounding, flags.overflow, flags.ftz, limits.thresholds())
+
+
+def inputs_of(flags: Flags, target: Target, function: Function) -> Inputs:
+    if flags.search is not None:
+        from ulpcheck.run.search import plan_search
+
+        return plan_search(flags, target, function)
+    inputs = choose(
+        function,
+        target.signature,
+        exhaustive=flags.exhaustive,
+        samples=flags.samples,
+        file=None if flags.inputs is None else Path(flags.inputs),
+        ranges=flags.range,
+        seed=flags.seed,
+        spacing=flags.spacing,
+    )
+    if target.captured not in (None, inputs.count):
+        raise UsageError(
+            f"{flags.target} holds {target.captured:,} results, but these flags name "
+            f"{inputs.count:,} inputs; give the --inputs, or the flags, that it was captured with"
+        )
+    return inputs
+
+
+def fit_screens(
+    target: Target, inputs: Inputs, rules: Rules, pool: Pool, progress: Progress
+) -> Screens:
+    def fit_all(task: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+        progress.stage("Fitting the screen (once)", len(items))
+        for batch in pool.map(task, items):
+            progress.advance(1)
+            yield batch
+
+    context = Context(target.signature, rules.rounding)
+    return prepare_screens(
+        partial(function_named, target.function), context, inputs.ranges[0], fit_all
+    )
+
+
+def plan(
+    flags: Flags,
+    limits: Limits,
+    pool: Pool,
+    progress: Progress,
+    routine: Any = None,
+    admit: Callable[[Job], None] = lambda job: None,
+) -> Job:
+    """Everything that can be refused is refused here, before any input is run; `admit` may too."""
+    rules = rules_of(flags, limits)
+    target = pool.resolve(request_of(flags, routine))
+    function = function_named(target.function)
+    inputs = inputs_of(flags, target, function)
+    job = Job(target, inputs, rules, None, flags.check)
+    admit(job)
+    if job.checks:
+        from ulpcheck.run.checks import refuse_unsuitable
+
+        refuse_unsuitable(job, function)
+    warned = _announce_if_long(job, target.seconds_per_input, target.faster, pool, progress)
+    if inputs.count > _FEW_INPUTS:
+        job = dataclasses.replace(job, screens=fit_screens(target, inputs, rules, pool, progress))
+    if not warned:
+        share = _unscreened_share(job, function)
+        fewer = "fewer --samples" if flags.search is None else "a lower --search"
+        advice = f"narrow --range, or use {fewer}"
+        if share > 0.001:
+            advice = f"mpmath has to judge {share:.1%} of these inputs, so {advice}"
+        each = _usual_seconds(job) + share * _SECONDS_BY_MPMATH
+        _announce_if_long(job, each, advice, pool, progress)
+    return job
+
+
+def _usual_seconds(job: Job) -> float:
+    if job.inputs.mode == "search":
+        return _SECONDS_SEARCHED
+    if job.inputs.mode == "exhaustive":
+        return _SECONDS_ON_GPU if job.target.on_gpu else _SECONDS_EXHAUSTIVE
+    return _SECONDS_SAMPLED
+
+
+def _unscreened_share(job: Job, function: Function) -> float:
+    if job.screens is None:
+        return 1.0
+    signature = job.signature
+    definitions = function.definitions(Context(signature, job.rules.rounding))
+    return max(
+        float(formula_of(definition, signature, fmt) is None)
+        if table is None
+        else unscreened_inputs(table, signature, job.inputs.ranges[0])
+        for definition, fmt, table in zip(definitions, signature.results, job.screens, strict=True)
+    )
+
+
+def _announce_if_long(job: Job, each: float, advice: str, pool: Pool, progress: Progress) -> bool:
+    seconds = job.inputs.count * each / (1 if job.target.on_gpu else pool.size)
+    if seconds > _LONG_RUN_SECONDS:
+        progress.warn(
+            f"{job.inputs.count:,} inputs will take roughly {seconds / 3600:,.1f} hours. "
+            f"To go faster: {advice.rstrip('.')}."
+        )
+    return seconds > _LONG_RUN_SECONDS

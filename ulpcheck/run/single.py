@@ -1,0 +1,95 @@
+"""One input, run in a worker and judged by mpmath alone."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from ulpcheck.errors import UsageError
+from ulpcheck.formats import Signature, parse_number
+from ulpcheck.judge import verdict
+from ulpcheck.judge.exact import ExactJudge
+from ulpcheck.judge.rules import Ruling
+from ulpcheck.result import Case, Flags, Limits
+from ulpcheck.run.cases import case_of
+from ulpcheck.run.planning import request_of, rules_of
+from ulpcheck.targets import Target, function_named
+from ulpcheck.workers.pool import Pool
+from ulpcheck.workers.watch import Watched
+
+Outcome = Literal["correct", "misrounded", "flushed", "mismatch", "skipped", "undecided"]
+
+
+class Explanation(Case, kw_only=True):
+    """A case, and what it is a case of."""
+
+    verdict: Outcome
+    target: str
+    function: str
+    arg_formats: list[str]
+    result_formats: list[str]
+    backend: str
+    flags: Flags
+    notes: list[str]
+
+    @property
+    def signature(self) -> Signature:
+        return Signature.named(tuple(self.arg_formats), tuple(self.result_formats))
+
+
+def explain(flags: Flags, numbers: Sequence[str], pool: Pool) -> Explanation:
+    """Run the target on one input, given as a number for each argument."""
+    target = pool.resolve(request_of(flags))
+    args = _arguments(target, numbers)
+    got, notes = pool.call(_results, target, flags, args)
+    signature = target.signature
+    judge = ExactJudge(function_named(target.function), signature, rules_of(flags, Limits()))
+    judgement = judge.judge(args, got)
+    case = case_of(judge, args, got, judgement)
+    return Explanation(
+        **{name: getattr(case, name) for name in Case.__struct_fields__},
+        verdict=_outcome(judgement.headline),
+        target=target.name,
+        function=target.function,
+        arg_formats=[fmt.name for fmt in signature.args],
+        result_formats=[fmt.name for fmt in signature.results],
+        backend=target.backend,
+        flags=flags,
+        notes=notes,
+    )
+
+
+def _arguments(target: Target, numbers: Sequence[str]) -> list[int]:
+    formats = target.signature.args
+    if target.captured is not None:
+        raise UsageError(
+            f"{target.name} holds results, not a routine to call; "
+            "`ulpcheck run` with --dump FILE.csv shows each of them"
+        )
+    if len(numbers) != len(formats):
+        raise UsageError(
+            f"{target.name} takes {len(formats)} argument{'s' * (len(formats) > 1)} "
+            f"({', '.join(map(str, formats))}), not {len(numbers)}; give a number for each"
+        )
+    return list(map(parse_number, numbers, formats))
+
+
+def _results(target: Target, flags: Flags, args: Sequence[int]) -> tuple[list[int], list[str]]:
+    """Runs in a worker."""
+    routine, signature = Watched(target, flags.rounding), target.signature
+    inputs = [np.array([bits], fmt.dtype) for bits, fmt in zip(args, signature.args, strict=True)]
+    outputs = [np.zeros(1, fmt.dtype) for fmt in signature.results]
+    routine(0, inputs, outputs)
+    return [int(output[0]) for output in outputs], sorted(routine.notes)
+
+
+def _outcome(ruling: Ruling) -> Outcome:
+    if ruling.outcome == verdict.SKIPPED:
+        return "skipped"
+    if ruling.outcome == verdict.UNDECIDED:
+        return "undecided"
+    if ruling.outcome != verdict.COMPARED:
+        return "mismatch"
+    if ruling.code & verdict.MISROUNDED:
+        return "misrounded"
+    return "flushed" if ruling.code & verdict.FLUSHED else "correct"

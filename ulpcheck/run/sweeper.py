@@ -1,0 +1,119 @@
+"""What runs in a worker process: the routine, and the judging of its results."""
+
+import math
+import random
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ulpcheck.formats import Bits
+from ulpcheck.inputs import aligned_empty
+from ulpcheck.judge.arrays import Judge
+from ulpcheck.judge.compiled import Verdicts
+from ulpcheck.judge.tallying.recorder import Recorder
+from ulpcheck.judge.tallying.tally import Tally
+from ulpcheck.language import default_backend
+from ulpcheck.run.job import MAX_BLOCK, Job
+from ulpcheck.targets import Request, Target, function_named, resolve
+from ulpcheck.workers.watch import WATCH, Watched
+
+_AUDITS = 256  # Random inputs of a run at which the screen is held against mpmath.
+_LONGEST_TASK_SECONDS = 3.0
+
+
+class Sweeper:
+    """A job's routine and kernels, loaded once for all of a worker's tasks."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.function = function_named(job.target.function)
+        self.backend = default_backend()
+        self.routine = Watched(job.target, job.rules.rounding)
+        self.judge = Judge(self.function, job.signature, job.rules, job.screens, self.backend)
+        self.recorder = Recorder(self.judge, job.inputs.ranges, self.backend)
+        self._outputs = [aligned_empty(MAX_BLOCK, fmt.dtype) for fmt in job.signature.results]
+        self.deadline = math.inf  # On the monotonic clock. After it, `sweep` starts no more blocks.
+        self._checks = None
+        if job.checks:
+            from ulpcheck.run.checks import Checks
+
+            self._checks = Checks(job, self.function, self.routine)
+
+    def run(self, args: Sequence[Bits], start: int = 0) -> list[Bits]:
+        """The routine's results for up to MAX_BLOCK inputs, in arrays that the next call reuses."""
+        got = [output[: len(args[0])] for output in self._outputs]
+        self.routine(start, args, got)
+        return got
+
+    def audit_lanes(self, block: int) -> list[int]:
+        """The lanes of a block that are held against mpmath. They depend on the block alone."""
+        blocks = self.job.blocks
+        if block % max(blocks // _AUDITS, 1):
+            return []
+        lanes = range(len(self.job.span(range(block, block + 1))))
+        return random.Random(block).choices(lanes, k=max(_AUDITS // blocks, 1))
+
+    def sweep(self, blocks: range) -> Tally:
+        """The tally of these blocks, or of the first few if the deadline passes."""
+        job, recorder = self.job, self.recorder
+        size, count = job.block, job.inputs.count
+        in_order = job.inputs.mode == "exhaustive" and len(job.signature.args) == 1
+        stride = max(job.blocks // _AUDITS, 1)
+        recorder.reset()
+        for block in blocks:
+            start = block * size
+            args = job.inputs.block(start, min(start + size, count))
+            length = len(args[0])
+            got = [output[:length] for output in self._outputs]
+            self.routine(start, args, got, listed=True)
+            recorder.add(args, got, in_order and int(args[0][-1]) - int(args[0][0]) == length - 1)
+            if block % stride == 0:
+                for lane in self.audit_lanes(block):
+                    recorder.audit(args, got, lane)
+            if self._checks:
+                self._checks.inspect(start, args, got, recorder.tally)
+            if time.monotonic() > self.deadline:
+                break
+        recorder.tally.notes |= self.routine.notes
+        return recorder.take()
+
+
+_current: dict[str, Any] = {}
+
+
+def sweeper_for(job: Job) -> Sweeper:
+    """This process's sweeper for a job. Only the latest is kept, so memory does not grow."""
+    if job.key not in _current:
+        _current.clear()
+        if job.target.on_gpu:
+            from ulpcheck.run.gpu import GpuSweeper
+
+            _current[job.key] = GpuSweeper(job)
+        else:
+            _current[job.key] = Sweeper(job)
+    sweeper: Sweeper = _current[job.key]
+    return sweeper
+
+
+def sweep_blocks(job: Job, blocks: range) -> Tally:
+    """Sweep at least the first block. Where inputs turn slow, the rest go back to be shared out."""
+    sweeper = sweeper_for(job)
+    sweeper.deadline = time.monotonic() + _LONGEST_TASK_SECONDS
+    try:
+        return sweeper.sweep(blocks)
+    finally:
+        sweeper.deadline = math.inf
+
+
+def load_target(request: Request) -> Target:
+    with WATCH.loading():
+        return resolve(request)
+
+
+def measure(job: Job, args: Sequence[Bits]) -> Verdicts:
+    """Run and judge some inputs apart from the sweep, such as those of a close-up."""
+    sweeper = sweeper_for(job)
+    args = [np.ascontiguousarray(column) for column in args]
+    return sweeper.judge.verdicts(args, sweeper.run(args))

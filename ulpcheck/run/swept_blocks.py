@@ -1,0 +1,137 @@
+"""Which blocks of a run have been swept, with their tally; and that pair as plain, sealed data."""
+
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ulpcheck.errors import UsageError
+from ulpcheck.judge.tallying.tally import Tally
+from ulpcheck.result import Check, Flags, Limits, Slice
+from ulpcheck.run.job import Job
+from ulpcheck.storage import fingerprint
+from ulpcheck.targets import function_named
+from ulpcheck.version import VERSION
+
+FORMAT = 1  # Raise it when a tally's layout, or the cutting of blocks, changes.
+DEFINITION = "function's definition"
+
+
+@dataclass
+class Ledger:
+    """The tally is always that of exactly the blocks in `done`, which ascend and do not touch."""
+
+    tally: Tally
+    done: list[range] = field(default_factory=list)
+
+    def add(self, blocks: Iterable[range], tally: Tally) -> None:
+        self.tally.merge(tally)
+        joined: list[range] = []
+        for span in sorted(filter(None, [*self.done, *blocks]), key=lambda span: span.start):
+            touches = joined and joined[-1].stop == span.start
+            joined.append(range(joined.pop().start, span.stop) if touches else span)
+        self.done = joined
+
+    def missing(self, blocks: range) -> list[range]:
+        return without(blocks, self.done)
+
+
+def without(blocks: range, taken: Iterable[range]) -> list[range]:
+    """What is left of some blocks, ascending."""
+    left, first = [], blocks.start
+    for span in sorted(taken, key=lambda span: span.start):
+        left.append(range(first, min(span.start, blocks.stop)))
+        first = max(first, span.stop)
+    return [span for span in (*left, range(first, blocks.stop)) if span]
+
+
+def blocks_of(job: Job, shard: tuple[int, int] | None) -> range:
+    index, shards = shard or (1, 1)
+    return range(job.blocks * (index - 1) // shards, job.blocks * index // shards)
+
+
+def origin_of(job: Job) -> dict[str, str]:
+    return {
+        "routine": job.target.identity,
+        "backend": job.target.backend,
+        DEFINITION: function_named(job.target.function).source,
+        "inputs": job.inputs.identity,
+        "release of ulpcheck": VERSION,
+    }
+
+
+def differing_flags(ours: tuple[Flags, Limits], theirs: tuple[Flags, Limits]) -> list[str]:
+    """Each flag that differs, as "--seed (1 against 2)"."""
+    return [
+        f"{'the target' if name == 'target' else '--' + name.replace('_', '-')} "
+        f"({_shown(getattr(one, name))} against {_shown(getattr(other, name))})"
+        for one, other in zip(ours, theirs, strict=True)
+        for name in one.__struct_fields__
+        if name != "zones" and getattr(one, name) != getattr(other, name)
+    ]
+
+
+def differing_origins(ours: Mapping[str, str], theirs: Mapping[str, str]) -> list[str]:
+    return [f"the {name}" for name in {**ours, **theirs} if ours.get(name) != theirs.get(name)]
+
+
+def _shown(value: Any) -> str:
+    if value is None or value is False or value == ():
+        return "not given"
+    if isinstance(value, tuple):
+        return " ".join(value)
+    return "given" if value is True else str(value)
+
+
+class _Stored(msgspec.Struct):
+    arrays: list[bytes]  # Little-endian, in the order of `_arrays`.
+    digest: tuple[int, int]
+    escalated: int
+    audited: int
+    notes: list[str]
+    checks: dict[str, Check]
+
+
+def _arrays(tally: Tally) -> Iterator[NDArray[Any]]:
+    for channel in tally.channels:
+        yield from (channel.sums, channel.peaks, channel.highs, channel.witnesses)
+
+
+def _seal(origin: Mapping[str, str], blocks: Sequence[tuple[int, int]], tally: bytes) -> str:
+    return fingerprint(msgspec.json.encode((origin, blocks), order="sorted"), tally)
+
+
+def to_slice(ledger: Ledger, origin: dict[str, str]) -> Slice:
+    tally = ledger.tally
+    arrays = [array.astype(array.dtype.newbyteorder("<")).tobytes() for array in _arrays(tally)]
+    stored = _Stored(
+        arrays, tally.digest, tally.escalated, tally.audited, sorted(tally.notes), tally.checks
+    )
+    content = zlib.compress(msgspec.msgpack.encode(stored))
+    blocks = [(span.start, span.stop) for span in ledger.done]
+    seal = _seal(origin, blocks, content)
+    return Slice(version=FORMAT, origin=origin, blocks=blocks, tally=content, seal=seal)
+
+
+def from_slice(saved: Slice, empty: Tally, name: str) -> Ledger:
+    """Read a slice, from the file of this name, into an empty tally of its run."""
+    if saved.version != FORMAT:
+        raise UsageError(
+            f"{name} has format {saved.version}, and this release reads {FORMAT}; "
+            "use the release that wrote it, or run again"
+        )
+    try:
+        if saved.seal != _seal(saved.origin, saved.blocks, saved.tally):
+            raise ValueError("its seal does not match")
+        stored = msgspec.msgpack.decode(zlib.decompress(saved.tally), type=_Stored)
+        for array, content in zip(_arrays(empty), stored.arrays, strict=True):
+            array[...] = np.frombuffer(content, array.dtype.newbyteorder("<")).reshape(array.shape)
+    except (ValueError, zlib.error, msgspec.DecodeError) as error:
+        raise UsageError(f"{name} is damaged ({error}); make it again") from None
+    empty.digest, empty.escalated, empty.audited = stored.digest, stored.escalated, stored.audited
+    empty.notes, empty.checks = set(stored.notes), stored.checks
+    return Ledger(empty, [range(*span) for span in saved.blocks])

@@ -1,0 +1,1 @@
+"""The screen: a fast estimate of a function, with a radius that bounds its error."""

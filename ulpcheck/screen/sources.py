@@ -1,0 +1,53 @@
+"""A hash of the code that a fitted table depends on, so that a cached one is never stale."""
+
+import ast
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import mpmath
+
+from ulpcheck.functions import Function, families
+from ulpcheck.storage import fingerprint
+
+_ROOT = Path(__file__).parents[2]
+# A table holds no compiled code, so the routine language is no part of it.
+_PACKAGES = ("ulpcheck.formats", "ulpcheck.functions", "ulpcheck.screen")
+
+
+def source_files(function: Function) -> list[Path]:
+    """The fit, the function's family, and all that they import. A user's may import any family."""
+    own = [name for name, members in families().items() if any(f is function for f in members)]
+    waiting, seen = ["ulpcheck.screen.fit", *(own or families())], set()
+    while waiting:
+        file = _file_of(waiting.pop())
+        if file and file not in seen:
+            seen.add(file)
+            waiting += _imports(file)
+    return sorted(seen)
+
+
+def source_hash(function: Function) -> str:
+    texts = (file.read_bytes() for file in source_files(function))
+    return fingerprint(mpmath.__version__, function.source, *texts)
+
+
+def _file_of(module: str) -> Path | None:
+    path = _ROOT.joinpath(*module.split("."))
+    files = (path.with_suffix(".py"), path / "__init__.py") if module.startswith(_PACKAGES) else ()
+    return next((file for file in files if file.is_file()), None)
+
+
+@cache
+def _imports(file: Path) -> tuple[str, ...]:
+    return tuple(_imported_names(ast.parse(file.read_bytes())))
+
+
+def _imported_names(tree: ast.Module) -> Iterator[str]:
+    """Every name that may be a module. The package's imports of its own are absolute."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)

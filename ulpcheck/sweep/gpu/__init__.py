@@ -1,5 +1,0 @@
-"""Sweeping on a GPU: inputs are made, run, screened and tallied there."""
-
-from ulpcheck.sweep.gpu.sweeper import GpuSweeper
-
-__all__ = ["GpuSweeper"]
