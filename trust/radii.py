@@ -7,9 +7,9 @@ import numpy as np
 
 from trust.subject import rows_of
 from ulpcheck.formats import IntFormat
-from ulpcheck.functions.estimate import SATURATING_SCALE, TINY_SCALE
 from ulpcheck.judge.compiled import address
 from ulpcheck.judge.verdict import Rules
+from ulpcheck.screen.formulas.estimate import SATURATING_SCALE, TINY_SCALE
 from ulpcheck.screen.pieces import KIND, PLATEAU, POLYNOMIAL, tier_of
 from ulpcheck.screen.values import BATCH, STRIDE
 

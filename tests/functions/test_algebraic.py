@@ -29,11 +29,12 @@ from ulpcheck.functions import (
     remainders,
     resolve_signature,
 )
-from ulpcheck.functions.estimate import ASK_MPMATH, KNOWN, SATURATING_SCALE, TINY_SCALE
 from ulpcheck.functions.model import SKIP, WORDS_PER_ARGUMENT, Congruent, Either
 from ulpcheck.judge.exact import ExactJudge
 from ulpcheck.judge.verdict import COMPARED, SKIPPED, Rules
 from ulpcheck.screen.enclosure import CEILING, FLOOR, Ball, enclose
+from ulpcheck.screen.formulas import find_formula
+from ulpcheck.screen.formulas.estimate import ASK_MPMATH, KNOWN, SATURATING_SCALE, TINY_SCALE
 
 FAMILIES = (angle, arithmetic, comparison, exponent, integral, norms, power, remainders)
 NAMES = [function.name for family in FAMILIES for function in family.FUNCTIONS]
@@ -215,7 +216,7 @@ def as_argument(value):
 
 
 def run_formula(definition, signature, values):
-    formula = definition.wide if F64 in signature.args else definition.narrow
+    formula = find_formula(definition, F64 in signature.args)
     args = [as_argument(x) for x in values]
     packed = len(formula.kernel.parameters) < len(args)
     return [part.item() for part in formula.kernel(*([tuple(args)] if packed else args))]

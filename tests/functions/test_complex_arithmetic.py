@@ -12,10 +12,11 @@ import pytest
 
 from ulpcheck.formats import F32, round_exact
 from ulpcheck.functions import Context, find_function, resolve_signature
-from ulpcheck.functions.estimate import Estimate
 from ulpcheck.functions.model import WORDS_PER_ARGUMENT, Either
 from ulpcheck.language import array_map, default_backend, f64, routine
 from ulpcheck.routines import library
+from ulpcheck.screen.formulas import find_formula
+from ulpcheck.screen.formulas.estimate import Estimate
 
 INF, NAN = math.inf, math.nan
 NAMES = ("cadd", "csub", "cmul", "cdiv")
@@ -146,7 +147,7 @@ def test_screen_encloses_definition_and_seldom_gives_up(name, text, rounding):
     edges = [*function.landmarks(signature), *itertools.product(values, repeat=4)]
     columns = np.hstack([fmt.decode(fmt.encode(np.transpose(edges))), draw(name, text, 100_000)])
     for part in definitions(name, text, rounding):
-        found = estimates((part.wide if text == "f64" else part.narrow).kernel, columns)
+        found = estimates(find_formula(part, text == "f64").kernel, columns)
         assert np.mean(np.isinf(found[2][len(edges) :])) <= 1e-4
         for row in np.flatnonzero(np.isfinite(found[2][: len(edges) + 600])):
             answer = part.special(*columns[:, row].tolist())
@@ -158,6 +159,6 @@ def test_screen_encloses_definition_and_seldom_gives_up(name, text, rounding):
     [((3, 0, 2, 0), 0), ((3, 2.0**-60, 2, 2.0**-60), -1), ((3, 1, 2, 2.0**-99), 1)],
 )
 def test_the_quotient_screen_tells_the_side_of_a_nearby_float(args, side):
-    high, low, radius, _ = definitions("cdiv")[0].narrow.kernel(*args)
+    high, low, radius, _ = find_formula(definitions("cdiv")[0], False).kernel(*args)
     assert (high, np.sign(low)) == (1.5, side)
     assert radius <= abs(low) / 2**40

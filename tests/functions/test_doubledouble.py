@@ -7,9 +7,9 @@ import random
 import gmpy2
 import pytest
 
-from ulpcheck.functions.formulas import doubledouble as dd
-from ulpcheck.functions.formulas import elementary
 from ulpcheck.language import f64
+from ulpcheck.screen.formulas import doubledouble as dd
+from ulpcheck.screen.formulas import elementary
 
 DRAWS = 400
 

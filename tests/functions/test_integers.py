@@ -5,8 +5,9 @@ import pytest
 
 from ulpcheck.errors import UsageError
 from ulpcheck.functions import Context, find_function, integers, multiword, resolve_signature
-from ulpcheck.functions.estimate import KNOWN, UNDEFINED
 from ulpcheck.functions.model import SKIP, WORDS_PER_ARGUMENT
+from ulpcheck.screen.formulas import find_formula
+from ulpcheck.screen.formulas.estimate import KNOWN, UNDEFINED
 
 ONES = 2**32 - 1
 
@@ -90,7 +91,7 @@ def test_screen_matches_definition(name, text):
     beside = [near for row in landmarks for near in nudged(row, signature.args)]
     for row in (*landmarks, *beside, *draw(function, signature, 150)):
         for definition in definitions:
-            value, status = definition.narrow.kernel(*row)
+            value, status = find_formula(definition, False).kernel(*row)
             screened = {KNOWN: int(value), UNDEFINED: SKIP}[status]
             assert screened == definition.value(*row), row
 

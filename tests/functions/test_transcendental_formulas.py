@@ -11,9 +11,10 @@ from functions.mpfr_judge import true_value
 
 from ulpcheck.formats import F32, F64, Signature
 from ulpcheck.functions import find_function
-from ulpcheck.functions.estimate import TINY_SCALE
 from ulpcheck.language import Array, default_backend, f64, helper, native
 from ulpcheck.screen.fit import Fitter
+from ulpcheck.screen.formulas import find_formula
+from ulpcheck.screen.formulas.estimate import TINY_SCALE
 from ulpcheck.screen.pieces import CONSTANT, KIND, NARROW, RADIUS, WIDE
 
 DRAWS = 300
@@ -96,7 +97,7 @@ def check(name, estimate, fmt, x):
 @pytest.mark.parametrize("name", NAMES.split())
 def test_the_radius_is_honest_and_small(name, fmt):
     (definition,) = find_function(name).results
-    formula = definition.narrow if fmt is F32 else definition.wide
+    formula = find_formula(definition, fmt is F64)
     estimate = compiled(formula)
 
     def served(values):
@@ -113,7 +114,7 @@ def test_the_radius_is_honest_and_small(name, fmt):
 def test_every_formula_is_covered():
     definitions = {name: find_function(name).results for name in mpfr_judge.NAMES}
     with_formulas = {
-        name for name, (first, *_) in definitions.items() if first.narrow or first.wide
+        name for name, (first, *_) in definitions.items() if find_formula(first, False)
     }
     assert with_formulas == {*NAMES.split(), *mpfr_judge.PAIRS}
 

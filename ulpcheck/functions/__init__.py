@@ -5,13 +5,12 @@ import pkgutil
 from functools import cache
 
 from ulpcheck.errors import unknown_name
-from ulpcheck.functions.model import Context, Definition, Formula, Function
+from ulpcheck.functions.model import Context, Definition, Function
 from ulpcheck.functions.signatures import check_signature, resolve_signature
 
 __all__ = [
     "Context",
     "Definition",
-    "Formula",
     "Function",
     "all_functions",
     "check_signature",

@@ -10,9 +10,8 @@ import mpmath
 
 from ulpcheck.functions.error_functions import normal_tail
 from ulpcheck.functions.exponential import exp, expm1
-from ulpcheck.functions.formulas import activations as formulas
 from ulpcheck.functions.logarithmic import log1p
-from ulpcheck.functions.model import Answer, Formula, Function, Mpf, Near
+from ulpcheck.functions.model import Answer, Function, Mpf, Near
 from ulpcheck.functions.unary import EVERYWHERE, INF, negated, unary
 
 _SATURATED = 16  # e^-16 is about 2^-23.
@@ -56,8 +55,6 @@ def _dipping(
     value: Callable[[Mpf], Answer],
     dip: tuple[float, float],
     aliases: str = "",
-    narrow: Formula | None = None,
-    wide: Formula | None = None,
 ) -> Function:
     """A smooth ramp with one minimum. `dip` is that point, rounded down at the tenth decimal."""
     return unary(
@@ -70,8 +67,6 @@ def _dipping(
         rising=((dip[0] + 1e-10, INF),),
         hard=lambda fmt: [dip[0]],
         aliases=aliases,
-        narrow=narrow,
-        wide=wide,
     )
 
 
@@ -121,14 +116,7 @@ FUNCTIONS = (
         (-0.7524614221, -0.1700407506),
         "gelu_new",
     ),
-    _dipping(
-        "mish",
-        "x tanh(softplus(x))",
-        _mish,
-        (-1.1924312146, -0.3088434131),
-        narrow=formulas.NARROW_MISH,
-        wide=formulas.WIDE_MISH,
-    ),
+    _dipping("mish", "x tanh(softplus(x))", _mish, (-1.1924312146, -0.3088434131)),
     unary(
         "elu",
         "x if positive, else e^x - 1",
@@ -137,7 +125,5 @@ FUNCTIONS = (
         exact=lambda x: x if x >= 0 else None,
         bounds=(-1.0, INF),
         rising=EVERYWHERE,
-        narrow=formulas.POSITIVE_IDENTITY,
-        wide=formulas.POSITIVE_IDENTITY,
     ),
 )

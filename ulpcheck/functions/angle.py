@@ -4,8 +4,7 @@ import math
 
 from ulpcheck.formats import Signature
 from ulpcheck.functions.exactness import extremes, is_negative, is_ordinary, to_fraction
-from ulpcheck.functions.formulas.angles import narrow_angle, wide_angle
-from ulpcheck.functions.model import Answer, Definition, Formula, Function, Mpf, Near
+from ulpcheck.functions.model import Answer, Definition, Function, Mpf, Near
 from ulpcheck.functions.samplers import (
     Draw,
     Values,
@@ -68,7 +67,7 @@ FUNCTIONS = (
     Function(
         "atan2",
         "f,f:f",
-        (Definition(_value, _special, narrow=Formula(narrow_angle), wide=Formula(wide_angle)),),
+        (Definition(_value, _special, key=("atan2",)),),
         "the angle of the point (x, y); y comes first",
         aliases=("arctan2",),
         landmarks=_landmarks,

@@ -16,7 +16,6 @@ from ulpcheck.functions.exactness import (
     is_negative,
     is_ordinary,
 )
-from ulpcheck.functions.formulas import operations
 from ulpcheck.functions.model import Answer, Context, Definition, Either, Function
 from ulpcheck.functions.samplers import (
     Draw,
@@ -64,14 +63,13 @@ def _prelu(x: float, slope: float) -> Answer:
 
 @cache
 def _sums(down: bool) -> dict[str, Definition]:
-    narrow, wide = (operations.sum_kernels(down, is_wide) for is_wide in (False, True))
     answers: dict[str, Callable[..., Answer]] = {
         "add": lambda x, y: _sum(x, y, down),
         "sub": lambda x, y: _sum(x, -y, down),
         "fma": lambda x, y, z: _sum(_product(x, y), z, down),
         "fdim": _fdim,
     }
-    return {name: exact_definition(answers[name], narrow[name], wide[name]) for name in answers}
+    return {name: exact_definition(answers[name], name, down) for name in answers}
 
 
 def _by_rounding(name: str) -> Callable[[Context], tuple[Definition]]:
@@ -205,7 +203,7 @@ FUNCTIONS = (
     Function(
         "mul",
         "f,f:f",
-        (exact_definition(_product, operations.narrow_product, operations.wide_product),),
+        (exact_definition(_product, "mul"),),
         "x * y",
         aliases=("multiply",),
         landmarks=_product_landmarks,
@@ -214,7 +212,7 @@ FUNCTIONS = (
     Function(
         "div",
         "f,f:f",
-        (exact_definition(_quotient, operations.narrow_quotient, operations.wide_quotient),),
+        (exact_definition(_quotient, "div"),),
         "x / y",
         aliases=("fdivide", "divide", "true_divide"),
         landmarks=_quotient_landmarks,
@@ -226,7 +224,7 @@ FUNCTIONS = (
     Function(
         "prelu",
         "f,f:f",
-        (exact_definition(_prelu, operations.narrow_prelu, operations.wide_prelu),),
+        (exact_definition(_prelu, "prelu"),),
         "x if it is positive, else x * slope",
         landmarks=_product_landmarks,
         sampler=_PRODUCTS,

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from ulpcheck.formats import Bits, IntFormat, Signature
 from ulpcheck.functions.bessel_values import first_kind, modified, second_kind
-from ulpcheck.functions.formulas import bessel as formulas
 from ulpcheck.functions.model import Answer, Definition, Either, Function, Mpf
 from ulpcheck.functions.unary import (
     EVERYWHERE,
@@ -133,8 +132,6 @@ FUNCTIONS = (
         falling=((0.0, 3.8317059702),),
         roots=_brackets(0.75 * math.pi),
         aliases="bessel_j0",
-        narrow=formulas.NARROW["j0"],
-        wide=formulas.WIDE["j0"],
     ),
     unary(
         "j1",
@@ -146,8 +143,6 @@ FUNCTIONS = (
         rising=((-1.8411837813, 1.8411837813),),
         roots=_brackets(1.25 * math.pi),
         aliases="bessel_j1",
-        narrow=formulas.NARROW["j1"],
-        wide=formulas.WIDE["j1"],
     ),
     unary(
         "y0",
@@ -159,8 +154,6 @@ FUNCTIONS = (
         rising=((0.0, 2.1971413260),),
         roots=_brackets(0.25 * math.pi),
         aliases="bessel_y0",
-        narrow=formulas.NARROW["y0"],
-        wide=formulas.WIDE["y0"],
     ),
     unary(
         "y1",
@@ -172,8 +165,6 @@ FUNCTIONS = (
         rising=((0.0, 3.6830228565),),
         roots=_brackets(0.75 * math.pi),
         aliases="bessel_y1",
-        narrow=formulas.NARROW["y1"],
-        wide=formulas.WIDE["y1"],
     ),
     _with_order("jn", "Bessel function J of order n", first_kind, _special_jn),
     _with_order("yn", "Bessel function Y of order n", second_kind, _special_yn),

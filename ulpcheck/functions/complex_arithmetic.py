@@ -13,20 +13,16 @@ from typing import TypeAlias, cast
 import numpy as np
 
 from ulpcheck.formats import FloatFormat, Signature
-from ulpcheck.functions.estimate import Estimate
 from ulpcheck.functions.exactness import exact_definition, extremes, float_format
-from ulpcheck.functions.formulas import complex_parts
 from ulpcheck.functions.model import (
     Answer,
     Context,
     Definition,
     Either,
     Function,
-    Kernel,
     Sampler,
 )
 from ulpcheck.functions.samplers import Draw, Values, alike, everyday, mixture
-from ulpcheck.language import f64, helper
 
 Parts: TypeAlias = tuple[Answer, Answer]
 # From a, b, c and a coin, the d that cancels a part of the result. The coin's sign picks the part.
@@ -188,24 +184,13 @@ def _function(
     name: str,
     summary: str,
     exact: Callable[[float, float, float, float, Context], Parts],
-    estimates: Kernel,
     cancelling: Cancelling,
 ) -> Function:
     def definition(part: int, context: Context) -> Definition:
         def answer(a: float, b: float, c: float, d: float) -> Answer:
             return exact(a, b, c, d, context)[part]
 
-        def screen(wide: bool) -> Kernel:
-            rules = (f64(_largest(context)), context.rounding == "down", wide)
-
-            @helper
-            def kernel(a: f64, b: f64, c: f64, d: f64) -> Estimate:
-                both: tuple[Estimate, Estimate] = estimates(a, b, c, d, rules)
-                return both[part]
-
-            return kernel
-
-        return exact_definition(answer, screen(wide=False), screen(wide=True))
+        return exact_definition(answer, name, part, _largest(context), context.rounding == "down")
 
     return Function(
         name,
@@ -219,22 +204,18 @@ def _function(
 
 
 FUNCTIONS = (
-    _function("cadd", "(a + bi) + (c + di)", _add, complex_parts.add, lambda a, b, c, coin: -b),
-    _function(
-        "csub", "(a + bi) - (c + di)", _subtract, complex_parts.subtract, lambda a, b, c, coin: b
-    ),
+    _function("cadd", "(a + bi) + (c + di)", _add, lambda a, b, c, coin: -b),
+    _function("csub", "(a + bi) - (c + di)", _subtract, lambda a, b, c, coin: b),
     _function(
         "cmul",
         "(a + bi) * (c + di)",
         _multiply,
-        complex_parts.multiply,
         lambda a, b, c, coin: np.where(coin < 0, a / b, -b / a) * c,
     ),
     _function(
         "cdiv",
         "(a + bi) / (c + di)",
         _divide,
-        complex_parts.divide,
         lambda a, b, c, coin: np.where(coin < 0, -a / b, b / a) * c,
     ),
 )

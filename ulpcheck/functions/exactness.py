@@ -3,20 +3,19 @@
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from typing import Any
 
 from ulpcheck.formats import FloatFormat, IntFormat, SignallingNaN, Signature
-from ulpcheck.functions.model import SKIP, Answer, Definition, Either, Formula, Kernel, Mpf
+from ulpcheck.functions.model import SKIP, Answer, Definition, Either, Mpf
 
 
-def exact_definition(
-    answer: Callable[..., Answer], narrow: Kernel, wide: Kernel | None = None
-) -> Definition:
-    """A result that `answer` gives outright for any input. One kernel may serve every format."""
+def exact_definition(answer: Callable[..., Answer], *key: Any) -> Definition:
+    """A result that `answer` gives outright for any input."""
 
     def value(*args: Mpf) -> Answer:
         return answer(*(arg if isinstance(arg, int) else float(arg) for arg in args))
 
-    return Definition(value, answer, narrow=Formula(narrow), wide=Formula(wide or narrow))
+    return Definition(value, answer, key=key)
 
 
 def is_ordinary(*values: float) -> bool:

@@ -9,29 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ulpcheck.formats import IntFormat, Signature, floor_log2
-from ulpcheck.functions.estimate import KNOWN, UNDEFINED, Estimate, Status, exactly
 from ulpcheck.functions.exactness import exact_definition, extremes, float_format, is_ordinary
-from ulpcheck.functions.formulas.doubledouble import split
-from ulpcheck.functions.formulas.scaling import ordinary, rescaled
 from ulpcheck.functions.model import FAR, SKIP, Answer, Function, enormous, negligible
 from ulpcheck.functions.samplers import Draw, edge_exponent, mixture
-from ulpcheck.language import Integer, f64, helper, i32, i64, isfinite, to_i64
 
 
 def _frexp_exponent(x: float) -> Answer:
     return math.frexp(x)[1] if math.isfinite(x) else SKIP
-
-
-@helper
-def frexp_fraction(x: f64) -> Estimate:
-    significand, _ = split(x)
-    return exactly(0.5 * significand if ordinary(x) else x)
-
-
-@helper
-def frexp_exponent(x: f64) -> tuple[i64, Status]:
-    _, exponent = split(x)
-    return i64(0) if x == 0 else exponent + 1, KNOWN if isfinite(x) else UNDEFINED
 
 
 def _ilogb(x: float) -> Answer:
@@ -42,32 +26,12 @@ def _logb(x: float) -> Answer:
     return _ilogb(x) if is_ordinary(x) else -math.inf if x == 0 else abs(x)
 
 
-@helper
-def integer_exponent(x: f64) -> tuple[i64, Status]:
-    _, exponent = split(x)
-    return exponent, KNOWN if ordinary(x) else UNDEFINED
-
-
-@helper
-def float_exponent(x: f64) -> Estimate:
-    _, exponent = split(x)
-    return exactly(f64(i32(exponent)) if ordinary(x) else f64(-math.inf) if x == 0 else abs(x))
-
-
 def _ldexp(x: float, n: int) -> Answer:
     if not is_ordinary(x):
         return x
     if abs(n + math.frexp(x)[1]) > FAR:
         return enormous(x) if n > 0 else negligible(x)
     return Fraction(x) * Fraction(2) ** n
-
-
-@helper
-def times_power_of_two(x: f64, n: Integer) -> Estimate:
-    significand, exponent = split(x)
-    shift = to_i64(min(max(f64(n), f64(-FAR)), f64(FAR)))
-    moved = rescaled((significand, f64(0.0), f64(0.0), exponent), shift)
-    return moved if ordinary(x) else exactly(x)
 
 
 def _scaling_landmarks(signature: Signature) -> list[tuple[float, int]]:
@@ -108,7 +72,7 @@ def _scaling(name: str, shape: str) -> Function:
     return Function(
         name,
         shape,
-        (exact_definition(_ldexp, times_power_of_two),),
+        (exact_definition(_ldexp, "ldexp"),),
         "x * 2^n",
         landmarks=_scaling_landmarks,
         sampler=mixture(
@@ -122,23 +86,21 @@ FUNCTIONS = (
         "frexp",
         "f:f,i32",
         (
-            exact_definition(lambda x: math.frexp(x)[0], frexp_fraction),
-            exact_definition(_frexp_exponent, frexp_exponent),
+            exact_definition(lambda x: math.frexp(x)[0], "frexp fraction"),
+            exact_definition(_frexp_exponent, "frexp exponent"),
         ),
         "m and e with x = m * 2^e and 1/2 <= |m| < 1",
     ),
     Function(
         "logb",
         "f:f",
-        (exact_definition(_logb, float_exponent),),
+        (exact_definition(_logb, "logb"),),
         "floor(log2 |x|)",
         symmetry="even",
         rising=((0.0, math.inf),),
         falling=((-math.inf, 0.0),),
     ),
-    Function(
-        "ilogb", "f:i32", (exact_definition(_ilogb, integer_exponent),), "logb, as an integer"
-    ),
+    Function("ilogb", "f:i32", (exact_definition(_ilogb, "ilogb"),), "logb, as an integer"),
     _scaling("ldexp", "f,i32:f"),
     _scaling("scalbn", "f,i32:f"),
     _scaling("scalbln", "f,i64:f"),

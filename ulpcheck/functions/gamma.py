@@ -7,7 +7,6 @@ from functools import cache
 import mpmath
 
 from ulpcheck.formats import FloatFormat
-from ulpcheck.functions.formulas import gamma as formulas
 from ulpcheck.functions.model import Answer, Mpf, enormous, negligible
 from ulpcheck.functions.unary import GUARD_BITS, INF, unary
 
@@ -15,8 +14,9 @@ from ulpcheck.functions.unary import GUARD_BITS, INF, unary
 _FAR_ARGUMENT = 2200
 # Gamma has its positive minimum between these.
 _BEFORE_MINIMUM, _AFTER_MINIMUM = 1.4616321449683, 1.4616321449684
-# The poles that a fit meets. Below them, a formula reflects the argument.
-_FITTED_POLES = tuple(-float(n) for n in range(1, formulas.REFLECTED_FROM + 1))
+# Only so many poles are listed as breaks. Below them, the screen reflects the argument.
+LISTED_POLES = 16
+_POLES = tuple(-float(n) for n in range(1, LISTED_POLES + 1))
 
 
 def _is_pole(x: float) -> bool:
@@ -96,13 +96,11 @@ FUNCTIONS = (
         _gamma,
         {-INF: math.nan, INF: INF},
         exact=_exact_gamma,
-        poles=_FITTED_POLES,
+        poles=_POLES,
         rising=((_AFTER_MINIMUM, INF),),
         falling=((0.0, _BEFORE_MINIMUM),),
         hard=lambda fmt: [*_hard(fmt), _AFTER_MINIMUM, -170.5, -177.5, -178.5, -183.5],
         aliases="gamma",
-        narrow=formulas.NARROW_GAMMA,
-        wide=formulas.WIDE_GAMMA,
     ),
     unary(
         "lgamma",
@@ -110,14 +108,12 @@ FUNCTIONS = (
         _lgamma,
         {-INF: INF, 1: 0, 2: 0, INF: INF},
         exact=lambda x: INF if _is_pole(x) else None,
-        poles=_FITTED_POLES,
+        poles=_POLES,
         rising=((_AFTER_MINIMUM, INF),),
         falling=((0.0, _BEFORE_MINIMUM),),
         roots=[(-(k + 1) / 2, -k / 2) for k in range(4, 20)],
         hard=_hard,
         aliases="gammaln",
-        narrow=formulas.NARROW_LGAMMA,
-        wide=formulas.WIDE_LGAMMA,
     ),
     unary(
         "digamma",
@@ -125,12 +121,10 @@ FUNCTIONS = (
         _digamma,
         {-INF: math.nan, INF: INF},
         exact=_exact_digamma,
-        poles=_FITTED_POLES,
+        poles=_POLES,
         rising=((0.0, INF),),
         roots=[(1.0, 2.0), *((-k - 0.875, -k - 0.25) for k in range(8))],
         hard=_hard,
         aliases="psi",
-        narrow=formulas.NARROW_DIGAMMA,
-        wide=formulas.WIDE_DIGAMMA,
     ),
 )

@@ -2,27 +2,23 @@
 
 import itertools
 import operator
-from collections.abc import Callable, Sequence
-from typing import Any, cast
+from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
 from ulpcheck.formats import Bits, IntFormat, Signature
-from ulpcheck.functions.estimate import KNOWN, UNDEFINED, Status
 from ulpcheck.functions.model import (
     SKIP,
     WORDS_PER_ARGUMENT,
     Answer,
     Context,
     Definition,
-    Formula,
     Function,
-    Kernel,
     Sampler,
     Skip,
 )
 from ulpcheck.functions.samplers import Words
-from ulpcheck.language import Bool, Integer, helper, i64, u64
 
 
 def _argument_formats(signature: Signature) -> tuple[IntFormat, ...]:
@@ -42,104 +38,6 @@ def _exact_left_shift(x: int, count: int) -> int | Skip:
 
 def _exact_right_shift(x: int, count: int) -> int | Skip:
     return SKIP if count < 0 else x >> count
-
-
-# The same operations modulo 2^64, for the screen. Each also says whether its result is defined.
-
-
-@helper
-def _absolute(x: Integer) -> tuple[Integer, Bool]:
-    size = -x if x < 0 else x
-    return size, size >= 0
-
-
-@helper
-def _larger(x: Integer, y: Integer) -> tuple[Integer, Bool]:
-    return x if x > y else y, True
-
-
-@helper
-def _smaller(x: Integer, y: Integer) -> tuple[Integer, Bool]:
-    return x if x < y else y, True
-
-
-@helper
-def _multiply_add(x: Integer, y: Integer, z: Integer) -> tuple[Integer, Bool]:
-    return x * y + z, True
-
-
-@helper
-def _sum(x: Integer, y: Integer) -> tuple[Integer, Bool]:
-    return x + y, True
-
-
-@helper
-def _difference(x: Integer, y: Integer) -> tuple[Integer, Bool]:
-    return x - y, True
-
-
-@helper
-def _product(x: Integer, y: Integer) -> tuple[Integer, Bool]:
-    return x * y, True
-
-
-@helper
-def _quotient(x: Integer, y: Integer) -> tuple[Integer, Bool]:
-    floor = x // y
-    overflowed = x < 0 and y < 0 and floor < 0
-    return floor + 1 if floor < 0 and floor * y != x else floor, y != 0 and not overflowed
-
-
-@helper
-def _left_shift(x: Integer, count: Any) -> tuple[Integer, Bool]:
-    return x << type(x)(count), count >= 0
-
-
-@helper
-def _right_shift(x: Integer, count: Any) -> tuple[Integer, Bool]:
-    return x >> type(x)(count), count >= 0
-
-
-@helper
-def _and(x: Integer, y: Integer) -> tuple[Integer, Bool]:
-    return x & y, True
-
-
-@helper
-def _or(x: Integer, y: Integer) -> tuple[Integer, Bool]:
-    return x | y, True
-
-
-@helper
-def _xor(x: Integer, y: Integer) -> tuple[Integer, Bool]:
-    return x ^ y, True
-
-
-def _kernel(operation: Kernel, args: Sequence[IntFormat], result: IntFormat, wraps: bool) -> Kernel:
-    """A 64-bit operation, with its result fitted to a format of the same signedness."""
-    kind: Any = i64 if result.signed else u64
-    last: Any = i64 if args[-1].signed else u64
-    spare_bits = 64 - result.width
-
-    @helper
-    def fitted(outcome: tuple[kind, Bool]) -> tuple[kind, Status]:
-        value, defined = outcome
-        wrapped = value << spare_bits >> spare_bits
-        return wrapped, KNOWN if defined and (wraps or wrapped == value) else UNDEFINED
-
-    @helper
-    def unary(x: kind) -> tuple[kind, Status]:
-        return fitted(operation(x))
-
-    @helper
-    def binary(x: kind, y: last) -> tuple[kind, Status]:
-        return fitted(operation(x, y))
-
-    @helper
-    def ternary(x: kind, y: kind, z: last) -> tuple[kind, Status]:
-        return fitted(operation(x, y, z))
-
-    return (unary, binary, ternary)[len(args) - 1]
 
 
 def _corners(fmt: IntFormat) -> list[int]:
@@ -200,7 +98,6 @@ def _function(
     shape: str,
     summary: str,
     exact: Callable[..., int | Skip],
-    operation: Kernel,
     *,
     wraps: bool = False,
     landmarks: Callable[[Signature], list[tuple[int, ...]]] = _all_corners,
@@ -223,24 +120,23 @@ def _function(
         slots = zip(shape.partition(":")[0].split(","), args, strict=True)
         if any(fmt.signed != result.signed for slot, fmt in slots if slot == "n"):
             return (Definition(value),)
-        return (Definition(value, narrow=Formula(_kernel(operation, args, result, wraps))),)
+        return (Definition(value, key=(name, args, result, wraps)),)
 
     return Function(name, shape, definitions, summary, landmarks=landmarks, sampler=sampler)
 
 
 FUNCTIONS = (
-    _function("iabs", "n:n", "|x|, where it fits", abs, _absolute),
-    _function("imax", "n,n:n", "the larger integer", max, _larger),
-    _function("imin", "n,n:n", "the smaller integer", min, _smaller),
-    _function("iadd", "n,n:n", "x + y, wrapping", operator.add, _sum, wraps=True),
-    _function("isub", "n,n:n", "x - y, wrapping", operator.sub, _difference, wraps=True),
-    _function("imul", "n,n:n", "x * y, wrapping", operator.mul, _product, wraps=True),
+    _function("iabs", "n:n", "|x|, where it fits", abs),
+    _function("imax", "n,n:n", "the larger integer", max),
+    _function("imin", "n,n:n", "the smaller integer", min),
+    _function("iadd", "n,n:n", "x + y, wrapping", operator.add, wraps=True),
+    _function("isub", "n,n:n", "x - y, wrapping", operator.sub, wraps=True),
+    _function("imul", "n,n:n", "x * y, wrapping", operator.mul, wraps=True),
     _function(
         "imuladd",
         "n,n,n:n",
         "x * y + z, wrapping",
         lambda x, y, z: x * y + z,
-        _multiply_add,
         wraps=True,
     ),
     _function(
@@ -248,7 +144,6 @@ FUNCTIONS = (
         "n,n:n",
         "x / y, truncated, where it is defined and fits",
         _exact_quotient,
-        _quotient,
         sampler=_sample_divisions,
     ),
     _function(
@@ -256,7 +151,6 @@ FUNCTIONS = (
         "n,i32:n",
         "x * 2^n for n >= 0, wrapping",
         _exact_left_shift,
-        _left_shift,
         wraps=True,
         landmarks=_shift_corners,
         sampler=_sample_shifts,
@@ -266,11 +160,10 @@ FUNCTIONS = (
         "n,i32:n",
         "floor(x / 2^n) for n >= 0",
         _exact_right_shift,
-        _right_shift,
         landmarks=_shift_corners,
         sampler=_sample_shifts,
     ),
-    _function("iand", "n,n:n", "bitwise and", operator.and_, _and, wraps=True),
-    _function("ior", "n,n:n", "bitwise or", operator.or_, _or, wraps=True),
-    _function("ixor", "n,n:n", "bitwise exclusive or", operator.xor, _xor, wraps=True),
+    _function("iand", "n,n:n", "bitwise and", operator.and_, wraps=True),
+    _function("ior", "n,n:n", "bitwise or", operator.or_, wraps=True),
+    _function("ixor", "n,n:n", "bitwise exclusive or", operator.xor, wraps=True),
 )

@@ -6,23 +6,9 @@ from functools import cache
 from typing import TypeAlias
 
 from ulpcheck.formats import IntFormat, Signature
-from ulpcheck.functions.estimate import ASK_MPMATH, KNOWN, UNDEFINED, Estimate, Status, exactly
 from ulpcheck.functions.exactness import exact_definition, float_format, if_it_fits, integer_result
-from ulpcheck.functions.model import SKIP, Answer, Context, Definition, Function, Kernel
+from ulpcheck.functions.model import SKIP, Answer, Context, Definition, Function
 from ulpcheck.functions.samplers import Draw, Values, mixture
-from ulpcheck.language import (
-    ceil,
-    copysign,
-    f64,
-    floor,
-    helper,
-    i64,
-    isinf,
-    rint,
-    round_away,
-    to_i64,
-    trunc,
-)
 
 ToInteger: TypeAlias = Callable[[float], int]
 
@@ -33,54 +19,37 @@ def _ties_away(x: float) -> int:
     return -whole if x < 0 else whole
 
 
-# Each direction as the definitions do it, and as the formulas do.
-_DIRECTIONS: dict[str, tuple[ToInteger, Kernel]] = {
-    "nearest": (round, rint),
-    "up": (math.ceil, ceil),
-    "down": (math.floor, floor),
-    "zero": (math.trunc, trunc),
-    "away": (_ties_away, round_away),
+_DIRECTIONS: dict[str, ToInteger] = {
+    "nearest": round,
+    "up": math.ceil,
+    "down": math.floor,
+    "zero": math.trunc,
+    "away": _ties_away,
 }
 
 
 @cache
 def _as_float(direction: str) -> Definition:
-    to_integer, to_whole = _DIRECTIONS[direction]
+    to_integer = _DIRECTIONS[direction]
 
     def answer(x: float) -> float:
         return math.copysign(to_integer(x), x) if math.isfinite(x) else x
 
-    @helper
-    def whole_number(x: f64) -> Estimate:
-        return exactly(to_whole(x))
-
-    return exact_definition(answer, whole_number)
+    return exact_definition(answer, "whole float", direction)
 
 
 @cache
 def _as_integer(direction: str, fmt: IntFormat) -> Definition:
-    to_integer, to_whole = _DIRECTIONS[direction]
-    lowest, past_highest = float(fmt.lowest), float(fmt.highest + 1)
+    to_integer = _DIRECTIONS[direction]
 
     def answer(x: float) -> Answer:
         return if_it_fits(to_integer(x), fmt) if math.isfinite(x) else SKIP
 
-    @helper
-    def whole_integer(x: f64) -> tuple[i64, Status]:
-        whole = to_whole(x)
-        status = KNOWN if whole < 2.0**63 else ASK_MPMATH
-        return to_i64(whole), status if whole >= lowest and whole < past_highest else UNDEFINED
-
-    return exact_definition(answer, whole_integer)
+    return exact_definition(answer, "whole integer", direction, fmt)
 
 
 def _fraction(x: float) -> float:
     return math.copysign(0.0 if math.isinf(x) else x if x != x else x - math.trunc(x), x)
-
-
-@helper
-def fraction_part(x: f64) -> Estimate:
-    return exactly(copysign(f64(0.0) if isinf(x) else x - trunc(x), x))
 
 
 def _landmarks(signature: Signature) -> list[tuple[float]]:
@@ -144,7 +113,7 @@ FUNCTIONS = (
     Function(
         "modf",
         "f:f,f",
-        (exact_definition(_fraction, fraction_part), _as_float("zero")),
+        (exact_definition(_fraction, "modf fraction"), _as_float("zero")),
         "the fraction and the whole part, each with the sign of x",
         landmarks=_landmarks,
         sampler=_SAMPLER,

@@ -23,7 +23,6 @@ import numpy as np
 from ulpcheck.formats import Bits, Rounding, Signature
 
 Mpf: TypeAlias = Any  # mpmath ships no types.
-Kernel: TypeAlias = Any  # A `@helper` of the routine language.
 
 
 @dataclass(frozen=True)
@@ -73,24 +72,6 @@ def enormous(sign: float) -> Mpf:
 
 
 @dataclass(frozen=True)
-class Formula:
-    """A float64 screen, written in the routine language, for what a fit cannot cover.
-
-    `kernel` takes the arguments (floats as f64, integers as i64, or u64 if unsigned). For a float
-    result it returns an `Estimate`; for an integer result, (value as i64 or u64, `Status`).
-
-    With one float argument, the formula serves the finite, nonzero inputs of the binades that lie
-    wholly within `spans`, and the rest is fitted. If `constants` is given, it is called with each
-    binade's exponent, and the kernel gets its four doubles after the argument. With any other
-    arguments, the formula sees every input, NaNs included.
-    """
-
-    kernel: Kernel
-    spans: tuple[tuple[float, float], ...] = ((-math.inf, math.inf),)
-    constants: Callable[[int], tuple[float, float, float, float]] | None = None
-
-
-@dataclass(frozen=True)
 class Definition:
     """One result of a function.
 
@@ -102,8 +83,9 @@ class Definition:
     value: Callable[..., Answer]
     special: Callable[..., Answer | None] | None = None
     breaks: tuple[float, ...] = ()  # Domain ends, poles and branch points; zero always is one.
-    narrow: Formula | None = None  # For formats that fit in f32, and for integer results.
-    wide: Formula | None = None  # For f64.
+    # A built-in result's name, then whatever else it depends on: ("nextafter", F32). The screen
+    # finds a hand-written formula by it, so a definition made from another must not keep it.
+    key: tuple[Any, ...] = ()
     modulus: int = 0  # That of its answers, if they are `Congruent`. A power of two.
     parity: int = 0  # 1 or -1 if it answers for -x with this times its answer for x.
 

@@ -6,27 +6,20 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import U32, Bits, Signature
-from ulpcheck.functions.estimate import KNOWN, UNDEFINED, Status
 from ulpcheck.functions.model import (
     SKIP,
     Answer,
     Context,
     Definition,
-    Formula,
     Function,
-    Kernel,
     Sampler,
 )
 from ulpcheck.functions.samplers import Words
-from ulpcheck.language import Bool, f64, helper, i64, sqrt, to_i32, to_u64, u64
-
-Outcome: TypeAlias = tuple[u64, Status]
 
 WORD = 1 << 32
 LARGEST = WORD - 1
@@ -58,67 +51,6 @@ def _root(hi: int, lo: int) -> int:
 
 def _remainder(hi: int, lo: int) -> int:
     return hi * WORD + lo - _root(hi, lo) ** 2
-
-
-@helper
-def _outcome(value: u64, defined: Bool) -> Outcome:
-    """The value, saturated to a word."""
-    return min(value, u64(LARGEST)), KNOWN if defined else UNDEFINED
-
-
-@helper
-def _approx32_kernel(d: u64) -> Outcome:
-    if d < NORMAL:
-        return u64(0), UNDEFINED
-    return _outcome(u64(LARGEST_PAIR) // d - LARGEST, True)
-
-
-@helper
-def _is_divisor(d: u64, approx: u64) -> Bool:
-    return d >= NORMAL and approx == _approx32_kernel(d)[0]
-
-
-@helper
-def _div32_kernel(hi: u64, lo: u64, d: u64, approx: u64) -> Outcome:
-    return _outcome((hi << 32 | lo) // d, _is_divisor(d, approx))
-
-
-@helper
-def _sqrtq32_kernel(hi: u64, lo: u64, d: u64, approx: u64) -> Outcome:
-    x = hi << 32 | lo
-    # The quotient has saturated by x + 1 = 2^33 - 1, where the shift still fits.
-    dividend = (min(x, u64(2 * WORD - 2)) + 1) << 31
-    return _outcome(dividend // d, _is_divisor(d, approx) and x != LARGEST_PAIR)
-
-
-@helper
-def _sqrt32_kernel(x: u64) -> Outcome:
-    """A root below 2^16 is whole or at least 2^-17 from it, so rounding cannot make it whole."""
-    return u64(to_i32(sqrt(f64(i64(x))))), KNOWN
-
-
-@helper
-def _root_kernel(hi: u64, lo: u64) -> Outcome:
-    x = hi << 32 | lo
-    # Rounding is monotonic and gives back the root of a square, so this is right or one too large.
-    root = min(to_u64(sqrt(f64(x))), u64(LARGEST))
-    return root - 1 if root * root > x else root, KNOWN
-
-
-@helper
-def _remainder_of(hi: u64, lo: u64) -> u64:
-    root = _root_kernel(hi, lo)[0]
-    return (hi << 32 | lo) - root * root
-
-
-@helper
-def _high_remainder_kernel(hi: u64, lo: u64) -> Outcome:
-    return _remainder_of(hi, lo) >> 32, KNOWN
-
-
-@helper
-def _low_remainder_kernel(hi: u64, lo: u64) -> Outcome:
-    return _remainder_of(hi, lo) & LARGEST, KNOWN
 
 
 def _below(limit: Words | int, word: Words) -> Words:
@@ -173,7 +105,7 @@ def _function(
     name: str,
     summary: str,
     arg_count: int,
-    results: Sequence[tuple[Callable[..., Answer], Kernel]],
+    results: Sequence[tuple[Callable[..., Answer], str]],
     landmarks: Sequence[Sequence[int]],
     sampler: Sampler,
 ) -> Function:
@@ -182,7 +114,7 @@ def _function(
     def definitions(context: Context) -> tuple[Definition, ...]:
         if context.signature != signature:
             raise UsageError(f"{name} has no {context.signature} form; use --format {signature}")
-        return tuple(Definition(value, narrow=Formula(kernel)) for value, kernel in results)
+        return tuple(Definition(value, key=(key,)) for value, key in results)
 
     return Function(
         name, str(signature), definitions, summary, landmarks=lambda _: landmarks, sampler=sampler
@@ -194,7 +126,7 @@ FUNCTIONS = (
         "approx32",
         "min(ceil(2^64 / d) - 2^32, 2^32 - 1), for d >= 2^31",
         1,
-        [(_approx32, _approx32_kernel)],
+        [(_approx32, "approx32")],
         [(d,) for d in _DIVISORS],
         lambda _, words: [U32.encode(_draw_divisor(words[0]))],
     ),
@@ -202,7 +134,7 @@ FUNCTIONS = (
         "div32",
         "min(floor(hi:lo / d), 2^32 - 1), for d >= 2^31 and its approx32",
         4,
-        [(_div32, _div32_kernel)],
+        [(_div32, "div32")],
         _division_landmarks(lambda d: (0, d, d * LARGEST, d * WORD - 1, d * WORD, LARGEST_PAIR)),
         _sample_div32,
     ),
@@ -210,7 +142,7 @@ FUNCTIONS = (
         "sqrt32",
         "floor(sqrt(x))",
         1,
-        [(math.isqrt, _sqrt32_kernel)],
+        [(math.isqrt, "sqrt32")],
         [(root * root,) for root in (1, 2, 255, 256, 1 << 15, 46341, 0xFFFF)],
         lambda _, words: [U32.encode(_draw_square_and_rest(1 << 16, words))],
     ),
@@ -219,9 +151,9 @@ FUNCTIONS = (
         "floor(sqrt(hi:lo)), and the high and low words of the remainder",
         2,
         [
-            (_root, _root_kernel),
-            (lambda hi, lo: _remainder(hi, lo) // WORD, _high_remainder_kernel),
-            (lambda hi, lo: _remainder(hi, lo) % WORD, _low_remainder_kernel),
+            (_root, "sqrt64 root"),
+            (lambda hi, lo: _remainder(hi, lo) // WORD, "sqrt64 high"),
+            (lambda hi, lo: _remainder(hi, lo) % WORD, "sqrt64 low"),
         ],
         [
             divmod(root * root + rest, WORD)
@@ -234,7 +166,7 @@ FUNCTIONS = (
         "sqrtq32",
         "min(floor((hi:lo + 1) * 2^31 / d), 2^32 - 1), for d >= 2^31 and its approx32",
         4,
-        [(_sqrtq32, _sqrtq32_kernel)],
+        [(_sqrtq32, "sqrtq32")],
         _division_landmarks(lambda d: (0, d - 1, 2 * d - 1, WORD, 2 * WORD - 1, LARGEST_PAIR - 1)),
         _sample_sqrtq32,
     ),

@@ -8,8 +8,7 @@ import numpy as np
 
 from ulpcheck.formats import Signature
 from ulpcheck.functions.exactness import despite_nan, extremes, float_format, to_fraction, to_mpf
-from ulpcheck.functions.formulas.lengths import length, reciprocal_length
-from ulpcheck.functions.model import Answer, Context, Definition, Formula, Function, Mpf, Near
+from ulpcheck.functions.model import Answer, Context, Definition, Function, Mpf, Near
 from ulpcheck.functions.samplers import Draw, Values, alike, edge_exponent, everyday, mixture
 
 _LEAD_BITS = 64  # Enough for any float or midpoint.
@@ -83,9 +82,9 @@ _SAMPLER = mixture(
 def _results(reciprocal: bool, context: Context) -> tuple[Definition]:
     # The formulas take a tuple of legs. A single leg is fitted, like any function of one float.
     several = len(context.signature.args) > 1
-    formula = Formula(reciprocal_length if reciprocal else length) if several else None
+    key = ("rnorm" if reciprocal else "norm",) if several else ()
     value, special = partial(_value, reciprocal), partial(_special, reciprocal)
-    return (Definition(value, special, narrow=formula, wide=formula),)
+    return (Definition(value, special, key=key),)
 
 
 def _pair_of_functions(name: str, arguments: str, squares: str) -> list[Function]:

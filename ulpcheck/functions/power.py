@@ -7,12 +7,10 @@ import numpy as np
 
 from ulpcheck.formats import Signature
 from ulpcheck.functions.exactness import despite_nan, extremes, float_format, is_negative
-from ulpcheck.functions.formulas.powers import narrow_power, wide_power
 from ulpcheck.functions.model import (
     FAR,
     Answer,
     Definition,
-    Formula,
     Function,
     Mpf,
     Near,
@@ -130,7 +128,7 @@ FUNCTIONS = (
     Function(
         "pow",
         "f,f:f",
-        (Definition(_value, _special, narrow=Formula(narrow_power), wide=Formula(wide_power)),),
+        (Definition(_value, _special, key=("pow",)),),
         "x^y",
         aliases=("power", "float_power"),
         landmarks=_landmarks,

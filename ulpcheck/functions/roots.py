@@ -7,7 +7,6 @@ from fractions import Fraction
 import mpmath
 
 from ulpcheck.formats import FloatFormat
-from ulpcheck.functions.formulas import sqrt
 from ulpcheck.functions.unary import EVERYWHERE, INF, NEGATIVE, POSITIVE, unary
 
 
@@ -42,8 +41,6 @@ FUNCTIONS = (
         bounds=(-0.0, INF),
         rising=POSITIVE,
         hard=_powers(2),
-        narrow=sqrt.NARROW,
-        wide=sqrt.WIDE,
     ),
     unary(
         "rsqrt",

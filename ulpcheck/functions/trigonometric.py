@@ -7,7 +7,6 @@ from functools import cache
 import mpmath
 
 from ulpcheck.formats import FloatFormat
-from ulpcheck.functions.formulas import periodic, periodic_wide
 from ulpcheck.functions.model import Answer, Function, Mpf, Near
 from ulpcheck.functions.unary import EVERYWHERE, INF, Interval, unary
 
@@ -15,6 +14,19 @@ NAN = math.nan
 UNIT = (-1.0, 1.0)
 # The double just above pi/2. math.pi / 2 is the one below.
 HALF_PI_UP = math.nextafter(math.pi / 2, INF)
+
+
+@cache
+def _inverse_pi() -> int:
+    """2^1400 / pi."""
+    with mpmath.workprec(1420):
+        return int(mpmath.ldexp(1 / mpmath.pi, 1400))
+
+
+def half_turns_in_power(exponent: int) -> Fraction:
+    """2^exponent / pi, modulo 2, in [-1, 1) and to within 2^-320."""
+    fixed = _inverse_pi() >> (1400 - 320 - exponent)
+    return (Fraction(fixed, 1 << 320) + 1) % 2 - 1
 
 
 @cache
@@ -26,7 +38,7 @@ def near_multiples_of_half_pi(fmt: FloatFormat) -> list[float]:
     """
     distances = {}
     for exponent in range(-fmt.fraction_bits, fmt.emax - fmt.fraction_bits + 1):
-        quarter_turns = periodic.half_turns_in_power(exponent + 1) % 1
+        quarter_turns = half_turns_in_power(exponent + 1) % 1
         best = quarter_turns.limit_denominator(2**fmt.precision - 1)
         if best:
             distance = abs(best.denominator * quarter_turns - best.numerator)
@@ -85,8 +97,6 @@ SIN = unary(
     rising=_stretches(math.pi, -0.5, 2),
     falling=_stretches(math.pi, 0.5, 2),
     hard=near_multiples_of_half_pi,
-    narrow=periodic.NARROW_SIN,
-    wide=periodic_wide.WIDE_SIN,
 )
 COS = unary(
     "cos",
@@ -98,8 +108,6 @@ COS = unary(
     rising=_stretches(math.pi, 1, 2),
     falling=_stretches(math.pi, 0, 2),
     hard=near_multiples_of_half_pi,
-    narrow=periodic.NARROW_COS,
-    wide=periodic_wide.WIDE_COS,
 )
 SINPI = unary(
     "sinpi",
@@ -112,8 +120,6 @@ SINPI = unary(
     rising=_stretches(1, -0.5, 2),
     falling=_stretches(1, 0.5, 2),
     hard=_quarters,
-    narrow=periodic.NARROW_SINPI,
-    wide=periodic_wide.WIDE_SINPI,
 )
 COSPI = unary(
     "cospi",
@@ -126,8 +132,6 @@ COSPI = unary(
     rising=_stretches(1, 1, 2),
     falling=_stretches(1, 0, 2),
     hard=_quarters,
-    narrow=periodic.NARROW_COSPI,
-    wide=periodic_wide.WIDE_COSPI,
 )
 
 FUNCTIONS = (
@@ -141,8 +145,6 @@ FUNCTIONS = (
         symmetry="odd",
         rising=_stretches(math.pi, -0.5, 1),
         hard=near_multiples_of_half_pi,
-        narrow=periodic.NARROW_TAN,
-        wide=periodic_wide.WIDE_TAN,
     ),
     _pair("sincos", SIN, COS),
     SINPI,
@@ -156,8 +158,6 @@ FUNCTIONS = (
         symmetry="odd",
         rising=_stretches(1, -0.5, 1),
         hard=_quarters,
-        narrow=periodic.NARROW_TANPI,
-        wide=periodic_wide.WIDE_TANPI,
     ),
     _pair("sincospi", SINPI, COSPI),
     unary(

@@ -1,4 +1,4 @@
-"""Builds a function of one float from its formula, a table of special values and its shape."""
+"""Builds a function of one float from its definition, a table of special values and its shape."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +10,7 @@ import mpmath
 import numpy as np
 
 from ulpcheck.formats import FloatFormat, Signature
-from ulpcheck.functions.model import Answer, Definition, Formula, Function, Mpf, Near
+from ulpcheck.functions.model import Answer, Definition, Function, Mpf, Near
 
 INF = math.inf
 Interval: TypeAlias = tuple[float, float]
@@ -45,8 +45,6 @@ def unary(
     roots: Sequence[Interval] = (),
     hard: Callable[[FloatFormat], Sequence[float]] | None = None,
     aliases: str = "",
-    narrow: Formula | None = None,
-    wide: Formula | None = None,
 ) -> Function:
     """A function that is NaN outside the closed `domain`.
 
@@ -74,7 +72,7 @@ def unary(
     breaks = tuple(sorted(x for x in {*domain, *poles} if math.isfinite(x)))
     parity = {"odd": -1, "even": 1, None: 0}[symmetry]
     whole = mirrored if symmetry else value
-    definition = Definition(whole, special, breaks, narrow, wide, parity=parity)
+    definition = Definition(whole, special, breaks, (name,), parity=parity)
 
     @cache
     def landmarks(signature: Signature) -> list[tuple[float]]:

@@ -11,14 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ulpcheck.formats import FloatFormat, Format, IntFormat, Signature
-from ulpcheck.functions import Definition, Formula
-from ulpcheck.functions.estimate import KNOWN, SATURATING_SCALE, TINY_SCALE
-from ulpcheck.functions.model import Kernel
+from ulpcheck.functions import Definition
 from ulpcheck.judge.kernels import rules
 from ulpcheck.judge.verdict import Rules
 from ulpcheck.language import native
 from ulpcheck.screen import estimates
 from ulpcheck.screen.enclosure import Ball, Certain
+from ulpcheck.screen.formulas import find_formula
+from ulpcheck.screen.formulas.estimate import KNOWN, SATURATING_SCALE, TINY_SCALE
+from ulpcheck.screen.formulas.model import Formula, Kernel
 from ulpcheck.screen.pieces import Pieces, tier_of
 from ulpcheck.screen.values import STRIDE
 
@@ -35,7 +36,7 @@ def _compiled(backend: str, factory: Callable[..., Kernel], *args: Hashable) -> 
 
 def formula_of(definition: Definition, signature: Signature, fmt: Format) -> Formula | None:
     wide = tier_of(signature).is_wide and isinstance(fmt, FloatFormat)
-    return definition.wide if wide else definition.narrow
+    return find_formula(definition, wide)
 
 
 @dataclass(frozen=True)

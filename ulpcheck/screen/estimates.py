@@ -3,11 +3,10 @@
 from typing import TypeAlias
 
 from ulpcheck.formats import FloatFormat, Format
-from ulpcheck.functions import Formula
-from ulpcheck.functions.estimate import Estimate
-from ulpcheck.functions.formulas.doubledouble import two_product, two_sum
-from ulpcheck.functions.model import Kernel
 from ulpcheck.language import Array, Index, bits, f32, f64, fma, from_bits, helper, i64, u32, u64
+from ulpcheck.screen.formulas.doubledouble import two_product, two_sum
+from ulpcheck.screen.formulas.estimate import Estimate
+from ulpcheck.screen.formulas.model import Formula, Kernel
 from ulpcheck.screen.pieces import (
     CONSTANT,
     FORMULA,

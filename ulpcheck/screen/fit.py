@@ -11,14 +11,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from ulpcheck.formats import floor_log2
-from ulpcheck.functions import Definition, Formula
-from ulpcheck.functions.estimate import HUGE_SCALE, SATURATING_SCALE, TINY_SCALE
+from ulpcheck.functions import Definition
 from ulpcheck.functions.model import SKIP
 from ulpcheck.screen.enclosure import GUARD_BITS, Approximation, Ball, enclose, evaluate
+from ulpcheck.screen.formulas.estimate import HUGE_SCALE, SATURATING_SCALE, TINY_SCALE
 from ulpcheck.screen.interpolation import GRID, Interpolant, check_points, nodes
 from ulpcheck.screen.pieces import (
     CONSTANT,
-    FORMULA,
     LINE,
     PLATEAU,
     POLYNOMIAL,
@@ -89,7 +88,6 @@ class Fitter:
         self.least_piece = least_piece
         self.definition = definition
         self.tier = tier
-        self.formula: Formula | None = definition.wide if tier.is_wide else definition.narrow
         fmt = tier.format
         self.floor = Fraction(2) ** (fmt.emin - fmt.precision - 100)
         self.ceiling = Fraction(2) ** (fmt.emax + (1026 if past_overflow else 2))
@@ -119,14 +117,7 @@ class Fitter:
             return self.tier.unknown_row(size)
         if not (ends[0] and fmt.is_finite(first)):
             return self._lone(self._sample(ends[0], self.tier.precisions[0]))
-        if not self.formula:
-            return None
-        if not any(low <= min(ends) and max(ends) <= high for low, high in self.formula.spans):
-            return None
-        row = self.tier.row(FORMULA, size)
-        if self.formula.constants:
-            row[TERMS : TERMS + 4] = self.formula.constants(math.frexp(ends[0])[1] - 1)
-        return row
+        return None
 
     def _lone(self, sample: _Sample) -> Row:
         """The row of a zero or an infinity. Under ftz, every subnormal asks for the first."""

@@ -1,6 +1,7 @@
 """Getting the tables that a run needs: from the cache, or fitted now and cached."""
 
 import io
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +11,12 @@ import numpy as np
 
 from ulpcheck.formats import FloatFormat, IntFormat, Signature
 from ulpcheck.functions import Context, Function
-from ulpcheck.functions.estimate import HUGE_SCALE
-from ulpcheck.functions.exactness import float_format
+from ulpcheck.functions.exactness import float_format, is_ordinary
 from ulpcheck.screen.fit import Fitter
-from ulpcheck.screen.pieces import RADIUS, SCALE, Pieces, Tier, tier_of
+from ulpcheck.screen.formulas import find_formula
+from ulpcheck.screen.formulas.estimate import HUGE_SCALE
+from ulpcheck.screen.formulas.model import Formula
+from ulpcheck.screen.pieces import FORMULA, RADIUS, SCALE, TERMS, Pieces, Tier, tier_of
 from ulpcheck.screen.sources import source_hash
 from ulpcheck.storage import cache_folder, fingerprint, read_sealed, write_sealed
 
@@ -86,7 +89,12 @@ def _table(
         if max(key(first), key(first + size - 1)) >= low
         and min(key(first), key(first + size - 1)) <= high
     ]
+    # A formula's rows are not cached, so an edit to it leaves the fitted binades as they are.
+    formula = find_formula(find().definitions(context)[result], tier.is_wide)
+    by_formula = _formula_binades(formula, tier, wanted) if formula else {}
+    wanted = [binade for binade in wanted if binade[0] not in by_formula]
     fitted = _fitted(_Source(find, context, result, past_overflow=False), wanted, mapper)
+    fitted |= by_formula
     if context.rounding != "nearest":
         huge = [each for each in wanted if HUGE_SCALE in fitted[each[0]].rows[:, SCALE]]
         fitted |= _fitted(_Source(find, context, result, past_overflow=True), huge, mapper)
@@ -96,6 +104,22 @@ def _table(
             for first, size in tier.binades
         ]
     )
+
+
+def _formula_binades(
+    formula: Formula, tier: Tier, binades: list[tuple[int, int]]
+) -> dict[int, Pieces]:
+    """The finite, nonzero binades that lie wholly within the formula's spans."""
+    served = {}
+    for first, size in binades:
+        ends = tier.format.value(first), tier.format.value(first + size - 1)
+        inside = any(low <= min(ends) and max(ends) <= high for low, high in formula.spans)
+        if inside and is_ordinary(*ends):
+            row = tier.row(FORMULA, size)
+            if formula.constants:
+                row[TERMS : TERMS + 4] = formula.constants(math.frexp(ends[0])[1] - 1)
+            served[first] = Pieces.of({first: row})
+    return served
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from ulpcheck.formats import F32, F64, FloatFormat, Format, IntFormat
-from ulpcheck.functions.model import Kernel
 from ulpcheck.language import Array, Index, bits, f64, from_bits, helper, i64, u32, u64
+from ulpcheck.screen.formulas.model import Kernel
 
 BATCH = 8192  # Inputs judged at a time; their working arrays fit a 1 MB cache.
 STRIDE = BATCH + 72  # From row to row. The excess keeps rows out of each other's cache sets.

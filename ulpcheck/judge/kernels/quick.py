@@ -9,9 +9,6 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from ulpcheck.formats import F32, IntFormat
-from ulpcheck.functions import Formula
-from ulpcheck.functions.estimate import KNOWN, Estimate
-from ulpcheck.functions.model import Kernel
 from ulpcheck.judge.compiled import Screen
 from ulpcheck.judge.kernels.rules import float_limits, float_rule
 from ulpcheck.judge.verdict import COMPARED, MISROUNDED, Rules, Thresholds
@@ -30,6 +27,8 @@ from ulpcheck.language import (
     u64,
 )
 from ulpcheck.screen.estimates import piece_evaluator, piece_finder
+from ulpcheck.screen.formulas.estimate import KNOWN, Estimate
+from ulpcheck.screen.formulas.model import Formula, Kernel
 from ulpcheck.screen.pieces import CONSTANT, FORMULA, LINE, NARROW, PLATEAU, POLYNOMIAL, SCALE
 from ulpcheck.screen.values import SCORE_BITS, SCORE_RANGE, SCORE_SHIFTER, decoder
 

@@ -9,8 +9,6 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from ulpcheck.formats import F32
-from ulpcheck.functions.estimate import Estimate
-from ulpcheck.functions.model import Kernel
 from ulpcheck.judge.verdict import (
     COMPARED,
     DOUBT,
@@ -23,6 +21,8 @@ from ulpcheck.judge.verdict import (
     Thresholds,
 )
 from ulpcheck.language import Bool, bits, f32, f64, from_bits, helper, i32, i64, isnan, rint, u32
+from ulpcheck.screen.formulas.estimate import Estimate
+from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.values import SCORE_RANGE, SCORE_SHIFTER, clamp, power_of_two
 
 # Errors below the first surely pass and those above the second surely fail; then the same in steps.

@@ -11,9 +11,6 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from ulpcheck.formats import FloatFormat, IntFormat
-from ulpcheck.functions.estimate import HUGE_SCALE, KNOWN, UNDEFINED, Estimate
-from ulpcheck.functions.formulas.doubledouble import two_sum
-from ulpcheck.functions.model import Kernel
 from ulpcheck.judge.verdict import (
     COMPARED,
     DOUBT,
@@ -30,6 +27,9 @@ from ulpcheck.judge.verdict import (
 )
 from ulpcheck.language import Array, Bool, bits, f64, helper, i64, isnan, rint, u64
 from ulpcheck.screen.estimates import load
+from ulpcheck.screen.formulas.doubledouble import two_sum
+from ulpcheck.screen.formulas.estimate import HUGE_SCALE, KNOWN, UNDEFINED, Estimate
+from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.values import (
     SCORE_RANGE,
     SCORE_SHIFTER,

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ulpcheck.formats import Bits, FloatFormat, Signature
-from ulpcheck.functions.model import Kernel
 from ulpcheck.judge.compiled import address
 from ulpcheck.judge.tallying.counting import tuple_of
 from ulpcheck.language import Array, helper, i64, native, u32, u64
+from ulpcheck.screen.formulas.model import Kernel
 
 _GOLDEN, _MURMUR = 0x9E3779B1, 0x85EBCA6B  # Odd, with well-spread bits.
 

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ulpcheck.formats import F32, Bits, IntFormat
-from ulpcheck.functions.model import Kernel
 from ulpcheck.inputs import aligned_empty
 from ulpcheck.judge.arrays import Judge
 from ulpcheck.judge.compiled import address
@@ -24,6 +23,7 @@ from ulpcheck.judge.tallying.score_counting import list_trouble, span_counter, s
 from ulpcheck.judge.tallying.tally import PROFILE_BINS, Tally
 from ulpcheck.language import Array, helper, i32, i64, native, u32, u64
 from ulpcheck.run.job import MAX_BLOCK
+from ulpcheck.screen.formulas.model import Kernel
 
 SPAN = 4096
 # The kernel's notes: how many lanes it took and how many are troubled, its last score, champions.

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ulpcheck.formats import F32, Bits
-from ulpcheck.functions.model import Kernel
 from ulpcheck.inputs import aligned_empty
 from ulpcheck.judge.arrays import Judge
 from ulpcheck.judge.compiled import Screen, address
@@ -32,6 +31,7 @@ from ulpcheck.judge.verdict import (
 from ulpcheck.language import Array, bits, helper, i32, i64, native, u32, u64
 from ulpcheck.run.job import MAX_BLOCK
 from ulpcheck.screen.estimates import piece_evaluator, piece_finder
+from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.pieces import CONSTANT, FORMULA, LINE, NARROW, PLATEAU, POLYNOMIAL
 
 # For each lane of a span: its tag, its rank, and its steps. A rank is an integer that orders as

@@ -5,7 +5,6 @@ abs(TROUBLE) wraps to itself, so a troubled lane's size is negative and passes n
 
 from typing import TypeAlias
 
-from ulpcheck.functions.model import Kernel
 from ulpcheck.judge.kernels.quick import HALF, ONE, STEP_MASK, TROUBLE, step_bits
 from ulpcheck.judge.tallying.counting import Figures, Span
 from ulpcheck.judge.tallying.tally import (
@@ -17,6 +16,7 @@ from ulpcheck.judge.tallying.tally import (
 )
 from ulpcheck.judge.verdict import COMPARED, MISROUNDED
 from ulpcheck.language import Array, Index, f64, helper, i32, i64, table, u64
+from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.values import SCORE_BITS, SCORE_RANGE
 
 # How many scores are ordinary, and the least and the greatest of those.

@@ -13,8 +13,6 @@ from numpy.typing import NDArray
 
 from ulpcheck.formats import Bits, FloatFormat, Rounding, Signature
 from ulpcheck.functions import Function
-from ulpcheck.functions.estimate import Estimate
-from ulpcheck.functions.formulas.doubledouble import two_sum
 from ulpcheck.judge.compiled import address
 from ulpcheck.judge.verdict import OUTCOME, OVERFLOW_BAND, SKIPPED
 from ulpcheck.language import (
@@ -35,6 +33,8 @@ from ulpcheck.run.checks.model import are_nan, comparable, magnitudes
 from ulpcheck.run.checks.reference import DOUBT, Reference
 from ulpcheck.run.job import Job
 from ulpcheck.screen.estimates import load
+from ulpcheck.screen.formulas.doubledouble import two_sum
+from ulpcheck.screen.formulas.estimate import Estimate
 from ulpcheck.screen.values import exponent_of, power_of_two
 from ulpcheck.targets.one_by_one import DIVIDE_BY_ZERO, INVALID, OVERFLOW, UNDERFLOW
 

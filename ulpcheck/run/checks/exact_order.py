@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from ulpcheck.formats import Bits
 from ulpcheck.functions import Function
-from ulpcheck.functions.estimate import SATURATING_SCALE, TINY_SCALE, Estimate
 from ulpcheck.judge.compiled import address
 from ulpcheck.language import Array, default_backend, f64, helper, i32, i64, isnan, native
 from ulpcheck.run.checks.reference import DOUBT, Reference
 from ulpcheck.run.job import Job
 from ulpcheck.screen.estimates import load
+from ulpcheck.screen.formulas.estimate import SATURATING_SCALE, TINY_SCALE, Estimate
 from ulpcheck.screen.values import exponent_of, power_of_two
 
 

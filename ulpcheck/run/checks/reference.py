@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from ulpcheck.formats import Bits, floor_log2
 from ulpcheck.functions import Function
-from ulpcheck.functions.estimate import HUGE_SCALE, TINY_SCALE
 from ulpcheck.functions.model import Either
 from ulpcheck.judge.arrays import Judge
 from ulpcheck.judge.compiled import address
@@ -18,11 +17,12 @@ from ulpcheck.language import default_backend
 from ulpcheck.run.checks.findings import Mask
 from ulpcheck.run.job import Job
 from ulpcheck.screen.enclosure import CEILING, FLOOR, Ball, Certain, certain, enclose
+from ulpcheck.screen.formulas.estimate import HUGE_SCALE, TINY_SCALE
 from ulpcheck.screen.values import BATCH, STRIDE
 
 # Gets some lanes, and the address of each side's estimates for them. It fills the array.
 Rule: TypeAlias = Callable[[Any, Sequence[int], NDArray[np.int32]], None]
-_Numbers: TypeAlias = tuple[float, float, float, int]  # As `functions.estimate` describes them.
+_Numbers: TypeAlias = tuple[float, float, float, int]  # An `Estimate`.
 
 DOUBT = -(1 << 30)  # A rule's answer where the estimates are too coarse.
 _UNKNOWN = (1.0, 0.0, math.inf, 0)

@@ -2,7 +2,6 @@
 
 from importlib.resources import files
 
-from ulpcheck.functions.model import Kernel
 from ulpcheck.judge import verdict
 from ulpcheck.judge.arrays import Judge
 from ulpcheck.judge.tallying import counting, tally
@@ -14,6 +13,7 @@ from ulpcheck.language.cuda_build import THREADS
 from ulpcheck.language.cuda_text import CudaText
 from ulpcheck.run.gpu import verdicts
 from ulpcheck.run.gpu.verdicts import READINGS
+from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.pieces import tier_of
 
 _VERDICT_NAMES = ("SKIPPED", "COMPARED", "DOUBT", "OUTCOME", "MISROUNDED", "OVER_LIMIT")

@@ -7,8 +7,6 @@ A thread keeps `words`, which holds each argument and then each result as a pair
 from typing import Any, TypeAlias
 
 from ulpcheck.formats import F32, FloatFormat, IntFormat
-from ulpcheck.functions.estimate import Estimate
-from ulpcheck.functions.model import Kernel
 from ulpcheck.judge.arrays import Judge
 from ulpcheck.judge.compiled import Screen
 from ulpcheck.judge.kernels import quick, rules
@@ -25,6 +23,8 @@ from ulpcheck.judge.verdict import (
 from ulpcheck.language import Array, Bool, f64, helper, i32, i64, isfinite, u32, u64
 from ulpcheck.run.gpu.zones import zone_rule
 from ulpcheck.screen.estimates import piece_evaluator, piece_finder, table_pattern
+from ulpcheck.screen.formulas.estimate import Estimate
+from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.pieces import CONSTANT, FORMULA, LINE, PLATEAU, POLYNOMIAL, tier_of
 from ulpcheck.screen.values import SCORE_BITS, clamp, formula_caller
 

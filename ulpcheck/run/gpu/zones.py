@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 
 from ulpcheck.formats import FloatFormat, Format
-from ulpcheck.functions.estimate import Estimate
-from ulpcheck.functions.model import Kernel
 from ulpcheck.judge.kernels.rules import Verdict
 from ulpcheck.judge.piecewise_limits import Zone
 from ulpcheck.judge.verdict import DOUBT, OVER_LIMIT
 from ulpcheck.language import Array, Bool, bits, f64, helper, i64, isfinite, u64
+from ulpcheck.screen.formulas.estimate import Estimate
+from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.values import decoder
 
 _BLUR = 2.0**-14  # Of a limit, and of one ULP. Nearer than this, the CPU decides.

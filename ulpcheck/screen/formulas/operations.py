@@ -3,13 +3,13 @@
 A narrow operand has at most 24 bits and lies within 2^±149, so a product of two is an exact double.
 """
 
-from functools import cache
+from functools import cache, partial
 
-from ulpcheck.functions.estimate import Estimate, exactly, unknown
-from ulpcheck.functions.formulas.doubledouble import split, two_product, two_sum
-from ulpcheck.functions.formulas.scaling import aligned, ordinary, with_dropped
-from ulpcheck.functions.model import Kernel
 from ulpcheck.language import f64, fma, helper, i64, isfinite, signbit
+from ulpcheck.screen.formulas.doubledouble import split, two_product, two_sum
+from ulpcheck.screen.formulas.estimate import Estimate, exactly, unknown
+from ulpcheck.screen.formulas.model import Formulas, Kernel, Tiers, in_tiers
+from ulpcheck.screen.formulas.scaling import aligned, ordinary, with_dropped
 
 
 @helper
@@ -135,3 +135,15 @@ def narrow_prelu(x: f64, slope: f64) -> Estimate:
 @helper
 def wide_prelu(x: f64, slope: f64) -> Estimate:
     return prelu(x, slope, wide_product(x, slope))
+
+
+def _sum(name: str, down: bool) -> Tiers:
+    return in_tiers(sum_kernels(down, False)[name], sum_kernels(down, True)[name])
+
+
+FORMULAS: Formulas = {
+    **{name: partial(_sum, name) for name in ("add", "sub", "fdim", "fma")},
+    "mul": in_tiers(narrow_product, wide_product),
+    "div": in_tiers(narrow_quotient, wide_quotient),
+    "prelu": in_tiers(narrow_prelu, wide_prelu),
+}

@@ -8,14 +8,14 @@ import math
 from fractions import Fraction
 from functools import cache
 
-from ulpcheck.functions.estimate import Estimate
-from ulpcheck.functions.formulas import doubledouble as dd
-from ulpcheck.functions.formulas import periodic, periodic_wide
-from ulpcheck.functions.formulas.elementary import PI
-from ulpcheck.functions.formulas.periodic import ROUNDER
-from ulpcheck.functions.formulas.series import evaluate, in_doubles, in_pairs
-from ulpcheck.functions.model import Formula
 from ulpcheck.language import copysign, f64, fma, helper, horner, i64, sqrt
+from ulpcheck.screen.formulas import doubledouble as dd
+from ulpcheck.screen.formulas import periodic, periodic_wide
+from ulpcheck.screen.formulas.elementary import PI
+from ulpcheck.screen.formulas.estimate import Estimate
+from ulpcheck.screen.formulas.model import Formula, Formulas
+from ulpcheck.screen.formulas.periodic import ROUNDER
+from ulpcheck.screen.formulas.series import evaluate, in_doubles, in_pairs
 
 _NARROW_FROM, _WIDE_FROM = 32.0, 64.0
 _TERMS = 14  # At x = 64, the next is below 2^-94.
@@ -94,5 +94,4 @@ def _wide(order: int, is_j: bool) -> Formula:
 
 
 _KINDS = {"j0": (0, True), "j1": (1, True), "y0": (0, False), "y1": (1, False)}
-NARROW = {name: _narrow(*kind) for name, kind in _KINDS.items()}
-WIDE = {name: _wide(*kind) for name, kind in _KINDS.items()}
+FORMULAS: Formulas = {name: (_narrow(*kind), _wide(*kind)) for name, kind in _KINDS.items()}

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import TypeAlias
 
-from ulpcheck.functions.formulas import doubledouble as dd
-from ulpcheck.functions.formulas.doubledouble import Pair
 from ulpcheck.language import f64, fma, helper, horner, table
+from ulpcheck.screen.formulas import doubledouble as dd
+from ulpcheck.screen.formulas.doubledouble import Pair
 
 Series: TypeAlias = tuple[tuple[Pair, ...], tuple[f64, ...]]
 

@@ -6,10 +6,11 @@ sign however small the lesser legs are, and is zero where the root is exact.
 
 import math
 
-from ulpcheck.functions.estimate import Estimate, exactly, unknown
-from ulpcheck.functions.formulas import doubledouble as dd
-from ulpcheck.functions.formulas.scaling import DROPPED_BELOW, aligned, with_dropped
 from ulpcheck.language import Bool, f64, fma, helper, isinf, isnan, sqrt
+from ulpcheck.screen.formulas import doubledouble as dd
+from ulpcheck.screen.formulas.estimate import Estimate, exactly, unknown
+from ulpcheck.screen.formulas.model import Formulas, in_tiers
+from ulpcheck.screen.formulas.scaling import DROPPED_BELOW, aligned, with_dropped
 
 # Of the terms that are rounded: 128 additions, and a Newton step from an error of 2^-52.
 _ROUNDING = 2.0**-45
@@ -74,3 +75,6 @@ def length(legs: tuple[f64, ...]) -> Estimate:
 @helper
 def reciprocal_length(legs: tuple[f64, ...]) -> Estimate:
     return any_length(legs, True)
+
+
+FORMULAS: Formulas = {"norm": in_tiers(length), "rnorm": in_tiers(reciprocal_length)}

@@ -4,12 +4,14 @@ An input whose part may be several things goes to the exact judge: an estimate h
 """
 
 import math
+from functools import partial
 from typing import Final, TypeAlias
 
-from ulpcheck.functions.estimate import Estimate, beside, exactly, unknown
-from ulpcheck.functions.formulas import doubledouble as dd
-from ulpcheck.functions.formulas.doubledouble import Pair, two_product, two_sum
 from ulpcheck.language import Bool, f64, helper, i64, isfinite, isinf, isnan, signbit
+from ulpcheck.screen.formulas import doubledouble as dd
+from ulpcheck.screen.formulas.doubledouble import Pair, two_product, two_sum
+from ulpcheck.screen.formulas.estimate import Estimate, beside, exactly, unknown
+from ulpcheck.screen.formulas.model import Formulas, Kernel, Tiers, in_tiers
 
 Parts: TypeAlias = tuple[Estimate, Estimate]
 # The result format's largest value, whether it rounds down, and whether the operands need f64.
@@ -168,3 +170,25 @@ def divide(a: f64, b: f64, c: f64, d: f64, rules: Rules) -> Parts:
     if _all_finite(a, b, c, d):
         return _quotient(a, c, b, d, rules[WIDE]), _quotient(b, c, -a, d, rules[WIDE])
     return exactly(f64(math.nan)), exactly(f64(math.nan))
+
+
+def _part(estimates: Kernel, part: int, largest: float, down: bool) -> Tiers:
+    def in_tier(wide: bool) -> Kernel:
+        rules = (f64(largest), down, wide)
+
+        @helper
+        def kernel(a: f64, b: f64, c: f64, d: f64) -> Estimate:
+            both: tuple[Estimate, Estimate] = estimates(a, b, c, d, rules)
+            return both[part]
+
+        return kernel
+
+    return in_tiers(in_tier(wide=False), in_tier(wide=True))
+
+
+FORMULAS: Formulas = {
+    "cadd": partial(_part, add),
+    "csub": partial(_part, subtract),
+    "cmul": partial(_part, multiply),
+    "cdiv": partial(_part, divide),
+}

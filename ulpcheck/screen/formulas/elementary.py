@@ -8,9 +8,9 @@ import math
 from decimal import Context, Decimal
 from fractions import Fraction
 
-from ulpcheck.functions.formulas import doubledouble as dd
-from ulpcheck.functions.formulas.doubledouble import Pair
 from ulpcheck.language import bits, f64, fma, helper, horner, i32, i64, table
+from ulpcheck.screen.formulas import doubledouble as dd
+from ulpcheck.screen.formulas.doubledouble import Pair
 
 # Bounds on the relative error, each with a margin.
 EXP_ERROR = LOG_ERROR = 2.0**-51

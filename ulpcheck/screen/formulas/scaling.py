@@ -2,9 +2,9 @@
 
 import math
 
-from ulpcheck.functions.estimate import Estimate, beside, huge, tiny
-from ulpcheck.functions.formulas.doubledouble import power_of_two
 from ulpcheck.language import Bool, copysign, f64, helper, i64
+from ulpcheck.screen.formulas.doubledouble import power_of_two
+from ulpcheck.screen.formulas.estimate import Estimate, beside, huge, tiny
 
 # A term this many binades under the leading one is dropped, and only its sign is kept. Nothing
 # made from f32 values lies so far down.

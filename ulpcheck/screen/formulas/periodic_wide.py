@@ -2,16 +2,18 @@
 
 import math
 from fractions import Fraction
+from functools import cache
 
-from ulpcheck.functions.estimate import Estimate
-from ulpcheck.functions.formulas import doubledouble as dd
-from ulpcheck.functions.formulas import periodic
-from ulpcheck.functions.formulas.doubledouble import Pair
-from ulpcheck.functions.formulas.elementary import PI, nearest_integer
-from ulpcheck.functions.formulas.periodic import from_size, within_a_turn
-from ulpcheck.functions.formulas.series import evaluate, in_pairs
-from ulpcheck.functions.model import Formula
+from ulpcheck.functions.trigonometric import half_turns_in_power
 from ulpcheck.language import bits, f64, fma, from_bits, helper, i64, rint
+from ulpcheck.screen.formulas import doubledouble as dd
+from ulpcheck.screen.formulas import periodic
+from ulpcheck.screen.formulas.doubledouble import Pair
+from ulpcheck.screen.formulas.elementary import PI, nearest_integer
+from ulpcheck.screen.formulas.estimate import Estimate
+from ulpcheck.screen.formulas.model import Formula, Formulas, Kernel, Tiers
+from ulpcheck.screen.formulas.periodic import from_size, within_a_turn
+from ulpcheck.screen.formulas.series import evaluate, in_pairs
 
 # Taylor's series of cos(pi r) and sin(pi r) / r in r^2. For |r| <= 1/4, the terms left out are
 # below 2^-87, and those summed in doubles below 2^-32.
@@ -25,9 +27,10 @@ SINE_ERROR = 2.0**-81
 REDUCTION_ERROR = 2.0**-150
 
 
+@cache
 def wide_constants(exponent: int) -> tuple[float, float, float, float]:
     """c such that m c = x / pi modulo 2, where m is x's significand as an integer."""
-    return periodic.four_doubles(periodic.half_turns_in_power(exponent - 52))
+    return periodic.four_doubles(half_turns_in_power(exponent - 52))
 
 
 @helper
@@ -131,9 +134,20 @@ def wide_tanpi(x: f64) -> Estimate:
     return periodic.narrow_tanpi(x) if rint(4.0 * x) == 4.0 * x else _tangent_estimate(r, quarters)
 
 
-WIDE_SIN = Formula(wide_sin, from_size(2.0**-6), wide_constants)
-WIDE_COS = Formula(wide_cos, from_size(2.0**-6), wide_constants)
-WIDE_TAN = Formula(wide_tan, from_size(2.0**-6), wide_constants)
-WIDE_SINPI = Formula(wide_sinpi, from_size(0.25))
-WIDE_COSPI = Formula(wide_cospi, from_size(0.25))
-WIDE_TANPI = Formula(wide_tanpi, from_size(0.25))
+def _in_radians(narrow: Kernel, wide: Kernel) -> Tiers:
+    spans = from_size(2.0**-6)
+    return Formula(narrow, spans, periodic.narrow_constants), Formula(wide, spans, wide_constants)
+
+
+def _in_half_turns(narrow: Kernel, wide: Kernel) -> Tiers:
+    return Formula(narrow, from_size(0.25)), Formula(wide, from_size(0.25))
+
+
+FORMULAS: Formulas = {
+    "sin": _in_radians(periodic.narrow_sin, wide_sin),
+    "cos": _in_radians(periodic.narrow_cos, wide_cos),
+    "tan": _in_radians(periodic.narrow_tan, wide_tan),
+    "sinpi": _in_half_turns(periodic.narrow_sinpi, wide_sinpi),
+    "cospi": _in_half_turns(periodic.narrow_cospi, wide_cospi),
+    "tanpi": _in_half_turns(periodic.narrow_tanpi, wide_tanpi),
+}

@@ -2,11 +2,6 @@
 
 import math
 
-from ulpcheck.functions.estimate import Estimate, beside, exactly, huge, tiny, unknown
-from ulpcheck.functions.formulas import doubledouble as dd
-from ulpcheck.functions.formulas import elementary
-from ulpcheck.functions.formulas.scaling import ordinary, rescaled
-from ulpcheck.functions.model import Kernel
 from ulpcheck.language import (
     Bool,
     f64,
@@ -20,6 +15,11 @@ from ulpcheck.language import (
     sqrt,
     to_i64,
 )
+from ulpcheck.screen.formulas import doubledouble as dd
+from ulpcheck.screen.formulas import elementary
+from ulpcheck.screen.formulas.estimate import Estimate, beside, exactly, huge, tiny, unknown
+from ulpcheck.screen.formulas.model import Formulas, Kernel, in_tiers
+from ulpcheck.screen.formulas.scaling import ordinary, rescaled
 
 # 3^35 has over 54 bits, and 3^64 is past any double. So unless x is a power of two, x^y can be
 # a float or a midpoint only where y is a multiple of 1/32 below 35.
@@ -128,3 +128,6 @@ def narrow_power(x: f64, y: f64) -> Estimate:
 @helper
 def wide_power(x: f64, y: f64) -> Estimate:
     return power(x, y, wide_growth)
+
+
+FORMULAS: Formulas = {"pow": in_tiers(narrow_power, wide_power)}

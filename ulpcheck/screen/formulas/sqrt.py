@@ -2,9 +2,9 @@
 
 import math
 
-from ulpcheck.functions.estimate import Estimate, about, exactly
-from ulpcheck.functions.model import Formula
 from ulpcheck.language import f64, fma, helper, sqrt
+from ulpcheck.screen.formulas.estimate import Estimate, about, exactly
+from ulpcheck.screen.formulas.model import Formula, Formulas
 
 
 @helper
@@ -22,5 +22,5 @@ def wide_sqrt(x: f64) -> Estimate:
     return root, low, abs(low) * 2.0**-51, scale >> 1
 
 
-NARROW = Formula(narrow_sqrt, ((0.0, math.inf),))
-WIDE = Formula(wide_sqrt, ((0.0, math.inf),))
+_POSITIVE = ((0.0, math.inf),)
+FORMULAS: Formulas = {"sqrt": (Formula(narrow_sqrt, _POSITIVE), Formula(wide_sqrt, _POSITIVE))}

@@ -2,10 +2,10 @@
 
 import math
 
-from ulpcheck.functions.estimate import Estimate, exactly
-from ulpcheck.functions.formulas import doubledouble as dd
-from ulpcheck.functions.model import Formula
 from ulpcheck.language import f64, fma, helper, i64
+from ulpcheck.screen.formulas import doubledouble as dd
+from ulpcheck.screen.formulas.estimate import Estimate, exactly
+from ulpcheck.screen.formulas.model import Formula, Formulas
 
 
 @helper
@@ -33,6 +33,12 @@ def wide_mish(x: f64) -> Estimate:
     return _small_mish(x, significand * 2.0**400, exponent - 400)
 
 
-NARROW_MISH = Formula(narrow_mish, ((-(2.0**-24), 2.0**-24),))
-WIDE_MISH = Formula(wide_mish, ((-(2.0**-40), 2.0**-40),))
-POSITIVE_IDENTITY = Formula(exactly, ((0.0, math.inf),))
+_POSITIVE_IDENTITY = Formula(exactly, ((0.0, math.inf),))
+
+FORMULAS: Formulas = {
+    "mish": (
+        Formula(narrow_mish, ((-(2.0**-24), 2.0**-24),)),
+        Formula(wide_mish, ((-(2.0**-40), 2.0**-40),)),
+    ),
+    "elu": (_POSITIVE_IDENTITY, _POSITIVE_IDENTITY),
+}

@@ -8,11 +8,9 @@ import math
 from fractions import Fraction
 from functools import cache
 
-import mpmath
-
-from ulpcheck.functions.estimate import Estimate, about
-from ulpcheck.functions.model import Formula
+from ulpcheck.functions.trigonometric import half_turns_in_power
 from ulpcheck.language import bits, copysign, f64, fma, from_bits, helper, horner, i64, rint, table
+from ulpcheck.screen.formulas.estimate import Estimate, about
 
 # Adding this rounds a double below 2^51 to an integer, and leaves its parity in the last bit.
 ROUNDER = 1.5 * 2.0**52
@@ -41,19 +39,6 @@ SINE_ERROR = 2.0**-49
 REDUCTION_ERROR = 2.0**-78
 
 
-@cache
-def _inverse_pi() -> int:
-    """2^1400 / pi."""
-    with mpmath.workprec(1420):
-        return int(mpmath.ldexp(1 / mpmath.pi, 1400))
-
-
-def half_turns_in_power(exponent: int) -> Fraction:
-    """2^exponent / pi, modulo 2, in [-1, 1) and to within 2^-320."""
-    fixed = _inverse_pi() >> (1400 - 320 - exponent)
-    return (Fraction(fixed, 1 << 320) + 1) % 2 - 1
-
-
 def four_doubles(value: Fraction) -> tuple[float, float, float, float]:
     first = float(value)
     second = float(value := value - Fraction(first))
@@ -61,6 +46,7 @@ def four_doubles(value: Fraction) -> tuple[float, float, float, float]:
     return first, second, third, float(value - Fraction(third))
 
 
+@cache
 def narrow_constants(exponent: int) -> tuple[float, float, float, float]:
     """c such that x c = x / pi modulo 2, for every x of 24 bits in this binade."""
     return four_doubles(half_turns_in_power(exponent - 23) / Fraction(2) ** (exponent - 23))
@@ -143,11 +129,3 @@ def narrow_tanpi(x: f64) -> Estimate:
     """The quotient has C's zeros and infinities, and is exactly 1 in size at odd quarters."""
     y = sinpi(x) / cospi(x)
     return y, f64(0.0), unless_whole(4.0 * x, abs(y) * (2.0 * SINE_ERROR)), i64(0)
-
-
-NARROW_SIN = Formula(narrow_sin, from_size(2.0**-6), narrow_constants)
-NARROW_COS = Formula(narrow_cos, from_size(2.0**-6), narrow_constants)
-NARROW_TAN = Formula(narrow_tan, from_size(2.0**-6), narrow_constants)
-NARROW_SINPI = Formula(narrow_sinpi, from_size(0.25))
-NARROW_COSPI = Formula(narrow_cospi, from_size(0.25))
-NARROW_TANPI = Formula(narrow_tanpi, from_size(0.25))

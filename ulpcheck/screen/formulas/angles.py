@@ -8,11 +8,12 @@ import math
 from fractions import Fraction
 from itertools import accumulate
 
-from ulpcheck.functions.estimate import Estimate, exactly
-from ulpcheck.functions.formulas import doubledouble as dd
-from ulpcheck.functions.formulas.elementary import PI, nearest_integer
-from ulpcheck.functions.formulas.scaling import aligned, with_dropped
 from ulpcheck.language import copysign, f64, fma, helper, horner, i64, isinf, isnan, signbit, table
+from ulpcheck.screen.formulas import doubledouble as dd
+from ulpcheck.screen.formulas.elementary import PI, nearest_integer
+from ulpcheck.screen.formulas.estimate import Estimate, exactly
+from ulpcheck.screen.formulas.model import Formulas, in_tiers
+from ulpcheck.screen.formulas.scaling import aligned, with_dropped
 
 _STEPS = 64
 _UNIT = 1 << 140
@@ -114,3 +115,6 @@ def wide_angle(y: f64, x: f64) -> Estimate:
         (turns * PI[0], turns * PI[1]), (direction * octant[0], direction * octant[1])
     )
     return sign * high, sign * low, high * 2.0**-79, i64(0)
+
+
+FORMULAS: Formulas = {"atan2": in_tiers(narrow_angle, wide_angle)}

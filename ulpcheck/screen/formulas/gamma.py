@@ -10,18 +10,18 @@ from fractions import Fraction
 
 import mpmath
 
-from ulpcheck.functions.estimate import Estimate, about, tiny
-from ulpcheck.functions.formulas import doubledouble as dd
-from ulpcheck.functions.formulas import elementary, periodic, periodic_wide
-from ulpcheck.functions.formulas.doubledouble import Pair
-from ulpcheck.functions.formulas.series import evaluate, in_doubles, in_pairs
-from ulpcheck.functions.model import Formula
+from ulpcheck.functions.gamma import LISTED_POLES
 from ulpcheck.language import f64, fma, helper, horner, i64, rint
+from ulpcheck.screen.formulas import doubledouble as dd
+from ulpcheck.screen.formulas import elementary, periodic, periodic_wide
+from ulpcheck.screen.formulas.doubledouble import Pair
+from ulpcheck.screen.formulas.estimate import Estimate, about, tiny
+from ulpcheck.screen.formulas.model import Formula, Formulas
+from ulpcheck.screen.formulas.series import evaluate, in_doubles, in_pairs
 
-REFLECTED_FROM = 16
 # Further down every float is a pole, and a fitted constant is quicker than any formula.
-_NARROW_SPANS = ((-(2.0**24), -float(REFLECTED_FROM)),)
-_WIDE_SPANS = ((-(2.0**53), -float(REFLECTED_FROM)),)
+_NARROW_SPANS = ((-(2.0**24), -float(LISTED_POLES)),)
+_WIDE_SPANS = ((-(2.0**53), -float(LISTED_POLES)),)
 
 # From these sizes on, gamma is below 2^-270 in f32 and 2^-1300 in f64, even beside a pole.
 _NARROW_UNDERFLOW, _WIDE_UNDERFLOW = 64.0, 216.0
@@ -134,9 +134,11 @@ def narrow_digamma(x: f64) -> Estimate:
     return y, f64(0.0), fma(abs(wave), 2.5 * periodic.SINE_ERROR, smooth * 2.0**-50), i64(0)
 
 
-NARROW_GAMMA = Formula(narrow_gamma, _NARROW_SPANS)
-WIDE_GAMMA = Formula(wide_gamma, _WIDE_SPANS)
-NARROW_LGAMMA = Formula(narrow_lgamma, _NARROW_SPANS)
-WIDE_LGAMMA = Formula(wide_lgamma, _WIDE_SPANS)
-NARROW_DIGAMMA = Formula(narrow_digamma, _NARROW_SPANS)
-WIDE_DIGAMMA = Formula(wide_digamma, _WIDE_SPANS)
+FORMULAS: Formulas = {
+    name: (Formula(narrow, _NARROW_SPANS), Formula(wide, _WIDE_SPANS))
+    for name, narrow, wide in (
+        ("tgamma", narrow_gamma, wide_gamma),
+        ("lgamma", narrow_lgamma, wide_lgamma),
+        ("digamma", narrow_digamma, wide_digamma),
+    )
+}

@@ -1,1 +1,0 @@
-"""Arithmetic for screens, in the routine language. None of it calls the C library."""

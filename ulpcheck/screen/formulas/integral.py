@@ -1,0 +1,68 @@
+"""Formulas that round to a whole number. All are exact."""
+
+from ulpcheck.formats import IntFormat
+from ulpcheck.language import (
+    ceil,
+    copysign,
+    f64,
+    floor,
+    helper,
+    i64,
+    isinf,
+    rint,
+    round_away,
+    to_i64,
+    trunc,
+)
+from ulpcheck.screen.formulas.estimate import (
+    ASK_MPMATH,
+    KNOWN,
+    UNDEFINED,
+    Estimate,
+    Status,
+    exactly,
+)
+from ulpcheck.screen.formulas.model import Formulas, Kernel, Tiers, in_tiers
+
+_DIRECTIONS: dict[str, Kernel] = {
+    "nearest": rint,
+    "up": ceil,
+    "down": floor,
+    "zero": trunc,
+    "away": round_away,
+}
+
+
+def _as_float(direction: str) -> Tiers:
+    to_whole = _DIRECTIONS[direction]
+
+    @helper
+    def whole_number(x: f64) -> Estimate:
+        return exactly(to_whole(x))
+
+    return in_tiers(whole_number)
+
+
+def _as_integer(direction: str, fmt: IntFormat) -> Tiers:
+    to_whole = _DIRECTIONS[direction]
+    lowest, past_highest = float(fmt.lowest), float(fmt.highest + 1)
+
+    @helper
+    def whole_integer(x: f64) -> tuple[i64, Status]:
+        whole = to_whole(x)
+        status = KNOWN if whole < 2.0**63 else ASK_MPMATH
+        return to_i64(whole), status if whole >= lowest and whole < past_highest else UNDEFINED
+
+    return in_tiers(whole_integer)
+
+
+@helper
+def fraction_part(x: f64) -> Estimate:
+    return exactly(copysign(f64(0.0) if isinf(x) else x - trunc(x), x))
+
+
+FORMULAS: Formulas = {
+    "whole float": _as_float,
+    "whole integer": _as_integer,
+    "modf fraction": in_tiers(fraction_part),
+}
