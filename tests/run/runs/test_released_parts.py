@@ -1,0 +1,56 @@
+"""Shards and checkpoints that commit f945216 wrote still merge and resume. Never remake them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from ulpcheck.cli import main
+
+PARTS = Path(__file__).parents[2] / "fixtures" / "released" / "parts"
+CUBE = "routines.py:cube --function definitions.py:cube --format f32"
+COMMANDS = {
+    "cube": f"{CUBE} --range 1.5:0x1.8001fep+0 --exhaustive --max-ulp 2",
+    "modf": "modff --range 1:4 --samples 200 --seed 3",
+    "sqrt": "numpy:sqrt --format f16 --range 1:1.25 --exhaustive --correctly-rounded "
+    "--check monotonic",
+}
+# Count, max_ulp, misrounded and digest, as that commit's own `merge` gave them.
+FIGURES = {
+    "cube": (256, pytest.approx(1.1249932944765746), 96, "88399d0f41fbcc87"),
+    "modf": (226, 0.0, 0, "542cd36fb4072f89"),
+    "sqrt": (257, pytest.approx(0.49987798925578986), 0, "183aa6151a285325"),
+}
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(PARTS, tmp_path / "parts"))
+
+    def run(words, exit_code=0):
+        done = CliRunner().invoke(main, [*words.split(), "--json", "--no-report"])
+        assert done.exit_code == exit_code, done.stderr
+        return json.loads(done.stdout or "{}"), done.stderr
+
+    return run
+
+
+def headline(result):
+    assert result["complete"]
+    return tuple(result[key] for key in ("count", "max_ulp", "misrounded", "digest"))
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_shards_merge(command, name):
+    merged, _ = command(f"merge shards/{name}")
+    assert headline(merged) == FIGURES[name]
+
+
+@pytest.mark.parametrize("name", ["cube", "sqrt"])
+def test_checkpoints_resume(command, name):
+    resumed, said = command(f"run {COMMANDS[name]} --resume --out checkpoints/{name}")
+    assert "resuming after 64 inputs" in said
+    assert headline(resumed) == FIGURES[name]
+    assert not [*Path("checkpoints", name).glob("checkpoint-*")]
