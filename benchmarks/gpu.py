@@ -13,7 +13,8 @@ from timing import SCRATCH, heading, row, run, ulpcheck
 
 from ulpcheck.formats import show_ulp
 from ulpcheck.gate.profiles import published_limit
-from ulpcheck.result import RESULT_FILE, Flags, Limits, load_result
+from ulpcheck.options import Flags, Limits
+from ulpcheck.result import RESULT_FILE, load_result
 from ulpcheck.run.gpu import GpuSweeper
 from ulpcheck.run.planning import plan
 from ulpcheck.run.progress import Progress

@@ -16,7 +16,7 @@ from ulpcheck.formats import F32
 from ulpcheck.functions import find_function, resolve_signature
 from ulpcheck.gate.verdict import exit_code, gate_of
 from ulpcheck.inputs import choose
-from ulpcheck.result import Flags, Limits
+from ulpcheck.options import Flags, Limits
 from ulpcheck.run.runner import Execution, open_pool, run_on
 
 SEED = int(os.environ.get("ULPCHECK_PLANT_SEED", "2026"))

@@ -1,22 +1,19 @@
-"""The versioned record of a run, and the limits that a sweep must settle.
+"""The versioned record of a run.
 
 Every table, plot and verdict is made from a `Result` alone. Values are bit patterns, written as
 `0x` and the format's count of hex digits. Signed errors are (got - exact) / ULP.
 """
 
 from collections.abc import Sequence
-from decimal import Decimal, InvalidOperation
-from fractions import Fraction
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
 import msgspec
 from msgspec import Struct, field
 
-from ulpcheck.errors import RunError, UsageError, unknown_name
-from ulpcheck.formats import Overflow, Rounding, Signature
-from ulpcheck.judge.piecewise_limits import Zone, floor_of
-from ulpcheck.judge.verdict import Thresholds
+from ulpcheck.errors import RunError, UsageError
+from ulpcheck.formats import Signature
+from ulpcheck.options import Flags, Limits
 from ulpcheck.storage import write_atomically
 
 SCHEMA = 1
@@ -25,84 +22,6 @@ RESULT_FILE = "result.json"
 Mode: TypeAlias = Literal["exhaustive", "sampled", "listed", "search"]
 MismatchKind: TypeAlias = Literal["nan", "inf", "zero_sign"]
 MISMATCH_KINDS: tuple[MismatchKind, ...] = get_args(MismatchKind)
-CHECKS = ("flags", "range", "monotonic", "symmetry", "lanes")
-FAULTS = (*MISMATCH_KINDS, *CHECKS, "spurious_underflow")  # What --allow can waive.
-
-
-def parse_limit(flag: str, text: str) -> Fraction:
-    """A limit is the decimal as typed, not the double nearest to it."""
-    try:
-        number = Decimal(text)
-    except InvalidOperation:
-        number = Decimal("nan")
-    if not number.is_finite() or number < 0 or (number and abs(number.adjusted()) > 400):
-        raise UsageError(f"{flag} {text} is not a limit; give a finite decimal from 0, such as 1.5")
-    return Fraction(number) if number else Fraction(0)
-
-
-class Limits(Struct, frozen=True, kw_only=True):
-    """The gate's limits, all inclusive. Decimals stay text, so that they stay exact."""
-
-    max_ulp: str | None = None
-    max_steps: int | None = None
-    correctly_rounded: bool = False
-    abs_tol: str | None = None
-    allow: tuple[str, ...] = ()  # Kinds of mismatch, and checks, whose faults are waived.
-    profile: str | None = None  # The published limits that the above were taken from.
-    zones: tuple[Zone, ...] = ()  # In place of the above, where they cannot say a profile's limit.
-
-    @property
-    def is_gate(self) -> bool:
-        return (
-            self.correctly_rounded
-            or bool(self.zones)
-            or any(limit is not None for limit in (self.max_ulp, self.max_steps, self.abs_tol))
-        )
-
-    def thresholds(self) -> Thresholds:
-        """The limits as the oracle takes them. Refuses any that make no sense."""
-        for kind in self.allow:
-            if kind not in FAULTS:
-                raise unknown_name(
-                    "kind of fault", kind, FAULTS, f"--allow takes {', '.join(FAULTS)}."
-                )
-        if self.max_steps is not None and self.max_steps < 0:
-            raise UsageError(f"--max-steps {self.max_steps} is negative; give 0 or more")
-        if self.zones:
-            return floor_of(self.zones)
-        ulp = None if self.max_ulp is None else parse_limit("--max-ulp", self.max_ulp)
-        steps = 0 if self.correctly_rounded else self.max_steps
-        absolute = None if self.abs_tol is None else parse_limit("--abs-tol", self.abs_tol)
-        return Thresholds(ulp=ulp, steps=steps, absolute=absolute)
-
-
-class Flags(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """The flags that decide a run's figures, beside its limits, under their own names."""
-
-    target: str
-    function: str | None = None
-    format: str | None = None
-    exhaustive: bool = False
-    samples: int | None = None
-    search: int | None = None
-    inputs: str | None = None
-    seed: int = 0
-    spacing: Literal["bits", "linear"] = "bits"
-    range: tuple[str, ...] = ()
-    rounding: Rounding = "nearest"
-    overflow: Overflow = "default"
-    ftz: bool = False
-    check: tuple[str, ...] = ()
-    backend: str | None = None
-    hardware: str = "ideal"
-    cc: str | None = None
-    cflags: str | None = None
-    source: tuple[str, ...] = ()
-    lanes: int | None = None
-    abi: str | None = None
-    array: str | None = None
-    kwarg: tuple[str, ...] = ()
-    device: str | None = None
 
 
 class Case(Struct, kw_only=True):

@@ -6,7 +6,8 @@ import gmpy2
 import pytest
 
 from ulpcheck.formats import show_decimal
-from ulpcheck.result import Flags, patterns
+from ulpcheck.options import Flags
+from ulpcheck.result import patterns
 from ulpcheck.run.runner import Execution, open_pool
 from ulpcheck.run.single import explain
 

@@ -67,7 +67,8 @@ def test_completion_in_a_fresh_process_gets_past_the_colon_that_bash_cuts_at(ulp
 
 
 def test_the_reference_names_every_command_and_every_flag_of_run():
-    page = (Path(__file__).parents[2] / "docs/commands.md").read_text(encoding="utf-8")
+    docs = Path(__file__).parents[2] / "docs"
+    page = "".join((docs / name).read_text("utf-8") for name in ("commands.md", "options.md"))
     flags = [name for flag in run.params for name in flag.opts if name.startswith("--")]
     assert [name for name in (*COMMANDS, *flags) if not re.search(f"`{name}[ `]", page)] == []
 

@@ -20,7 +20,6 @@ from ulpcheck.formats import (
     U32,
     U64,
     find_format,
-    parse_count,
     parse_number,
     show_bits,
     show_decimal,
@@ -177,17 +176,6 @@ def test_a_shown_error_never_reads_as_smaller(error, digits):
 def test_shown_errors():
     errors = (0, 0.5, 0.50004, 0.502, 1200, 12345)
     assert [*map(show_ulp, errors)] == ["0", "0.5", "0.5001", "0.502", "1200", "1.235e+4"]
-
-
-@pytest.mark.parametrize("text", ["1500000", "1.5e6", "1_500_000", "1,500,000", " 15E5 "])
-def test_counts(text):
-    assert parse_count(text) == 1_500_000
-
-
-@pytest.mark.parametrize("text", ["", "-1", "1.5", "1,5", "inf", "0x10", "1e99999", "10f16", "5f"])
-def test_bad_counts(text):
-    with pytest.raises(UsageError, match="not a count"):
-        parse_count(text)
 
 
 def test_format_names():

@@ -12,11 +12,10 @@ import numpy as np
 import pytest
 
 import ulpcheck
-from ulpcheck.api import Options
-from ulpcheck.cli.run import command
 from ulpcheck.gate.verdict import exit_code, gate_of
 from ulpcheck.language import f32, routine
-from ulpcheck.result import Check, Limits, load_result
+from ulpcheck.options import Limits
+from ulpcheck.result import Check, load_result
 
 SMALL = {"function": "sqrt", "format": np.float16, "range": (1, 1.75), "jobs": 1}
 
@@ -35,12 +34,6 @@ def test_importing_is_light():
     code = "import sys, ulpcheck; print({'numpy', 'mpmath', 'pandas', 'click'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
     assert all(getattr(ulpcheck, name) for name in ulpcheck.__all__)
-
-
-def test_the_keywords_are_the_flags():
-    flags = {parameter.name for parameter in command.params}
-    apart = {"target", "out", "no_report", "as_json", "shard", "resume"}
-    assert flags - apart == set(Options.__annotations__)
 
 
 def test_figures_frames_and_display(measured, tmp_path):
@@ -113,7 +106,7 @@ def test_a_callable_that_cannot_travel_is_refused():
         ({"max_ulp": 1, "sample": 5}, "Did you mean samples"),
         ({"max_ulp": -1}, "not a limit"),
         ({"max_ulp": 1, "exhaustive": "no"}, "exhaustive: 'no' is not true or false"),
-        ({"max_ulp": 1, "jobs": 0}, "jobs=0"),
+        ({"max_ulp": 1, "jobs": 0}, "jobs: 0 is not"),
         ({"max_ulp": 1, "inputs": []}, "a list of numbers"),
         ({"max_ulp": 1, "inputs": [[1, 2], [3]]}, "rows of one length"),
     ],

@@ -15,6 +15,7 @@ from ulpcheck.inputs import parse_ranges
 from ulpcheck.judge.arrays import Judge
 from ulpcheck.judge.verdict import COMPARED, OUTCOME, OVER_LIMIT, Rules
 from ulpcheck.language import default_backend
+from ulpcheck.run.planning import thresholds_of
 from ulpcheck.screen.tables import prepare_screens
 
 
@@ -107,7 +108,7 @@ def test_each_input_is_held_to_the_words_of_the_source(case, screened):
         signature, ranges, args, rows, exact, got = planted(name, fmt, texts, 300 + 1700 * screened)
         results = zip(fmt.decode(got).tolist(), exact, rows, strict=True)
         over = np.array([not is_within(g, y, *row) for g, y, row in results])
-    rules = Rules(thresholds=published_limit(profile, name, signature).limits.thresholds())
+    rules = Rules(thresholds=thresholds_of(published_limit(profile, name, signature).limits))
     load = partial(find_function, name)
     screens = prepare_screens(load, Context(signature), ranges[0], map) if screened else None
     judge = Judge(load(), signature, rules, screens, default_backend())
@@ -122,7 +123,9 @@ def test_each_input_is_held_to_the_words_of_the_source(case, screened):
 def is_over(profile, name, args, got, target=""):
     signature = resolve_signature(find_function(name), "f32")
     limits = published_limit(profile, name, signature, target).limits
-    judge = Judge(find_function(name), signature, Rules(thresholds=limits.thresholds()), None, "c")
+    judge = Judge(
+        find_function(name), signature, Rules(thresholds=thresholds_of(limits)), None, "c"
+    )
     patterns = [
         int(fmt.encode(np.array([x]))[0]) for fmt, x in zip(signature.args, args, strict=True)
     ]

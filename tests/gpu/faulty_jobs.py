@@ -10,8 +10,9 @@ import scipy.special
 from ulpcheck.formats import FloatFormat
 from ulpcheck.functions import Context, find_function, resolve_signature
 from ulpcheck.inputs import choose
-from ulpcheck.judge.piecewise_limits import Span, Zone, floor_of
+from ulpcheck.judge.piecewise_limits import floor_of
 from ulpcheck.judge.verdict import Rules, Thresholds
+from ulpcheck.options.zones import Span, Zone
 from ulpcheck.run.job import Job
 from ulpcheck.screen.tables import prepare_screens
 from ulpcheck.targets import Target, restoring_defaults

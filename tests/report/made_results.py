@@ -7,17 +7,16 @@ import msgspec
 import numpy as np
 
 from ulpcheck.formats import find_format, parse_number, show_bits
+from ulpcheck.options import Flags, Limits
 from ulpcheck.result import (
     Case,
     Check,
     CloseUp,
     Failure,
     Finding,
-    Flags,
     Gate,
     HeatMap,
     Histogram,
-    Limits,
     Machine,
     MismatchRange,
     Part,

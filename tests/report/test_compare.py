@@ -9,8 +9,9 @@ from report.made_results import EXAMPLES, bits, make, widest, with_mismatches
 from ulpcheck.cli.compare import command
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import F32
+from ulpcheck.options import Flags
 from ulpcheck.report.comparison import compare
-from ulpcheck.result import Check, Flags
+from ulpcheck.result import Check
 
 
 def holds(region, x):

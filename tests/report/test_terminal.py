@@ -7,9 +7,10 @@ import sys
 import pytest
 from report.made_results import EXAMPLES, LARGEST, bits, make, replace, widest
 
+from ulpcheck.options import Flags
 from ulpcheck.report import wording
 from ulpcheck.report.terminal import print_summary
-from ulpcheck.result import Flags, Gate, Histogram
+from ulpcheck.result import Gate, Histogram
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ulpcheck.formats import F32, F64
-from ulpcheck.result import Flags, Limits
+from ulpcheck.options import Flags, Limits
 from ulpcheck.run.runner import Execution, open_pool, run_on
 from ulpcheck.targets import Isolated, Request, resolve
 

@@ -15,11 +15,11 @@ import pytest
 
 from ulpcheck.errors import UsageError
 from ulpcheck.inputs import KeyRange, edge_values
-from ulpcheck.result import Flags, Limits
-from ulpcheck.run.planning import inputs_of, request_of
+from ulpcheck.options import Flags, Limits
+from ulpcheck.run.planning import inputs_of
 from ulpcheck.run.runner import Execution, open_pool, run_on
 from ulpcheck.run.search.leads import Leads, Quota
-from ulpcheck.targets import function_named, resolve
+from ulpcheck.targets import Request, function_named, resolve
 
 # Each routine is exact but for a peak, which gains a step each time the distance to it halves.
 PLANTED = """
@@ -77,7 +77,7 @@ def double(text):
 
 def space_of(target, **flags):
     flags = Flags(target=target, **flags)
-    resolved = resolve(request_of(flags))
+    resolved = resolve(Request.of(flags))
     return inputs_of(flags, resolved, function_named(resolved.function))
 
 

@@ -1,7 +1,12 @@
 """What the shell offers when Tab is pressed."""
 
+from collections.abc import Callable, Iterable
+from typing import Any
+
 import click
 from click.shell_completion import BashComplete, CompletionItem
+
+from ulpcheck.options import Option
 
 
 class Bash(BashComplete):
@@ -40,25 +45,21 @@ def complete_function(ctx: click.Context, param: click.Parameter, typed: str) ->
     return sorted(name for name in all_functions() if name.startswith(typed))
 
 
-def complete_format(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from ulpcheck.formats import FORMATS
+def _names(option: Option) -> Iterable[str]:
+    if option.name == "format":
+        from ulpcheck.formats import FORMATS
 
-    return [name for name in FORMATS if name.startswith(typed)]
+        return FORMATS
+    if option.name == "profile":
+        from ulpcheck.gate.profiles import profile_names
 
-
-def complete_profile(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from ulpcheck.gate.profiles import profile_names
-
-    return [name for name in profile_names() if name.startswith(typed)]
-
-
-def complete_check(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from ulpcheck.result import CHECKS
-
-    return [name for name in CHECKS if name.startswith(typed)]
+        return profile_names()
+    return option.choices
 
 
-def complete_fault(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from ulpcheck.result import FAULTS
-
-    return [name for name in FAULTS if name.startswith(typed)]
+def completer(option: Option) -> Callable[[click.Context, click.Parameter, str], list[Any]]:
+    if option.name == "function":
+        return complete_function
+    if option.metavar.startswith(("FILE", "DIR")):
+        return complete_path
+    return lambda ctx, param, typed: [name for name in _names(option) if name.startswith(typed)]

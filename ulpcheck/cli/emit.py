@@ -2,10 +2,12 @@
 
 import sys
 from contextlib import redirect_stdout
+from typing import Any
 
 import click
 
 from ulpcheck.cli import options
+from ulpcheck.options import take
 
 
 @click.command(
@@ -21,14 +23,13 @@ Examples:
 @options.target_argument
 @click.option(
     "--backend",
-    type=options.choice("c", "cuda", "numba"),
+    type=click.Choice(("c", "cuda", "numba"), case_sensitive=False),
     default="c",
     show_default=True,
     help="The language to print.",
 )
-@click.option("--format", metavar="FORMAT", help="The types, for a routine of variable length.")
-@options.hardware_option
-def command(target: str, backend: str, format: str | None, hardware: str) -> None:
+@options.flags("format", "hardware")
+def command(backend: str, **given: Any) -> None:
     """Print TARGET, a built-in routine or one of yours in the routine language.
 
     The text holds all that the routine calls, and compiles on its own. The routine is named
@@ -39,11 +40,11 @@ def command(target: str, backend: str, format: str | None, hardware: str) -> Non
     from ulpcheck.targets import Request, resolve
 
     with redirect_stdout(sys.stderr):  # What a user's file prints is no part of the source.
-        found = resolve(Request(target=target, format=format, hardware=hardware))
+        found = resolve(take(Request, given))
         if found.routine is None:
             raise UsageError(
                 f"{found.name} is not written in the routine language, so there is nothing to "
                 "print; name a built-in routine, or a function marked @routine as FILE.py:NAME"
             )
-        text = emit(found.routine(), backend, {"hardware": hardware})
+        text = emit(found.routine(), backend, {"hardware": given["hardware"]})
     click.echo(text, nl=False)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from ulpcheck.cli import options
+from ulpcheck.options import Flags, Group, take
 
 _NEGATIVE = re.compile(r"-([\d.]|inf|[qs]?nan)", re.IGNORECASE)
 
@@ -30,8 +31,7 @@ Examples:
 )
 @options.target_argument
 @click.argument("numbers", metavar="NUMBER...", nargs=-1, required=True)
-@options.rule_options
-@options.target_options
+@options.flags(Group.MEANING, Group.ROUTINE)
 @options.json_option
 def command(numbers: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Run TARGET on one input, and show what it gave, the exact value and the error.
@@ -43,14 +43,13 @@ def command(numbers: tuple[str, ...], as_json: bool, **given: Any) -> None:
 
     from ulpcheck.cli.output import watching
     from ulpcheck.report.explanation import print_explanation
-    from ulpcheck.result import Flags
     from ulpcheck.run.runner import Execution, open_pool
     from ulpcheck.run.single import explain
 
     # An input may be pasted from a summary, which writes it as (1.5, 2).
     words = re.findall(r"[^\s,]+", " ".join(numbers).strip().removeprefix("(").removesuffix(")"))
     with watching(), open_pool(Execution(jobs=1)) as pool:
-        found = explain(Flags(**given), words, pool)
+        found = explain(take(Flags, given), words, pool)
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(found)))
     else:

@@ -1,16 +1,17 @@
 """`ulpcheck gate`."""
 
 import contextlib
-import dataclasses
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec.structs import replace
 
 from ulpcheck.cli import options
 from ulpcheck.cli.messages import say
 from ulpcheck.errors import EXIT_INTERRUPTED, unknown_name
+from ulpcheck.options import OPTIONS
 
 if TYPE_CHECKING:
     from ulpcheck.gate.baseline import Record
@@ -32,10 +33,10 @@ Examples:
 @click.option("--only", metavar="NAME", multiple=True, help="Run this check; * matches anything.")
 @click.option(
     "--backend",
-    type=options.choice("pure", "numba", "c", "cuda"),
+    type=click.Choice(OPTIONS["backend"].choices, case_sensitive=False),
     help="For built-in routines, and checks that set a backend.",
 )
-@options.worker_options
+@options.flags("jobs", "timeout", "scheduler")
 @click.option("--out", metavar="DIR", default="reports", help="Where to write.  [default: reports]")
 @click.option("--no-report", is_flag=True, help="Skip the HTML pages and the plots.")
 @options.json_option
@@ -114,7 +115,7 @@ def _run(
         for number, entry in enumerate(entries, 1):
             with watching() as progress:
                 timeout = entry.timeout if given["timeout"] is None else given["timeout"]
-                execution = dataclasses.replace(shared, timeout=timeout, progress=progress)
+                execution = replace(shared, timeout=timeout, progress=progress)
                 outcomes.append(outcome := suite.run(entry, execution))
             if outcome.result and home != Path():
                 outcome.result.command = f"cd {shlex.quote(str(home))} && {outcome.result.command}"

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
+from ulpcheck.cli import options
 from ulpcheck.cli.completion import complete_function
 from ulpcheck.cli.messages import say
-from ulpcheck.cli.options import input_options
 from ulpcheck.errors import UsageError
 
 
@@ -22,7 +22,7 @@ Examples:
 )
 @click.argument("function", shell_complete=complete_function)
 @click.option("--format", "format_", required=True, metavar="FORMAT", help="f32, or i32,f32:f32.")
-@input_options
+@options.flags("exhaustive", "samples", "seed", "spacing", "range", "inputs")
 @click.option(
     "-o",
     "--out",

@@ -2,26 +2,15 @@
 
 import contextlib
 import importlib
-import re
 import threading
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import click
 
 from ulpcheck.cli import options
-from ulpcheck.cli.completion import complete_check, complete_profile
 from ulpcheck.errors import RunError, UsageError
-
-
-def _shard(text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    match = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
-    if not (match and 1 <= int(match[1]) <= int(match[2])):
-        raise UsageError(f"--shard {text} is no slice; write I/N with I from 1 to N, such as 2/8")
-    return int(match[1]), int(match[2])
+from ulpcheck.options import Group, flags_and_limits, take
 
 
 @contextlib.contextmanager
@@ -35,35 +24,7 @@ def _loading_plots() -> Iterator[None]:
 
 @click.command("run")
 @options.target_argument
-@options.input_options
-@click.option(
-    "--search", type=options.Count(), help="Hunt for the largest error, with N evaluations."
-)
-@options.limit_options
-@click.option(
-    "--profile",
-    metavar="NAME",
-    shell_complete=complete_profile,
-    help="Hold it to a published limit: cuda, opencl, opencl-embedded, vulkan or wgsl.",
-)
-@click.option(
-    "--check",
-    metavar="NAME",
-    multiple=True,
-    shell_complete=complete_check,
-    help="Also check flags, range, monotonic, symmetry or lanes; repeatable.",
-)
-@options.rule_options
-@options.target_options
-@options.worker_options
-@click.option("--shard", metavar="I/N", help="Run one slice, for `merge`.")
-@click.option("--resume", is_flag=True, help="Go on from the checkpoint in the output folder.")
-@click.option(
-    "--dump",
-    metavar="FILE.csv",
-    type=click.Path(path_type=Path, dir_okay=False),
-    help="Write a row for each input.",
-)
+@options.flags(*Group)
 @options.output_options
 def command(out: str | None, no_report: bool, as_json: bool, **given: Any) -> None:
     """Measure a routine's error.
@@ -87,20 +48,13 @@ def command(out: str | None, no_report: bool, as_json: bool, **given: Any) -> No
     """
     from ulpcheck.cli.output import deliver, output_folder, set_aside, watching
     from ulpcheck.gate.profiles import Unbounded
-    from ulpcheck.gate.settings import flags_and_limits
     from ulpcheck.gate.verdict import exit_code
     from ulpcheck.run.runner import Execution, open_pool
 
     flags, limits = flags_and_limits(given)
-    shard = _shard(given["shard"])
-    folder = output_folder(out, flags.target, shard)
+    folder = output_folder(out, flags.target, given["shard"])
     with watching() as progress:
-        execution = Execution(
-            **{name: given[name] for name in ("jobs", "timeout", "scheduler", "resume", "dump")},
-            shard=shard,
-            folder=folder,
-            progress=progress,
-        )
+        execution = take(Execution, given, folder=folder, progress=progress)
         try:
             with open_pool(execution) as pool:
                 from ulpcheck.gate.measuring import measure  # It loads while the workers start.

@@ -31,7 +31,6 @@ from ulpcheck.formats.table import (
     find_format,
 )
 from ulpcheck.formats.text import (
-    parse_count,
     parse_number,
     show_bits,
     show_decimal,
@@ -62,7 +61,6 @@ __all__ = [
     "find_format",
     "floor_log2",
     "overflows",
-    "parse_count",
     "parse_number",
     "round_exact",
     "show_bits",

@@ -100,18 +100,6 @@ def _ambiguous_hex(text: str, value: int, fmt: Format) -> UsageError:
     )
 
 
-def parse_count(text: str) -> int:
-    """A whole count, which may be typed 1000000, 1_000_000, 1,000,000 or 1e6."""
-    word = text.strip().lower().replace("_", "")
-    if re.fullmatch(r"\d{1,3}(,\d{3})+", word):
-        word = word.replace(",", "")
-    decimal = len(word) <= MAX_NUMBER_LENGTH and re.fullmatch(r"[\d.e+-]+", word)
-    count = _magnitude(word) if decimal else None
-    if count is None or count.denominator != 1 or count >= 1 << 128:
-        raise UsageError(f"{text!r} is not a count; write a whole number such as 20000 or 1e6")
-    return count.numerator
-
-
 def show_bits(bits: int, fmt: Format) -> str:
     return f"0x{bits:0{fmt.width // 4}x}"
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context, Decimal
 
 from ulpcheck.formats import F16, F32, F64, FloatFormat
-from ulpcheck.judge.piecewise_limits import Span, Zone
+from ulpcheck.options.zones import Span, Zone
 
 
 @dataclass(frozen=True)

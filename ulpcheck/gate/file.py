@@ -1,6 +1,5 @@
 """Reading a gate file. Every mistake in it is refused here, before any check runs."""
 
-import math
 import re
 import tomllib
 from collections import Counter
@@ -11,14 +10,22 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ulpcheck.errors import UsageError, unknown_name
-from ulpcheck.gate.settings import NAMES, OWN_LIMITS, flags_and_limits, read_value
-from ulpcheck.result import Flags, Limits
+from ulpcheck.gate.profiles import profile_named
+from ulpcheck.options import (
+    OPTIONS,
+    OWN_LIMITS,
+    Flags,
+    Limits,
+    flags_and_limits,
+    read_options,
+    readers,
+)
 
 Table: TypeAlias = dict[str, Any]
 
 _TOP_KEYS = ("title", "description", "baseline", "defaults", "check")
-_KEYS = (*NAMES, "name", "waiver", "timeout")
-_COMMAND_LINE_ONLY = ("scheduler", "out", "no_report", "json", "shard", "resume", "dump", "jobs")
+_KEYS = ("target", "name", "waiver", *(n for n, option in OPTIONS.items() if option.in_gate_file))
+_COMMAND_LINE_ONLY = {*OPTIONS, "out", "no_report", "json"}.difference(_KEYS)
 _MODES = ("exhaustive", "samples", "search", "inputs")
 # Where a table sets a key on the left, it inherits none of those on the right.
 _DISPLACES = (
@@ -97,9 +104,10 @@ def read_gate_file(path: Path) -> GateFile:
             raise place.refuse(f"{key} must be text; put it in quotes", key)
     if not isinstance(given := top.get("defaults", {}), dict):
         raise place.refuse("write the defaults as one table, [defaults]", "defaults")
-    jobs = given.pop("jobs", None)
-    if not (jobs is None or (type(jobs) is int and 1 <= jobs <= 1024)):
-        raise place.refuse(f"jobs = {jobs} is not a count of workers from 1 to 1024", "jobs")
+    try:
+        jobs = read_options({"jobs": given.pop("jobs", None)})["jobs"]
+    except UsageError as error:
+        raise place.refuse(error, "jobs") from None
     if "name" in given:
         raise place.refuse("each check needs its own name; move it to a [[check]]", "name")
     defaults = _checked(given, place.nth("defaults", 0))
@@ -155,10 +163,7 @@ def _checked(table: Table, place: _Place, also: tuple[str, ...] = ()) -> Table:
 
 
 def _check_value(key: str, value: Any) -> None:
-    if key == "timeout":
-        if type(value) not in (int, Decimal) or not 0 < float(value) < math.inf:
-            raise UsageError(f"{value} is no time; give seconds above 0")
-    elif key == "name":
+    if key == "name":
         plain = isinstance(value, str) and _NAME.fullmatch(value) and value.strip(". ")
         if not plain or value.lower() in OUTPUT_FILES:
             raise UsageError(f"{value!r} cannot name a folder; use a short name with no slash")
@@ -166,12 +171,14 @@ def _check_value(key: str, value: Any) -> None:
         reasons = [value] if key == "waiver" else value.values()
         if not all(isinstance(reason, str) and reason.strip() for reason in reasons):
             raise UsageError("give the reason, in quotes")
-        read_value("allow", [] if key == "waiver" else list(value))
+        OPTIONS["allow"].read([] if key == "waiver" else list(value))
     elif key == "target":
-        if not read_value("source", value):
+        if not readers.texts(value):
             raise UsageError("the list is empty; name a target")
+    elif key == "profile":
+        profile_named(readers.text(value))
     elif key != "region":
-        read_value(key, value)
+        OPTIONS[key].read(value)
 
 
 def _choices(table: Table) -> set[str]:
@@ -193,7 +200,7 @@ def _entries(defaults: Table, check: Table, place: _Place) -> Iterator[tuple[Ent
     table = _inherit(defaults, own)
     if "target" not in table:
         raise place.refuse('this check has no target; add one, such as target = "libm:expf"')
-    targets = read_value("source", table["target"])
+    targets = readers.texts(table["target"])
     for target in targets:
         stem = _folder_name(target)
         if "name" in own:
@@ -221,11 +228,11 @@ def _entry(name: str, table: Table, place: _Place) -> Entry:
     if len(modes) > 1:
         raise place.refuse(f"{' and '.join(modes)} each choose the inputs; keep one of them")
     try:
-        flags, limits = flags_and_limits(table | {"allow": list(excuses) or allow or None})
+        values = read_options(table | {"allow": list(excuses) or allow or None})
+        flags, limits = flags_and_limits(values)
     except UsageError as error:
         raise place.refuse(error) from None
-    timeout = float(table["timeout"]) if "timeout" in table else None
-    return Entry(name, flags, limits, timeout, excuses, table.get("waiver"))
+    return Entry(name, flags, limits, values.get("timeout"), excuses, table.get("waiver"))
 
 
 def _named(entries: list[tuple[Entry, _Place | None]]) -> list[Entry]:

@@ -11,9 +11,10 @@ from ulpcheck.gate.profiles import Published, Unbounded, published_limit
 from ulpcheck.gate.verdict import conclude
 from ulpcheck.inputs import blocks, parse_ranges, read_rows
 from ulpcheck.judge.piecewise_limits import has_limit
-from ulpcheck.result import Flags, Limits, Result
-from ulpcheck.run.planning import request_of
+from ulpcheck.options import Flags, Limits
+from ulpcheck.result import Result
 from ulpcheck.run.runner import Execution, run_on
+from ulpcheck.targets import Request
 from ulpcheck.workers.pool import Pool
 
 
@@ -22,7 +23,7 @@ def measure(
 ) -> Result:
     """Run and judge. Raises `Unbounded`, before any input is run, if a profile has no limit."""
     if limits.profile:
-        target = pool.resolve(request_of(flags, routine))
+        target = pool.resolve(Request.of(flags, routine))
         published = published_limit(limits.profile, target.function, target.signature, target.name)
         if flags.inputs is not None and flags.search is None:
             _require_a_limited_row(published, Path(flags.inputs), target.signature)

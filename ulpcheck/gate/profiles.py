@@ -13,8 +13,10 @@ import msgspec
 from ulpcheck.errors import UsageError, unknown_name
 from ulpcheck.formats import FloatFormat, Signature
 from ulpcheck.gate.clauses import CLAUSES, CUDA_INTRINSICS, Clause
-from ulpcheck.judge.piecewise_limits import Zone, zone_at
-from ulpcheck.result import Limits, Result, patterns
+from ulpcheck.judge.piecewise_limits import zone_at
+from ulpcheck.options import Limits
+from ulpcheck.options.zones import Zone
+from ulpcheck.result import Result, patterns
 
 
 class Unbounded(UsageError):

@@ -7,17 +7,18 @@ import numpy as np
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import parse_number
 from ulpcheck.judge.exact import ExactJudge
-from ulpcheck.result import Case, Flags, Limits
+from ulpcheck.options import Flags, Limits
+from ulpcheck.result import Case
 from ulpcheck.run.cases import case_of
-from ulpcheck.run.planning import request_of, rules_of
-from ulpcheck.targets import function_named, resolve
+from ulpcheck.run.planning import rules_of
+from ulpcheck.targets import Request, function_named, resolve
 from ulpcheck.workers.watch import WATCH, Watched
 
 
 def replay(flags: Flags, inputs: Sequence[Sequence[str]]) -> list[Case]:
     """Call this in a worker. A capture cannot be asked again, and gives no cases."""
     with WATCH.loading():
-        target = resolve(request_of(flags))
+        target = resolve(Request.of(flags))
     if target.captured is not None:
         return []
     signature, routine = target.signature, Watched(target, flags.rounding)

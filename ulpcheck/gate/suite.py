@@ -19,7 +19,8 @@ from ulpcheck.gate.measuring import measure
 from ulpcheck.gate.profiles import Unbounded
 from ulpcheck.gate.replay import replay
 from ulpcheck.gate.verdict import exit_code, obstacles
-from ulpcheck.result import Gate, Limits, Result
+from ulpcheck.options import Limits
+from ulpcheck.result import Gate, Result
 from ulpcheck.routines import LIBRARIES
 from ulpcheck.run.runner import Execution
 from ulpcheck.workers.pool import Pool

@@ -2,12 +2,9 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 from ulpcheck.formats import Overflow, Rounding
-
-if TYPE_CHECKING:
-    from ulpcheck.judge.piecewise_limits import Zone
+from ulpcheck.options.zones import Zone
 
 # A verdict's code is one outcome, plus flags. Of several results, the highest outcome stands.
 SKIPPED = 0
@@ -35,7 +32,7 @@ class Thresholds:
     ulp: Fraction | None = None
     steps: int | None = None
     absolute: Fraction | None = None
-    zones: "tuple[Zone, ...]" = ()  # If given, these decide, and the above is only their floor.
+    zones: tuple[Zone, ...] = ()  # If given, these decide, and the above is only their floor.
     gap_below: bool = False  # At an exact power of two, the ULP is the smaller gap.
     either_neighbour: bool = False  # Both floats around an inexact value pass.
 

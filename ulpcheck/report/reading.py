@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import Format
-from ulpcheck.result import Case, Result, load_result, parse_limit
+from ulpcheck.options.readers import exact_limit
+from ulpcheck.result import Case, Result, load_result
 
 
 def _are_patterns(texts: Sequence[str], formats: Sequence[Format]) -> bool:
@@ -24,7 +25,7 @@ def _soundness(result: Result) -> Iterator[tuple[str, bool]]:
     """Each key with whether it is sound. Later ones rely on the earlier."""
     args, results, profile = result.signature.args, result.signature.results, result.profile
     if result.limits.max_ulp is not None:
-        parse_limit("--max-ulp", result.limits.max_ulp)
+        exact_limit(result.limits.max_ulp)
     yield "profile", 0 <= profile.axis < len(args)
     axis = args[profile.axis]
     columns = profile.high, profile.compared, profile.misrounded, profile.mismatches

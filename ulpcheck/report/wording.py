@@ -6,7 +6,8 @@ from decimal import Context
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from ulpcheck.formats import Format, IntFormat, show_decimal, show_hex, show_ulp
-from ulpcheck.result import Case, Check, Limits, MismatchKind, Result
+from ulpcheck.options import Limits
+from ulpcheck.result import Case, Check, MismatchKind, Result
 
 if TYPE_CHECKING:
     from ulpcheck.run.single import Explanation

@@ -11,7 +11,8 @@ import msgspec
 
 from ulpcheck.errors import UsageError
 from ulpcheck.judge.tallying.tally import Tally
-from ulpcheck.result import Flags, Limits, Result, Slice
+from ulpcheck.options import Flags, Limits
+from ulpcheck.result import Result, Slice
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.swept_blocks import (
     Ledger,

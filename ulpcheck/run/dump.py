@@ -17,7 +17,7 @@ from ulpcheck.judge.arrays import Batch, Judge
 from ulpcheck.judge.compiled import Verdicts
 from ulpcheck.judge.exact import round_outward
 from ulpcheck.judge.verdict import COMPARED, FLUSHED, MISMATCH_OUTCOMES, OUTCOME
-from ulpcheck.result import Flags
+from ulpcheck.options import Flags
 from ulpcheck.run.job import Job
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.sweeper import sweeper_for

@@ -10,8 +10,10 @@ from ulpcheck.errors import UsageError
 from ulpcheck.functions import Context, Function
 from ulpcheck.inputs import Inputs, choose
 from ulpcheck.judge.compiled import formula_of
-from ulpcheck.judge.verdict import Rules
-from ulpcheck.result import Flags, Limits
+from ulpcheck.judge.piecewise_limits import floor_of
+from ulpcheck.judge.verdict import Rules, Thresholds
+from ulpcheck.options import Flags, Limits
+from ulpcheck.options.readers import exact_limit
 from ulpcheck.run.job import Job
 from ulpcheck.run.progress import Progress
 from ulpcheck.screen.tables import Screens, prepare_screens, unscreened_inputs
@@ -26,13 +28,18 @@ _SECONDS_SEARCHED, _SECONDS_ON_GPU = 4e-7, 1e-10
 _LONG_RUN_SECONDS = 1800
 
 
-def request_of(flags: Flags, routine: Any = None) -> Request:
-    names = (field.name for field in dataclasses.fields(Request) if field.name != "callable")
-    return Request(callable=routine, **{name: getattr(flags, name) for name in names})
+def thresholds_of(limits: Limits) -> Thresholds:
+    if limits.zones:
+        return floor_of(limits.zones)
+    return Thresholds(
+        ulp=None if limits.max_ulp is None else exact_limit(limits.max_ulp),
+        steps=0 if limits.correctly_rounded else limits.max_steps,
+        absolute=None if limits.abs_tol is None else exact_limit(limits.abs_tol),
+    )
 
 
 def rules_of(flags: Flags, limits: Limits) -> Rules:
-    return Rules(flags.rounding, flags.overflow, flags.ftz, limits.thresholds())
+    return Rules(flags.rounding, flags.overflow, flags.ftz, thresholds_of(limits))
 
 
 def inputs_of(flags: Flags, target: Target, function: Function) -> Inputs:
@@ -83,7 +90,7 @@ def plan(
 ) -> Job:
     """Everything that can be refused is refused here, before any input is run; `admit` may too."""
     rules = rules_of(flags, limits)
-    target = pool.resolve(request_of(flags, routine))
+    target = pool.resolve(Request.of(flags, routine))
     function = function_named(target.function)
     inputs = inputs_of(flags, target, function)
     job = Job(target, inputs, rules, None, flags.check)

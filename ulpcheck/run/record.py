@@ -1,7 +1,6 @@
 """From a merged tally to the result."""
 
 import platform
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -15,7 +14,8 @@ from ulpcheck.judge.exact import ExactJudge
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.judge.verdict import COMPARED, FLUSHED, MISROUNDED, OVER_LIMIT, SKIPPED, UNDECIDED
 from ulpcheck.language.c_build import processor
-from ulpcheck.result import Flags, Histogram, Limits, Machine, Mode, Result
+from ulpcheck.options import Flags, Limits, command_for
+from ulpcheck.result import Histogram, Machine, Mode, Result
 from ulpcheck.run.figures import Figures
 from ulpcheck.run.job import Job
 from ulpcheck.run.planning import rules_of
@@ -66,19 +66,6 @@ def this_machine(libraries: Mapping[str, str]) -> Machine:
         python=platform.python_version(),
         libraries={**libraries, "mpmath": mpmath.__version__, "numpy": np.__version__},
     )
-
-
-def command_for(flags: Flags, limits: Limits) -> str:
-    """The shell command that repeats a run."""
-    words = ["ulpcheck", "run", flags.target]
-    typed = Limits(profile=limits.profile, allow=limits.allow) if limits.profile else limits
-    given = msgspec.to_builtins(flags) | msgspec.to_builtins(typed)
-    for name, value in given.items():
-        flag = "--" + name.replace("_", "-")
-        if name != "target" and value is not None and value is not False:
-            for each in value if isinstance(value, list | tuple) else [value]:
-                words += [flag] if each is True else [flag, str(each)]
-    return shlex.join(words)
 
 
 def make_result(subject: Subject, tally: Tally) -> Result:

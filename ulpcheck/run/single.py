@@ -10,10 +10,11 @@ from ulpcheck.formats import Signature, parse_number
 from ulpcheck.judge import verdict
 from ulpcheck.judge.exact import ExactJudge
 from ulpcheck.judge.rules import Ruling
-from ulpcheck.result import Case, Flags, Limits
+from ulpcheck.options import Flags, Limits
+from ulpcheck.result import Case
 from ulpcheck.run.cases import case_of
-from ulpcheck.run.planning import request_of, rules_of
-from ulpcheck.targets import Target, function_named
+from ulpcheck.run.planning import rules_of
+from ulpcheck.targets import Request, Target, function_named
 from ulpcheck.workers.pool import Pool
 from ulpcheck.workers.watch import Watched
 
@@ -39,7 +40,7 @@ class Explanation(Case, kw_only=True):
 
 def explain(flags: Flags, numbers: Sequence[str], pool: Pool) -> Explanation:
     """Run the target on one input, given as a number for each argument."""
-    target = pool.resolve(request_of(flags))
+    target = pool.resolve(Request.of(flags))
     args = _arguments(target, numbers)
     got, notes = pool.call(_results, target, flags, args)
     signature = target.signature

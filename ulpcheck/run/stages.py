@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from ulpcheck.errors import RunError, UsageError
 from ulpcheck.formats import Bits
 from ulpcheck.judge.tallying.tally import Tally
-from ulpcheck.result import Failure, Flags, Limits, Result, Timing
+from ulpcheck.options import Flags, Limits
+from ulpcheck.result import Failure, Result, Timing
 from ulpcheck.run import dump
 from ulpcheck.run.checkpoint import Checkpoint
 from ulpcheck.run.close_ups import centre_of, close_ups

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from ulpcheck.errors import UsageError
 from ulpcheck.judge.tallying.tally import Tally
-from ulpcheck.result import Check, Flags, Limits, Slice
+from ulpcheck.options import Flags, Limits
+from ulpcheck.result import Check, Slice
 from ulpcheck.run.job import Job
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets import function_named

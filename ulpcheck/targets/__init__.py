@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from ulpcheck.errors import UsageError
+from ulpcheck.options import Group, names_in
 from ulpcheck.routines import LIBRARIES
 from ulpcheck.targets.fenv import Isolated, restoring_defaults
 from ulpcheck.targets.model import BlockMap, Request, Target
@@ -29,10 +30,9 @@ class Kind:
     module: str
     label: str
     pattern: str  # Matches the whole of a target's text, in any letter case.
-    flags: tuple[str, ...] = ()  # Those that apply, beyond the common ones.
+    flags: tuple[str, ...] = ()  # Those of the routine's group of options that apply.
 
 
-_COMMON_FIELDS = ("target", "function", "format", "rounding", "callable")
 _ROUTINE_FLAGS = ("backend", "hardware")
 _ABI_FLAGS = ("lanes", "abi")
 _PYTHON = Kind("python", "a Python callable", r".*", ("array", "kwarg", "device", *_ROUTINE_FLAGS))
@@ -59,8 +59,7 @@ KINDS = (
 def resolve(request: Request) -> Target:
     """Find, build and check a target. This may run the user's code, so call it in a worker."""
     kind = _kind_of(request)
-    flags = (field.name for field in dataclasses.fields(request))
-    refuse_flags(request, (f for f in flags if f not in _COMMON_FIELDS + kind.flags), kind.label)
+    refuse_flags(request, (f for f in names_in(Group.ROUTINE) if f not in kind.flags), kind.label)
     with restoring_defaults():
         target: Target = importlib.import_module(f"{__name__}.{kind.module}").resolve(request)
     if request.rounding != "nearest" and not (target.native or target.rounds_as_asked):

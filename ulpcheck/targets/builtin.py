@@ -66,7 +66,7 @@ def routine_target(request: Request, name: str, find: Callable[[], Routine]) -> 
             f"{name} is written for {signature}, not {request.format}; leave out --format"
         )
     check_signature(function, signature)
-    settings = {"hardware": request.hardware}
+    settings: dict[str, str] = {"hardware": request.hardware}
     directed = request.rounding != "nearest"
     slow, on_gpu = backend == "pure", backend == "cuda"
     sized = partial(_sized, find, routine.length)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from ulpcheck.formats import Bits, Rounding, Signature
+from ulpcheck.formats import Bits, Signature
+from ulpcheck.options import Flags, Group, names_in
 
 if TYPE_CHECKING:
     from ulpcheck.language import Routine
@@ -14,25 +15,15 @@ if TYPE_CHECKING:
 BlockMap: TypeAlias = Callable[[int, Sequence[Bits], Sequence[Bits]], None]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """A target's text, and the flags that bear on it, under their own names."""
+class Request(Flags, frozen=True, kw_only=True):
+    """A target's text, and those of a run's flags that bear on it."""
 
-    target: str
-    function: str | None = None
-    format: str | None = None
-    backend: str | None = None
-    hardware: str = "ideal"
-    rounding: Rounding = "nearest"
-    cc: str | None = None
-    cflags: str | None = None
-    source: tuple[str, ...] = ()
-    lanes: int | None = None
-    abi: str | None = None
-    array: str | None = None
-    kwarg: tuple[str, ...] = ()
-    device: str | None = None
     callable: Any = None  # The routine itself, from the Python API; `target` is then its label.
+
+    @classmethod
+    def of(cls, flags: Flags, routine: Any = None) -> Self:
+        names = ("target", *names_in(Group.MEANING, Group.ROUTINE))
+        return cls(callable=routine, **{name: getattr(flags, name) for name in names})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -183,7 +183,8 @@ def _array_kind(request: Request, call: Any, packages: list[str], signature: Sig
     known = (_PACKAGE_ARRAYS[package] for package in packages if package in _PACKAGE_ARRAYS)
     beside = {_DEVICE_ARRAYS[package] for package in _imported_beside(call)}
     usual = beside.pop() if request.device is not None and len(beside) == 1 else "numpy"
-    array = request.array or next(known, usual)
+    inferred = next(known, usual)
+    array = request.array or inferred
     if request.device is not None and array not in _DEVICE_ARRAYS:
         raise UsageError(f"--device {request.device} needs --array torch, jax or cupy")
     jitted = "numba" in packages and not hasattr(call, "nin") and not request.kwarg

@@ -6,12 +6,12 @@ import pytest
 
 from ulpcheck.functions import Context
 from ulpcheck.judge.tallying.tally import Tally
-from ulpcheck.result import Flags, Limits
+from ulpcheck.options import Flags, Limits
 from ulpcheck.run.checks import Checks, refuse_unsuitable
 from ulpcheck.run.job import Job
-from ulpcheck.run.planning import inputs_of, request_of, rules_of
+from ulpcheck.run.planning import inputs_of, rules_of
 from ulpcheck.screen.tables import prepare_screens
-from ulpcheck.targets import function_named, resolve
+from ulpcheck.targets import Request, function_named, resolve
 from ulpcheck.workers.watch import Watched
 
 
@@ -21,7 +21,7 @@ def run_check(name, target, *, screened=False, apart=False, **flags):
     if "range" in flags:
         flags["range"] = tuple(flags["range"].split())
     flags = Flags(target=target if routine is None else "routine", check=(name,), **flags)
-    resolved = resolve(request_of(flags, routine))
+    resolved = resolve(Request.of(flags, routine))
     function = function_named(resolved.function)
     inputs, screens = inputs_of(flags, resolved, function), None
     if screened:

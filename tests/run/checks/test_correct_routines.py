@@ -8,7 +8,7 @@ import pytest
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import FORMATS, ROUNDINGS
-from ulpcheck.result import CHECKS
+from ulpcheck.options import CHECKS
 
 MODES = {
     "nearest": gmpy2.RoundToNearest,

@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from ulpcheck.result import Flags, Limits
+from ulpcheck.options import Flags, Limits
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.runner import Execution, open_pool, run_on
 

@@ -10,11 +10,10 @@ import numpy as np
 import psutil
 import pytest
 
-from ulpcheck.errors import RunError, UsageError
+from ulpcheck.errors import RunError
 from ulpcheck.inputs.exhaustive import Exhaustive
-from ulpcheck.result import Flags, Limits
+from ulpcheck.options import Flags, Limits
 from ulpcheck.run.planning import plan
-from ulpcheck.run.runner import Execution
 from ulpcheck.workers import supervisor
 from ulpcheck.workers.faults import Stopped
 
@@ -112,12 +111,6 @@ def test_failure_while_loading(sweep, in_c, monkeypatch, fault, words):
     target = in_c("", f"__attribute__((constructor)) static void load(void) {{ {fault}; }}")
     with pytest.raises(RunError, match=f"{words} .* while it was being loaded"):
         sweep(target, **NARROW, timeout=1.0)
-
-
-@pytest.mark.parametrize("timeout", [0, -1, float("nan"), float("inf")])
-def test_timeout_must_be_a_time(timeout):
-    with pytest.raises(UsageError, match="--timeout"):
-        Execution(timeout=timeout)
 
 
 def test_changed_rounding_and_flushing_do_not_reach_the_judge(sweep, in_c):

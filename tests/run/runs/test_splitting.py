@@ -11,7 +11,8 @@ from click.testing import CliRunner
 
 from ulpcheck.cli import main
 from ulpcheck.errors import RunError, UsageError
-from ulpcheck.result import Limits, load_result
+from ulpcheck.options import Limits
+from ulpcheck.result import load_result
 from ulpcheck.run import checkpoint
 from ulpcheck.run.merging import merge
 from ulpcheck.run.progress import Progress

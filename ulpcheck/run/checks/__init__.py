@@ -6,11 +6,10 @@ what is found.
 
 from collections.abc import Sequence
 
-from ulpcheck.errors import UsageError, unknown_name
+from ulpcheck.errors import UsageError
 from ulpcheck.formats import Bits
 from ulpcheck.functions import Function
 from ulpcheck.judge.tallying.tally import Tally
-from ulpcheck.result import CHECKS
 from ulpcheck.run.checks.findings import record
 from ulpcheck.run.checks.flags import FlagsCheck
 from ulpcheck.run.checks.lanes import LanesCheck
@@ -33,8 +32,6 @@ _CHECKS: dict[str, type[BlockCheck]] = {
 def refuse_unsuitable(job: Job, function: Function) -> None:
     """A check that could find nothing here is an error, since it would pass in silence."""
     for name in job.checks:
-        if name not in CHECKS:
-            raise unknown_name("check", name, CHECKS, f"--check takes {', '.join(CHECKS)}.")
         if obstacle := _CHECKS[name].obstacle(job, function):
             raise UsageError(f"--check {name} does not apply: {obstacle}")
 

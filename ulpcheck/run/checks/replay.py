@@ -1,10 +1,9 @@
 """Shell commands that show a finding again. They leave the run's own report alone."""
 
-import dataclasses
-import shlex
 from collections.abc import Sequence
 from itertools import groupby
 
+from ulpcheck.options import Limits, command_for
 from ulpcheck.run.cases import hexes
 from ulpcheck.run.checks.contexts import Context, Row
 from ulpcheck.run.job import Job
@@ -23,13 +22,7 @@ def _command(job: Job) -> str | None:
     request = job.target.request
     if request is None or request.callable is not None:
         return None
-    words = ["ulpcheck", "run", request.target]
-    for field in dataclasses.fields(request):
-        value = getattr(request, field.name)
-        if field.name != "target" and value != field.default:
-            for each in value if isinstance(value, tuple) else [value]:
-                words += [f"--{field.name}", str(each)]
-    return shlex.join([*words, *["--ftz"] * job.rules.ftz, "--no-report"])
+    return f"{command_for(request, Limits())} --no-report"
 
 
 def replay_check(job: Job, name: str, row: Row) -> str:

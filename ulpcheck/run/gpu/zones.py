@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from ulpcheck.formats import FloatFormat, Format
 from ulpcheck.judge.kernels.rules import Verdict
-from ulpcheck.judge.piecewise_limits import Zone
 from ulpcheck.judge.verdict import DOUBT, OVER_LIMIT
 from ulpcheck.language import Array, Bool, bits, f64, helper, i64, isfinite, u64
+from ulpcheck.options.zones import Zone
 from ulpcheck.screen.formulas.estimate import Estimate
 from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.values import decoder

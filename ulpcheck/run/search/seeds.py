@@ -16,7 +16,7 @@ from ulpcheck.inputs.exhaustive import Exhaustive
 from ulpcheck.inputs.listed import Listed, blocks, read_inputs
 from ulpcheck.inputs.modes import check_linear
 from ulpcheck.inputs.sampled import Sampled
-from ulpcheck.result import Flags
+from ulpcheck.options import Flags
 from ulpcheck.run.search.moves import Moves
 from ulpcheck.run.search.space import Columns, Space, keys_of, patterns_of
 from ulpcheck.storage import fingerprint
