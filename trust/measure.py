@@ -118,7 +118,9 @@ def _float_verdict(y, g, fmt, rules, exponent):
         return Verdict(codes.INF)
     top = _power(fmt.emax + 1)
     if math.isinf(g) or math.isinf(want):
-        close = top / 2 <= abs(y) < top and top - abs(y) <= 16 * top / 2**fmt.precision
+        close = abs(y) < top and top - abs(y) <= 16 * top / 2**fmt.precision
+        if fmt.precision < 11:
+            close = _largest(fmt) < abs(y) < top
         if not (close and _negative(y) == _negative(g)):
             return Verdict(codes.INF)
     if g == want == 0 and _negative(g) != _negative(want):

@@ -79,6 +79,12 @@ CASES = {
     "edge of the band": Case("add", [LARGEST, -15 * TOP_ULP], [inf], OVER, 16, 16),
     "just outside the band": Case("add", [LARGEST - 15 * TOP_ULP, -LEAST], [inf], INF),
     "band has one sign": Case("add", [LARGEST, 0], [-inf], INF),
+    # Below f16's precision, the band is only what lies above the largest finite value.
+    "f16 has the band": Case("add", [65504, -32], [inf], OVER, 2, 2, fmt="f16"),
+    "bf16 overflows early": Case("add", [2.0**128 - 2.0**120, -1], [inf], INF, fmt="bf16"),
+    "e5m2 overflows early": Case("add", [32768, 0], [inf], INF, fmt="e5m2"),
+    "e5m2 at the largest": Case("add", [57344, 0], [inf], INF, fmt="e5m2"),
+    "e5m2 above the largest": Case("add", [57344, 2048], [inf], OFF, 0.75, 1, fmt="e5m2"),
     # Rule 5.
     "sign of an exact zero": Case("tanh", [-0.0], [0.0], ZERO_SIGN),
     "sign of an underflow": Case("exp", [-1e30], [-0.0], ZERO_SIGN),
@@ -138,6 +144,8 @@ CASES = {
         {
             "flushed result": Case("add", [2.0**-125, -1.5 * 2.0**-126], [0], RIGHT | FLUSHED),
             "flushed argument": Case("log", [LEAST], [-inf], RIGHT | FLUSHED),
+            "flushed arguments": Case("div", [LEAST, LEAST], [nan], RIGHT | FLUSHED),
+            "no reading gives it": Case("div", [LEAST, LEAST], [-inf], INF),
             "no need to flush": Case("add", [LEAST, LEAST], [2 * LEAST], RIGHT),
             "a normal may not flush": Case("add", [2.0**-126, 0], [0], OVER, 2**23, 2**23),
             "ftz keeps the sign of zero": Case("exp", [-1e30], [-0.0], ZERO_SIGN),

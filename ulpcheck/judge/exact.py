@@ -11,7 +11,7 @@ from ulpcheck.formats import FloatFormat, Format, IntFormat, Signature, ulp_expo
 from ulpcheck.functions import Context, Definition, Function
 from ulpcheck.functions.model import Congruent, Either, Skip
 from ulpcheck.judge.piecewise_limits import thresholds_at
-from ulpcheck.judge.rules import Ruling, rule_float, rule_integer
+from ulpcheck.judge.rules import Ruling, flushed_readings, rule_float, rule_integer
 from ulpcheck.judge.verdict import (
     COMPARED,
     FLUSHED,
@@ -54,19 +54,22 @@ class ExactJudge:
         self.definitions = function.definitions(Context(signature, rules.rounding))
 
     def judge(self, args: Sequence[int], got: Sequence[int]) -> Judgement:
-        """Judge an input, given as bit patterns. Under ftz, by the kinder of its two readings."""
-        plain = self.judge_as_given(args, got)
-        flushed_args = [
-            bits & fmt.sign_bit if isinstance(fmt, FloatFormat) and fmt.is_subnormal(bits) else bits
-            for bits, fmt in zip(args, self.signature.args, strict=True)
-        ]
-        if not self.rules.ftz or flushed_args == list(args) or plain.headline.outcome == UNDECIDED:
+        """Judge an input, given as bit patterns."""
+        return self.kindest(self.judge_as_given(args, got), args, got)
+
+    def kindest(self, plain: Judgement, args: Sequence[int], got: Sequence[int]) -> Judgement:
+        """Under ftz, a reading of subnormal arguments as zeros replaces `plain` if it is kinder."""
+        if not self.rules.ftz or plain.headline.outcome == UNDECIDED:
             return plain
-        flushed = self.judge_as_given(flushed_args, got)
-        if flushed.headline.badness >= plain.headline.badness:
-            return plain
-        headline = replace(flushed.headline, code=flushed.headline.code | FLUSHED)
-        return replace(flushed, headline=headline)
+        best = plain
+        for reading in flushed_readings(args, self.signature.args):
+            if not any(best.headline.badness):
+                break
+            flushed = self.judge_as_given(reading, got)
+            if flushed.headline.badness < best.headline.badness:
+                headline = replace(flushed.headline, code=flushed.headline.code | FLUSHED)
+                best = replace(flushed, headline=headline)
+        return best
 
     def judge_as_given(self, args: Sequence[int], got: Sequence[int]) -> Judgement:
         values = [fmt.value(bits) for bits, fmt in zip(args, self.signature.args, strict=True)]

@@ -4,10 +4,19 @@
 """
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ulpcheck.formats import FloatFormat, IntFormat, overflows, round_exact, ulp_exponent
+from ulpcheck.formats import (
+    F16,
+    FloatFormat,
+    Format,
+    IntFormat,
+    overflows,
+    round_exact,
+    ulp_exponent,
+)
 from ulpcheck.judge.piecewise_limits import thresholds_for
 from ulpcheck.judge.verdict import (
     COMPARED,
@@ -23,6 +32,9 @@ from ulpcheck.judge.verdict import (
     Rules,
     Thresholds,
 )
+
+# With more subnormal arguments than this, --ftz reads all of them as zeros, or none.
+MOST_FLUSHED_APART = 1
 
 
 @dataclass(frozen=True)
@@ -73,10 +85,16 @@ def _wanted(exact: Fraction | float, fmt: FloatFormat, rules: Rules) -> tuple[in
     return sign | (fmt.max_bits if rules.overflow == "saturate" else fmt.overflow_bits), True
 
 
+def has_wide_band(fmt: FloatFormat) -> bool:
+    """Below f16's precision, OVERFLOW_BAND would cover much of the top binade, or all of it."""
+    return fmt.precision >= F16.precision
+
+
 def _in_overflow_band(exact: Fraction | float, got: int, fmt: FloatFormat) -> bool:
-    top = 2 << fmt.emax
-    bottom = max(top - (OVERFLOW_BAND << (fmt.emax - fmt.fraction_bits)), top // 2)
-    return (exact < 0) == bool(got & fmt.sign_bit) and bottom <= max(exact, -exact) < top
+    size, top = max(exact, -exact), 2 << fmt.emax
+    ulp = Fraction(2) ** (fmt.emax - fmt.fraction_bits)
+    reached = size >= top - OVERFLOW_BAND * ulp if has_wide_band(fmt) else size > top - ulp
+    return (exact < 0) == bool(got & fmt.sign_bit) and reached and size < top
 
 
 def rule_float(
@@ -107,3 +125,16 @@ def rule_float(
     steps = abs(fmt.ordinal(got) - fmt.ordinal(want))
     limits = thresholds_for(rules.thresholds, value, got, want, fmt)
     return _measured(got_value - value, ulp, steps, want, limits)
+
+
+def flushed_readings(args: Sequence[int], formats: Sequence[Format]) -> Iterator[list[int]]:
+    """The arguments with each subset of the subnormal ones read as zeros, the whole set first."""
+    signs = {
+        place: bits & fmt.sign_bit
+        for place, (bits, fmt) in enumerate(zip(args, formats, strict=True))
+        if isinstance(fmt, FloatFormat) and fmt.is_subnormal(bits)
+    }
+    every = (1 << len(signs)) - 1
+    for subset in range(every, 0, -1) if len(signs) <= MOST_FLUSHED_APART else [every]:
+        zeros = {place: signs[place] for n, place in enumerate(signs) if subset >> n & 1}
+        yield [zeros.get(place, bits) for place, bits in enumerate(args)]

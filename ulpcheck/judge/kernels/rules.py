@@ -11,6 +11,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from ulpcheck.formats import FloatFormat, IntFormat
+from ulpcheck.judge.rules import has_wide_band
 from ulpcheck.judge.verdict import (
     COMPARED,
     DOUBT,
@@ -126,6 +127,7 @@ def float_rule(fmt: FloatFormat, rules: Rules, shared_ulp: bool = False) -> Kern
     round_units, decode = _rounder(fmt, rules), decoder(fmt)
     places, narrow = fmt.fraction_bits, fmt.width < 64
     bottom, top = 2.0**places, 2.0**fmt.precision
+    wide_band = has_wide_band(fmt)
     saturate = rules.overflow == "saturate"
     strict_overflow = saturate or not fmt.has_infinity
     has_tolerance = rules.thresholds.absolute is not None
@@ -170,8 +172,9 @@ def float_rule(fmt: FloatFormat, rules: Rules, shared_ulp: bool = False) -> Kern
         got_nan = magnitude >= fmt.first_nan_bits
         exact_hit = magnitude == want and (not opposite or got_nan)
         any_infinite = max(magnitude, want) > fmt.max_bits
-        band_margin = ((size - top) + OVERFLOW_BAND) + tail
-        in_band = exponent == fmt.emax and band_margin >= 0 and not opposite and not infinite
+        band_margin = ((size - top) + (OVERFLOW_BAND if wide_band else 1)) + tail
+        reached = band_margin >= 0 if wide_band else band_margin > 0
+        in_band = exponent == fmt.emax and reached and not opposite and not infinite
         code = i64(COMPARED) if steps == 0 else i64(COMPARED | MISROUNDED)
         # An error needs 2^-17 ULP, or 2^-37 of itself.
         error_in_doubt: Bool = blur > max(f64(2.0**-17), abs(error) * 2.0**-37)
