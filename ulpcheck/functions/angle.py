@@ -3,6 +3,7 @@
 import math
 
 from ulpcheck.formats import Signature
+from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import extremes, is_negative, is_ordinary, to_fraction
 from ulpcheck.functions.model import Answer, Definition, Function, Mpf, Near
 from ulpcheck.functions.samplers import (
@@ -71,6 +72,7 @@ FUNCTIONS = (
         "the angle of the point (x, y); y comes first",
         aliases=("arctan2",),
         landmarks=_landmarks,
+        ties=ties.quotients,  # A small angle is all but y / x.
         bounds=(-_PI_UP, _PI_UP),
         sampler=mixture(
             (6, everyday),

@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from ulpcheck.formats import Signature
+from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import (
     exact_definition,
     extremes,
@@ -192,7 +193,14 @@ _FUSED = mixture(
 def _sum_function(name: str, summary: str, aliases: tuple[str, ...] = ()) -> Function:
     results = _by_rounding(name)
     return Function(
-        name, "f,f:f", results, summary, aliases, landmarks=_sum_landmarks, sampler=_SUMS
+        name,
+        "f,f:f",
+        results,
+        summary,
+        aliases,
+        landmarks=_sum_landmarks,
+        ties=ties.sums,
+        sampler=_SUMS,
     )
 
 
@@ -207,6 +215,7 @@ FUNCTIONS = (
         "x * y",
         aliases=("multiply",),
         landmarks=_product_landmarks,
+        ties=ties.products,
         sampler=_PRODUCTS,
     ),
     Function(
@@ -216,10 +225,17 @@ FUNCTIONS = (
         "x / y",
         aliases=("fdivide", "divide", "true_divide"),
         landmarks=_quotient_landmarks,
+        ties=ties.quotients,
         sampler=_QUOTIENTS,
     ),
     Function(
-        "fma", "f,f,f:f", _by_rounding("fma"), "x * y + z", landmarks=_fma_landmarks, sampler=_FUSED
+        "fma",
+        "f,f,f:f",
+        _by_rounding("fma"),
+        "x * y + z",
+        landmarks=_fma_landmarks,
+        ties=ties.fused_sums,
+        sampler=_FUSED,
     ),
     Function(
         "prelu",
@@ -227,6 +243,7 @@ FUNCTIONS = (
         (exact_definition(_prelu, "prelu"),),
         "x if it is positive, else x * slope",
         landmarks=_product_landmarks,
+        ties=ties.products,
         sampler=_PRODUCTS,
     ),
 )

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from ulpcheck.formats import FloatFormat, Signature
+from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import (
     despite_nan,
     exact_definition,
@@ -81,6 +82,7 @@ FUNCTIONS = (
         (exact_definition(math.fabs, "fabs"),),
         "|x|",
         aliases=("abs", "absolute"),
+        ties=ties.identities,
         symmetry="even",
         bounds=(0.0, math.inf),
         rising=((0.0, math.inf),),

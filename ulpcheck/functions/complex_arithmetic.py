@@ -13,6 +13,7 @@ from typing import TypeAlias, cast
 import numpy as np
 
 from ulpcheck.formats import FloatFormat, Signature
+from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import exact_definition, extremes, float_format
 from ulpcheck.functions.model import (
     Answer,
@@ -185,6 +186,7 @@ def _function(
     summary: str,
     exact: Callable[[float, float, float, float, Context], Parts],
     cancelling: Cancelling,
+    at_ties: Callable[[ties.Tie], ties.Rows],
 ) -> Function:
     def definition(part: int, context: Context) -> Definition:
         def answer(a: float, b: float, c: float, d: float) -> Answer:
@@ -199,23 +201,26 @@ def _function(
         summary,
         is_complex=True,
         landmarks=_landmarks,
+        ties=at_ties,
         sampler=_sampler(cancelling),
     )
 
 
 FUNCTIONS = (
-    _function("cadd", "(a + bi) + (c + di)", _add, lambda a, b, c, coin: -b),
-    _function("csub", "(a + bi) - (c + di)", _subtract, lambda a, b, c, coin: b),
+    _function("cadd", "(a + bi) + (c + di)", _add, lambda a, b, c, coin: -b, ties.complex_sums),
+    _function("csub", "(a + bi) - (c + di)", _subtract, lambda a, b, c, coin: b, ties.complex_sums),
     _function(
         "cmul",
         "(a + bi) * (c + di)",
         _multiply,
         lambda a, b, c, coin: np.where(coin < 0, a / b, -b / a) * c,
+        ties.complex_products,
     ),
     _function(
         "cdiv",
         "(a + bi) / (c + di)",
         _divide,
         lambda a, b, c, coin: np.where(coin < 0, -a / b, b / a) * c,
+        ties.complex_quotients,
     ),
 )

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ulpcheck.formats import IntFormat, Signature, floor_log2
+from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import exact_definition, extremes, float_format, is_ordinary
 from ulpcheck.functions.model import FAR, SKIP, Answer, Function, enormous, negligible
 from ulpcheck.functions.samplers import Draw, edge_exponent, mixture
@@ -75,6 +76,7 @@ def _scaling(name: str, shape: str) -> Function:
         (exact_definition(_ldexp, "ldexp"),),
         "x * 2^n",
         landmarks=_scaling_landmarks,
+        ties=ties.scalings,
         sampler=mixture(
             (10, _to_any_binade), (12, _to_an_edge), (2, _subnormal_ties), (4, _any_size_of_shift)
         ),

@@ -21,6 +21,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ulpcheck.formats import Bits, Rounding, Signature
+from ulpcheck.functions.ties import Rows, Tie
 
 Mpf: TypeAlias = Any  # mpmath ships no types.
 
@@ -122,6 +123,7 @@ class Function:
     # Inputs worth trying, a tuple of arguments each: roots, poles, thresholds, hard cases.
     # They are rounded to the formats, and their neighbours are tried too.
     landmarks: Callable[[Signature], Sequence[Sequence[float | int]]] | None = None
+    ties: Callable[[Tie], Rows] | None = None  # The same, for inputs whose result is at a tie.
     sampler: Sampler | None = None
     default_samples: int = 1_000_000  # Fewer where there is no screen and mpmath judges them all.
     # Properties of a one-argument function, for the optional checks.

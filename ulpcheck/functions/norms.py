@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from ulpcheck.formats import Signature
+from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import despite_nan, extremes, float_format, to_fraction, to_mpf
 from ulpcheck.functions.model import Answer, Context, Definition, Function, Mpf, Near
 from ulpcheck.functions.samplers import Draw, Values, alike, edge_exponent, everyday, mixture
@@ -95,6 +96,7 @@ def _pair_of_functions(name: str, arguments: str, squares: str) -> list[Function
             partial(_results, bool(prefix)),
             summary,
             landmarks=_landmarks,
+            ties=partial(ties.legs, bool(prefix)),
             sampler=_SAMPLER,
             bounds=(0.0, math.inf),
         )

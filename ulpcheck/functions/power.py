@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from ulpcheck.formats import Signature
+from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import despite_nan, extremes, float_format, is_negative
 from ulpcheck.functions.model import (
     FAR,
@@ -132,6 +133,7 @@ FUNCTIONS = (
         "x^y",
         aliases=("power", "float_power"),
         landmarks=_landmarks,
+        ties=ties.powers,
         sampler=mixture(
             (8, _any_base),
             (9, _base_near_one),

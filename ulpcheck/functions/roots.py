@@ -7,6 +7,7 @@ from fractions import Fraction
 import mpmath
 
 from ulpcheck.formats import FloatFormat
+from ulpcheck.functions import ties
 from ulpcheck.functions.unary import EVERYWHERE, INF, NEGATIVE, POSITIVE, unary
 
 
@@ -82,6 +83,7 @@ FUNCTIONS = (
         exact=lambda x: 1 / Fraction(x),
         symmetry="odd",
         falling=NEGATIVE + POSITIVE,
+        ties=ties.reciprocals,
         aliases="reciprocal rcp",
     ),
 )

@@ -11,6 +11,7 @@ import numpy as np
 
 from ulpcheck.formats import FloatFormat, Signature
 from ulpcheck.functions.model import Answer, Definition, Function, Mpf, Near
+from ulpcheck.functions.ties import Rows, Tie
 
 INF = math.inf
 Interval: TypeAlias = tuple[float, float]
@@ -44,6 +45,7 @@ def unary(
     falling: tuple[Interval, ...] = (),
     roots: Sequence[Interval] = (),
     hard: Callable[[FloatFormat], Sequence[float]] | None = None,
+    ties: Callable[[Tie], Rows] | None = None,
     aliases: str = "",
 ) -> Function:
     """A function that is NaN outside the closed `domain`.
@@ -53,7 +55,8 @@ def unary(
     `symmetry`, all three need serve only x >= 0.
 
     The landmarks are the arguments in `at`, the `poles`, the root inside each interval of `roots`,
-    the `hard` inputs, and the thresholds of overflow, underflow and saturation.
+    the `hard` inputs, and the thresholds of overflow, underflow and saturation. Without `ties`,
+    those of a narrower result are found by bisection.
     """
 
     def special(x: float) -> Answer | None:
@@ -74,12 +77,13 @@ def unary(
     whole = mirrored if symmetry else value
     definition = Definition(whole, special, breaks, (name,), parity=parity)
 
+    outer = [(low, high) for low, high in rising + falling if _reaches_an_extreme(low, high)]
+
     @cache
     def landmarks(signature: Signature) -> list[tuple[float]]:
         fmt, result = signature.args[0], signature.results[0]
         assert isinstance(fmt, FloatFormat) and isinstance(result, FloatFormat)
         levels = _levels(result, [at[end] for end in (-INF, INF) if end in at])
-        outer = [(low, high) for low, high in rising + falling if _reaches_an_extreme(low, high)]
         points = {*at, *breaks, *(hard(fmt) if hard else ())}
         with mpmath.workprec(96):
             points.update(x for span in outer for x in _crossings(definition, fmt, span, levels))
@@ -88,6 +92,19 @@ def unary(
             points |= {-x for x in points}
         return [(float(x),) for x in sorted(points) if math.isfinite(x)]
 
+    @cache
+    def bisected(tie: Tie) -> Rows:
+        """In one format, results are too far apart for any to be aimed at a tie."""
+        fmt, result = tie.signature.args[0], tie.signature.results[0]
+        assert isinstance(fmt, FloatFormat) and isinstance(result, FloatFormat)
+        if result.precision >= fmt.precision:
+            return []
+        with mpmath.workprec(96):
+            levels = [mpmath.ldexp(sign * tie.odd, tie.exponent) for sign in (1, -1)]
+            levels = levels[:1] if symmetry else levels
+            found = [x for span in outer for x in _crossings(definition, fmt, span, levels)]
+        return [(Fraction(x),) for x in found]
+
     return Function(
         name,
         "f:f",
@@ -95,6 +112,7 @@ def unary(
         summary,
         tuple(aliases.split()),
         landmarks=landmarks,
+        ties=ties or bisected,
         symmetry=symmetry,
         bounds=bounds,
         rising=rising,

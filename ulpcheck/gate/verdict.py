@@ -18,6 +18,12 @@ def _inputs(count: int) -> str:
     return f"{count:,} input{'s' * (count != 1)}"
 
 
+def _faults(count: int, result: Result) -> str:
+    """A search may try one input many times, so it does not call its draws inputs."""
+    is_search = result.mode == "search" and count > 1
+    return f"{count:,} draws (which may repeat)" if is_search else _inputs(count)
+
+
 def _published(result: Result) -> Published | None:
     if result.limits.profile is None:
         return None
@@ -49,14 +55,14 @@ def _misses(result: Result) -> list[str]:
     if (case := result.first_over_limit) is not None:
         error = "" if case.ulp is None else f", with {show_ulp(case.ulp, 11)} ULP"
         reasons.append(
-            f"{_inputs(result.over_limit)} over the limit of {described_limits(result)}; "
+            f"{_faults(result.over_limit, result)} over the limit of {described_limits(result)}; "
             f"the first is {at(case.args, result)}{error}"
         )
     for kind, count in result.mismatches.items():
         if count and kind not in allowed:
             example = next(span.example for span in result.mismatch_ranges if span.kind == kind)
             reasons.append(
-                f"{kind} mismatch at {_inputs(count)}, such as {at(example.args, result)}; "
+                f"{kind} mismatch at {_faults(count, result)}, such as {at(example.args, result)}; "
                 f"--allow {kind} waives it"
             )
     for name, check in result.checks.items():

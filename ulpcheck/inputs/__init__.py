@@ -4,11 +4,12 @@ from ulpcheck.inputs.edges import edge_values
 from ulpcheck.inputs.exhaustive import aligned_empty
 from ulpcheck.inputs.listed import Rows, arguments_beside, blocks, content_hash, read_rows
 from ulpcheck.inputs.model import Inputs, KeyRange
-from ulpcheck.inputs.modes import MAX_INPUTS, SPACINGS, choose
+from ulpcheck.inputs.modes import EDITION, MAX_INPUTS, SPACINGS, choose
 from ulpcheck.inputs.ranges import parse_ranges, whole_range
 from ulpcheck.inputs.writing import write_inputs
 
 __all__ = [
+    "EDITION",
     "MAX_INPUTS",
     "SPACINGS",
     "Inputs",

@@ -13,6 +13,7 @@ import numpy as np
 
 from ulpcheck.formats import Bits, FloatFormat, Format, IntFormat, Signature, round_exact
 from ulpcheck.functions import Context, Function
+from ulpcheck.functions.ties import ties_of
 from ulpcheck.inputs.draws import uniform_below
 from ulpcheck.inputs.model import KeyRange
 from ulpcheck.inputs.ranges import whole_range
@@ -29,22 +30,56 @@ MODEST_INTEGER = 128
 
 
 def edge_values(
-    function: Function, signature: Signature, ranges: Sequence[KeyRange]
+    function: Function,
+    signature: Signature,
+    ranges: Sequence[KeyRange],
+    *,
+    most: int | None = None,
+    with_ties: bool = True,
 ) -> tuple[Bits, ...]:
-    """A column of bit patterns for each argument. Rows are distinct and lie within the ranges."""
+    """A column of bit patterns for each argument. Rows are distinct and lie within the ranges.
+
+    Where there are more than `most`, each kind of row gets an equal share.
+    """
     formats = signature.args
     budget = min(max(function.default_samples // 8, FEWEST_ROWS), MOST_ROWS)
     breaks, modest = _breaks(function, signature), needs_modest_integers(function, signature)
     specials = [
         _special_keys(fmt, keys, breaks, modest) for fmt, keys in zip(formats, ranges, strict=True)
     ]
-    plain: list[Row]
+    special: list[Row] = [(key,) for key in specials[0]]
+    ladder: list[Row] = []
     if len(formats) == 1:
-        plain = [(key,) for key in (*specials[0], *_ladder(formats[0], ranges[0], budget))]
+        ladder = [(key,) for key in _ladder(formats[0], ranges[0], budget)]
     else:
-        plain = list(_combinations(specials, budget))
+        special = list(_combinations(specials, budget))
     near = _neighbourhoods(landmarks(function, signature), formats)
-    return _columns((*plain, *near), formats, ranges)
+    aimed = (
+        [row for tie in ties_of(signature) for row in function.ties(tie)]
+        if with_ties and function.ties
+        else []
+    )
+    kinds = [
+        _inside(rows, ranges) for rows in (special, ladder, near, _neighbourhoods(aimed, formats))
+    ]
+    rows = list(dict.fromkeys(itertools.chain(*kinds)))
+    if most is not None and len(rows) > most:
+        # One argument's special values already come with the most telling first.
+        first = kinds[0] if len(formats) == 1 else _most_telling_first(kinds[0], specials)
+        turns = itertools.zip_longest(first, *map(_scattered, kinds[1:]))
+        kept = set(list(dict.fromkeys(row for turn in turns for row in turn if row))[:most])
+        rows = [row for row in rows if row in kept]
+    return _columns(rows, formats)
+
+
+def _most_telling_first(rows: list[Row], specials: list[list[int]]) -> list[Row]:
+    ranks = [{key: rank for rank, key in enumerate(keys)} for keys in specials]
+    return sorted(rows, key=lambda row: max(own[key] for own, key in zip(ranks, row, strict=True)))
+
+
+def _scattered(rows: list[Row]) -> list[Row]:
+    """In an order whose every opening is spread over them all: by steps of the golden ratio."""
+    return [rows[n] for n in sorted(range(len(rows)), key=lambda n: n * 0x9E3779B9 % (1 << 32))]
 
 
 def landmarks(function: Function, signature: Signature) -> list[Sequence[float]]:
@@ -58,7 +93,7 @@ def values_near(
     points: Iterable[Sequence[float]], formats: Sequence[Format], ranges: Sequence[KeyRange]
 ) -> tuple[Bits, ...]:
     """The inputs nearest to some points, and their neighbours, as `edge_values` gives its own."""
-    return _columns(_neighbourhoods(points, formats), formats, ranges)
+    return _columns(_inside(_neighbourhoods(points, formats), ranges), formats)
 
 
 def needs_modest_integers(function: Function, signature: Signature) -> bool:
@@ -74,21 +109,22 @@ def _breaks(function: Function, signature: Signature) -> list[float]:
     return [point for part in function.definitions(Context(signature)) for point in part.breaks]
 
 
-def _columns(
-    candidates: Iterable[Row], formats: Sequence[Format], ranges: Sequence[KeyRange]
-) -> tuple[Bits, ...]:
-    rows = [
+def _inside(rows: Iterable[Row], ranges: Sequence[KeyRange]) -> list[Row]:
+    return [
         row
-        for row in dict.fromkeys(candidates)
+        for row in dict.fromkeys(rows)
         if all(keys.low <= key <= keys.high for key, keys in zip(row, ranges, strict=True))
     ]
+
+
+def _columns(rows: Sequence[Row], formats: Sequence[Format]) -> tuple[Bits, ...]:
     return tuple(
         fmt.from_keys(np.array([row[place] for row in rows], fmt.dtype))
         for place, fmt in enumerate(formats)
     )
 
 
-def _key(fmt: Format, value: float) -> int:
+def _key(fmt: Format, value: float | Fraction) -> int:
     """The key of the format's nearest value."""
     if isinstance(fmt, IntFormat):
         return round(min(max(value, fmt.lowest), fmt.highest)) - fmt.lowest
@@ -175,7 +211,9 @@ def _combinations(specials: list[list[int]], budget: int) -> Iterator[Row]:
     yield from zip(*picks, strict=True)
 
 
-def _neighbourhoods(points: Iterable[Sequence[float]], formats: Sequence[Format]) -> Iterator[Row]:
+def _neighbourhoods(
+    points: Iterable[Sequence[float | Fraction]], formats: Sequence[Format]
+) -> Iterator[Row]:
     """Each point rounded to the formats, and then with each argument in turn moved a little."""
     for point in points:
         centre = tuple(_key(fmt, value) for fmt, value in zip(formats, point, strict=True))

@@ -13,8 +13,9 @@ from typing import TypeAlias
 import numpy as np
 
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import F64, Bits, Format, find_format, parse_number
+from ulpcheck.formats import F64, Bits, FloatFormat, Format, find_format, parse_number
 from ulpcheck.inputs.columns import Side, column_name, is_familiar, pick_columns, titles_arguments
+from ulpcheck.inputs.digits import DecimalColumn
 from ulpcheck.inputs.layout import Layout, find_layout, is_number, split_cells
 
 MAX_TEXT_BYTES = 128 << 20
@@ -22,15 +23,16 @@ MAX_TEXT_LINES = 5_000_000
 MAX_LINE_LENGTH = 200_000
 
 Line: TypeAlias = tuple[int, str]
-# From a line to its bit patterns, or to None for a row of another format.
-RowParser: TypeAlias = Callable[[str], list[int] | None]
+# From a numbered line to its bit patterns, or to None for a row of another format.
+RowParser: TypeAlias = Callable[[int, str], list[int] | None]
 
 _log = logging.getLogger(__name__)
 
 _MOST_HEADING_LINES = 20
 # Only separators, or a comment. A spreadsheet's #NUM! or #N/A is a bad value and no comment.
 _NO_CONTENT = re.compile(r'[\s;|,"]*(#(?![A-Z/0]+[!?]|N/A)|$)')
-_TRAILING_COMMENT = re.compile(r'\s#[^"]*$')
+_COMMENT_START = re.compile(r"\s#")
+_SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|average|mean):?", re.IGNORECASE)
 _COMMA_IN_NUMBER = re.compile(r"\d,\d(?!x)")
 _COMMA_ADVICE = "if that is a decimal comma or a thousands separator, write 1234.5, not 1.234,5"
 
@@ -48,7 +50,7 @@ class TextRows:
 
 
 def read_wc(path: Path, formats: Sequence[Format]) -> TextRows:
-    return _collect(path, _lines(path), formats, lambda line: _parse_wc(line, formats))
+    return _collect(path, _lines(path), formats, lambda _, line: _parse_wc(line, formats))
 
 
 def read_table(path: Path, formats: Sequence[Format], side: Side) -> TextRows:
@@ -64,7 +66,13 @@ def read_table(path: Path, formats: Sequence[Format], side: Side) -> TextRows:
     except UsageError as error:
         raise UsageError(f"{path}, line {heading[-1][0]}: {error}") from None
     body = itertools.chain(opening[layout.first_row :], lines)
-    rows = _collect(path, body, formats, _Table(layout, places, formats).parse)
+    table = _Table(layout, places, formats, side)
+    rows = _collect(path, _without_summary(path, body, layout.separator), formats, table.parse)
+    try:
+        for column in table.decimals.values():
+            column.check()
+    except UsageError as error:
+        raise UsageError(f"{path}, {error}") from None
     # A mistyped first row looks like a title, so say what was passed over.
     if unread := heading[:-1] if any(map(is_familiar, titles)) else heading:
         passed = ", ".join(f"line {number} ({_excerpt(line)})" for number, line in unread)
@@ -73,6 +81,19 @@ def read_table(path: Path, formats: Sequence[Format], side: Side) -> TextRows:
     if all(len(name) == 1 for name in names) and names != sorted(names):
         _log.warning("%s: took the %ss in the file's order, %s", path, side, ", ".join(names))
     return rows
+
+
+def _without_summary(path: Path, lines: Iterator[Line], separator: str) -> Iterator[Line]:
+    """The lines but for a spreadsheet's closing rows, such as "Total"."""
+    closing: list[Line] = []
+    for number, line in lines:
+        if _SUMMARY.search(line) and any(map(_SUMMARY.fullmatch, split_cells(line, separator))):
+            closing.append((number, line))
+        else:
+            yield from (*closing, (number, line))
+            closing = []
+    for number, line in closing:
+        _log.warning("%s: took line %d (%s) as a summary, not a row", path, number, _excerpt(line))
 
 
 def lists_arguments(path: Path, count: int) -> bool:
@@ -106,7 +127,13 @@ def _lines(path: Path) -> Iterator[Line]:
                 "list one row on each line"
             )
         if not (_NO_CONTENT.match(line) or (is_validation_set and line.startswith("$"))):
-            yield number, _TRAILING_COMMENT.sub("", line) if "#" in line else line
+            yield number, _without_comment(line) if "#" in line else line
+
+
+def _without_comment(line: str) -> str:
+    """A mark with a quote after it may be within a quoted cell, so it starts no comment."""
+    comment = _COMMENT_START.search(line, line.rfind('"') + 1)
+    return line[: comment.start()] if comment else line
 
 
 def _collect(
@@ -116,7 +143,7 @@ def _collect(
     passed_over = 0
     for number, line in lines:
         try:
-            row = parse(line)
+            row = parse(number, line)
         except UsageError as error:
             raise UsageError(f"{path}, line {number}: {error}") from None
         if row is None:
@@ -135,7 +162,9 @@ def _excerpt(text: str) -> str:
 
 
 class _Table:
-    def __init__(self, layout: Layout, places: Sequence[int], formats: Sequence[Format]) -> None:
+    def __init__(
+        self, layout: Layout, places: Sequence[int], formats: Sequence[Format], side: Side
+    ) -> None:
         self.separator = layout.separator
         self.wanted = list(zip(places, formats, strict=True))
         # In a validation set, each row names its format, and hex of any length is a bit pattern.
@@ -143,18 +172,28 @@ class _Table:
         self.dtype_place = names.index("dtype") if "dtype" in names else None
         self.most = len(names) or len(formats)
         self.fewest = max(*places, self.dtype_place or 0) + 1
+        # An input is whatever its decimal rounds to, but a result has to be the routine's own.
+        self.decimals = {
+            place: DecimalColumn(fmt)
+            for place, fmt in self.wanted
+            if side == "result" and isinstance(fmt, FloatFormat)
+        }
 
-    def parse(self, line: str) -> list[int] | None:
+    def parse(self, number: int, line: str) -> list[int] | None:
         if line.count('"') % 2:
             raise UsageError(f"{_excerpt(line)} leaves a quote open; keep each row on one line")
         cells = split_cells(line, self.separator)
         if not self.fewest <= len(cells) <= self.most:
             raise _wrong_length(line, len(cells), self.most)
-        if self.dtype_place is None:
-            return [_parse_cell(cells[place], fmt) for place, fmt in self.wanted]
-        if find_format(cells[self.dtype_place].rpartition(".")[2]) != self.wanted[0][1]:
-            return None
-        return [_parse_cell(_padded(cells[place], fmt), fmt) for place, fmt in self.wanted]
+        if self.dtype_place is not None:
+            if find_format(cells[self.dtype_place].rpartition(".")[2]) != self.wanted[0][1]:
+                return None
+            for place, fmt in self.wanted:
+                cells[place] = _padded(cells[place], fmt)
+        row = {place: _parse_cell(cells[place], fmt) for place, fmt in self.wanted}
+        for place, column in self.decimals.items():
+            column.add(number, cells[place], row[place])
+        return list(row.values())
 
 
 def _wrong_length(line: str, found: int, wanted: int) -> UsageError:
