@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO
 
 CACHE_VARIABLE = "ULPCHECK_CACHE"
 
@@ -23,25 +22,26 @@ def fingerprint(*parts: str | bytes) -> str:
 
 
 @contextmanager
-def replacing(path: Path, durable: bool = False) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole. After a failure, such as a full
-    disk, the old one is untouched. If `durable`, that also holds through a loss of power.
-    """
+def drafting(path: Path) -> Iterator[Path]:
+    """A path beside `path` to write and then rename. After a failure, nothing is left there."""
     draft = path.with_name(f".{path.name[:100]}.{os.urandom(6).hex()}")
     try:
-        with draft.open("wb") as file:
-            yield file
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        draft.replace(path)
+        yield draft
     finally:
         draft.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, content: bytes, durable: bool = False) -> None:
-    with replacing(path, durable) as file:
-        file.write(content)
+    """After a failure, such as a full disk, the old file is untouched. If `durable`, that also
+    holds through a loss of power.
+    """
+    with drafting(path) as draft:
+        with draft.open("wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
 
 
 def cache_folder(section: str) -> Path:

@@ -8,6 +8,7 @@ import pytest
 
 from ulpcheck.cli import COMMANDS
 from ulpcheck.cli.run import command as run
+from ulpcheck.outputs import write_files
 
 
 @pytest.mark.parametrize(
@@ -89,18 +90,16 @@ def test_no_earlier_verdict_passes_for_a_later_runs(ulpcheck, tmp_path):
     def files_after(body, *flags):
         (tmp_path / "r.c").write_text(f"float sqrtf(float x) {{ {body} }}")
         ulpcheck("run", "r.c:sqrtf", "--range", 1, "--max-ulp", 1, "--out", "out", *flags)
-        return {path.name for path in (tmp_path / "out").iterdir()}
+        return {path.name for path in (tmp_path / "out").glob("[!.]*")}
 
     assert {"result.json", "report.html"} < files_after("return 1;")
-    assert files_after("return 2;", "--no-report") == {"result.json"}
+    assert files_after("return 2;", "--no-report") == {"result.json", "result.previous.json"}
     assert files_after("no C at all") == {"result.previous.json"}
 
 
 def test_a_gate_outlives_the_reader_of_its_messages_and_leaves_no_old_index(tmp_path):
     (tmp_path / "g.toml").write_text('[[check]]\ntarget = "libm:sqrtf"\nrange = "2"\nmax_ulp = 0')
-    (tmp_path / "reports").mkdir()
-    for name in ("junit.xml", "index.html"):
-        (tmp_path / "reports" / name).write_text("PASSED")
+    write_files(tmp_path / "reports", dict.fromkeys(("junit.xml", "index.html"), "PASSED"))
     reader, writer = os.pipe()
     os.close(reader)
     command = [sys.executable, "-m", "ulpcheck", "gate", "g.toml", "--jobs", "1", "--no-report"]

@@ -315,7 +315,8 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
                 raise OSError(28, "No space left on device")
             return (np.zeros(stop - start, np.uint32),)
 
-    path = save(tmp_path, "in.bin", "old")
+    path = tmp_path / "in.bin"
+    write_inputs(TextRows((np.frombuffer(b"old.", "<u4"),)), [F32], path)
     with pytest.raises(RunError, match="No space left"):
         write_inputs(FullDisk(), [F32], path)
-    assert [entry.read_text() for entry in tmp_path.iterdir()] == ["old"]
+    assert [entry.read_text() for entry in tmp_path.iterdir()] == ["old."]

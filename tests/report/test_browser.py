@@ -10,8 +10,8 @@ import pytest
 from report.made_results import EXAMPLES, make
 
 from ulpcheck.report import write_index, write_report
-from ulpcheck.report.changes import write_comparison
-from ulpcheck.report.comparison import compare
+from ulpcheck.report.compare.changes import compare
+from ulpcheck.report.compare.showing import write_comparison
 
 BROWSER = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None

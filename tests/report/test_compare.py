@@ -10,7 +10,7 @@ from ulpcheck.cli.compare import command
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import F32
 from ulpcheck.options import Flags
-from ulpcheck.report.comparison import compare
+from ulpcheck.report.compare.changes import compare
 from ulpcheck.result import Check
 
 

@@ -17,8 +17,8 @@ from ulpcheck.formats import FORMATS, parse_number, show_bits
 from ulpcheck.report import IndexEntry, Verdict, notebook_html, write_index, write_report
 from ulpcheck.report.axes import ErrorAxis, InputAxis
 from ulpcheck.report.reading import read_result
+from ulpcheck.report.result_tables import frames
 from ulpcheck.report.table import Table
-from ulpcheck.report.tables import frames
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 
@@ -171,12 +171,12 @@ def test_a_new_report_leaves_nothing_of_the_old(tmp_path):
     (tmp_path / "mine.csv").write_text("kept")
     write_report(EXAMPLES["nothing"](), tmp_path)
     left = {path.name for path in tmp_path.iterdir()}
-    assert left == {"mine.csv", "report.html", "report.md", "run.csv"}
+    assert left == {".ulpcheck-files.json", "mine.csv", "report.html", "report.md", "run.csv"}
 
 
 def test_an_unwritable_folder_is_named(tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(RunError, match=r"cannot write the report in .*--out"):
+    with pytest.raises(RunError, match=r"cannot write in .*--out"):
         write_report(EXAMPLES["nothing"](), tmp_path / "file" / "report")
 
 

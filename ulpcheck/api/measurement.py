@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Self
 import msgspec
 
 from ulpcheck.errors import UsageError
+from ulpcheck.outputs import reserve
 from ulpcheck.report import notebook_html, wording, write_report
-from ulpcheck.report.tables import frames
-from ulpcheck.result import RESULT_FILE, Result
+from ulpcheck.report.folder import run_files, save_result
+from ulpcheck.report.result_tables import frames
+from ulpcheck.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,7 +42,8 @@ class Measurement(Result):
 
     def report(self, folder: str | os.PathLike[str]) -> Path:
         """Write result.json, the HTML page, its plots and its tables. Returns the page's path."""
-        self.save(Path(folder, RESULT_FILE))
+        reserve({Path(folder): run_files(report=True)}, self.flags.files)
+        save_result(self, Path(folder))
         return write_report(self, Path(folder))
 
     def __repr__(self) -> str:

@@ -34,12 +34,14 @@ def command(old: Path, new: Path, out: Path, as_json: bool) -> None:
     """
     import msgspec
 
-    from ulpcheck.report.changes import print_comparison, write_comparison
-    from ulpcheck.report.comparison import compare
+    from ulpcheck.outputs import reserve
+    from ulpcheck.report.compare.changes import compare
+    from ulpcheck.report.compare.showing import COMPARE_FILES, print_comparison, write_comparison
     from ulpcheck.report.reading import read_result
 
     before, after = read_result(old), read_result(new)
     comparison = compare(before, after)
+    reserve({out: COMPARE_FILES}, [old, new])
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(comparison)))
     else:

@@ -55,17 +55,17 @@ def command(path: Path, out: str, as_json: bool, only: tuple[str, ...], **given:
       range = ["-87:88"]
       max_ulp = 1.5
     """
-    from ulpcheck.cli.output import output_folder
     from ulpcheck.gate.baseline import read_baseline
     from ulpcheck.gate.file import read_gate_file
     from ulpcheck.report.gate import highest_code, print_gate, to_json, write_gate
 
     gate = read_gate_file(path)
-    entries, folder = _chosen(gate, only), output_folder(out, path.name)
+    entries, folder = _chosen(gate, only), Path(out)
     baseline = None
     if gate.baseline.exists() or (gate.baseline_required and not given["update"]):
         baseline = read_baseline(gate.baseline)
-    outcomes = _run(gate, entries, baseline, folder.absolute(), given)
+    spared = _reserve(gate, entries, folder, report=not given["no_report"])
+    outcomes = _run(gate, entries, baseline, folder.absolute(), spared, given)
 
     words = ["ulpcheck", "gate", str(path), *(word for name in only for word in ("--only", name))]
     words += ["--backend", given["backend"]] if given["backend"] else []
@@ -95,11 +95,26 @@ def _chosen(gate: "GateFile", patterns: tuple[str, ...]) -> "list[Entry]":
     return [each for each in gate.entries if any(matches(each.name, p) for p in patterns or "*")]
 
 
+def _reserve(gate: "GateFile", entries: "list[Entry]", folder: Path, *, report: bool) -> list[Path]:
+    """Refuse a folder where a file would be lost. Returns the files that the gate reads."""
+    from ulpcheck.outputs import reserve
+    from ulpcheck.report.folder import run_files
+    from ulpcheck.report.gate import gate_files
+
+    spared = [gate.path.absolute(), gate.baseline.absolute()]
+    with contextlib.chdir(gate.path.parent):
+        spared += {file for entry in gate.entries for file in entry.flags.files}
+    checks = {folder / entry.name: run_files(report=report) for entry in entries}
+    reserve({folder: gate_files(pages=report)} | checks, spared)
+    return spared
+
+
 def _run(
     gate: "GateFile",
     entries: "list[Entry]",
     baseline: "dict[str, Record] | None",
     folder: Path,
+    spared: list[Path],
     given: dict[str, Any],
 ) -> "list[Outcome]":
     from ulpcheck.cli.output import watching
@@ -119,24 +134,25 @@ def _run(
                 outcomes.append(outcome := suite.run(entry, execution))
             if outcome.result and home != Path():
                 outcome.result.command = f"cd {shlex.quote(str(home))} && {outcome.result.command}"
-            _save(outcome, folder / entry.name, report=not given["no_report"])
+            _save(outcome, folder / entry.name, spared, report=not given["no_report"])
             say(f"[{number}/{len(entries)}] {entry.name}: {outcome.word}")
             if outcome.code == EXIT_INTERRUPTED:
                 break
     return outcomes
 
 
-def _save(outcome: "Outcome", folder: Path, *, report: bool) -> None:
-    from ulpcheck.cli.output import renew_report, set_aside
+def _save(outcome: "Outcome", folder: Path, spared: list[Path], *, report: bool) -> None:
     from ulpcheck.errors import RunError
-    from ulpcheck.result import RESULT_FILE
+    from ulpcheck.report import write_report
+    from ulpcheck.report.folder import save_result, set_aside
 
     if outcome.result is None:
-        set_aside(folder)
+        set_aside(folder, spared)
         return
     try:
-        outcome.result.save(folder / RESULT_FILE)
-        renew_report(outcome.result, folder, wanted=report)
+        save_result(outcome.result, folder, spared)
+        if report:
+            write_report(outcome.result, folder, spared)
     except RunError as error:
         outcome.fail(error.exit_code, str(error))
     except KeyboardInterrupt:
@@ -152,7 +168,8 @@ def _tend_baseline(
     names = {entry.name for entry in gate.entries}
     new = {outcome.entry.name: outcome.record for outcome in outcomes if outcome.record}
     if new:
-        write_baseline(gate.baseline, {name: old[name] for name in names & old.keys()} | new)
+        kept = {name: old[name] for name in names & old.keys()}
+        write_baseline(gate.baseline.resolve(), kept | new)  # A link to it stays a link.
         say(f"Recorded {len(new)} of {len(names)} checks in {gate.baseline}")
     elif not update and (gone := sorted(old.keys() - names)):
         listed = ", ".join(gone)

@@ -9,7 +9,6 @@ import click
 from ulpcheck.cli import options
 from ulpcheck.cli.completion import complete_function
 from ulpcheck.cli.messages import say
-from ulpcheck.errors import UsageError
 
 
 @click.command(
@@ -43,10 +42,8 @@ def command(function: str, format_: str, out: Path, **flags: Any) -> None:
     mathematics = function_named(function)
     signature = resolve_signature(mathematics, format_)
     file, ranges = flags.pop("inputs"), flags.pop("range")
-    if file and out.exists() and Path(file).exists() and out.samefile(file):
-        raise UsageError(f"-o {out} would overwrite the file of --inputs; name another")
     inputs = choose(mathematics, signature, file=file, ranges=ranges, **flags)
-    write_inputs(inputs, signature.args, out)
+    write_inputs(inputs, signature.args, out, [Path(file)] if file else [])
 
     judge = ["ulpcheck", "run", f"results{out.suffix}", "--function", function, "--format", format_]
     if inputs.mode == "exhaustive":

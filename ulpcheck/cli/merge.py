@@ -9,11 +9,16 @@ from ulpcheck.cli import options
 
 def _files(path: Path) -> list[Path]:
     """A file; or in a folder, the results of its shards, or else its own."""
-    from ulpcheck.result import RESULT_FILE
+    from ulpcheck.report.folder import shard_folder
+    from ulpcheck.result import RESULT_FILE, load_result
 
     if not path.is_dir():
         return [path]
-    return sorted(path.glob(f"shard-*-of-*/{RESULT_FILE}")) or [path / RESULT_FILE]
+    shards, own = sorted(path.glob(f"shard-*-of-*/{RESULT_FILE}")), path / RESULT_FILE
+    # Of shards that shared this folder, the latest is its own result.
+    if shards and own.exists() and (latest := load_result(own).shard):
+        return [own, *(file for file in shards if file.parent.name != shard_folder(latest))]
+    return shards or [own]
 
 
 @click.command(
@@ -37,18 +42,17 @@ def command(paths: tuple[Path, ...], out: str | None, no_report: bool, as_json: 
     folders. The routine is not needed. A missing shard gives an incomplete result, and exit 3.
     """
     from ulpcheck.cli.output import deliver, output_folder, watching
-    from ulpcheck.errors import UsageError
     from ulpcheck.gate.verdict import conclude, exit_code
+    from ulpcheck.outputs import reserve
+    from ulpcheck.report.folder import run_files
     from ulpcheck.report.reading import read_result
-    from ulpcheck.result import RESULT_FILE
     from ulpcheck.run.merging import merge
 
     files = [file for path in paths for file in _files(path)]
     named = [(str(file), read_result(file)) for file in files]
+    folder = output_folder(out, named[0][1].flags.target)
+    reserve({folder: run_files(report=not no_report)}, files)
     with watching() as progress:
         result = conclude(merge(named, progress))
-    folder = output_folder(out, result.flags.target)
-    if (merged := folder / RESULT_FILE).exists() and any(map(merged.samefile, files)):
-        raise UsageError(f"{merged} is one of the shards; choose another folder with --out")
-    deliver(result, folder, report=not no_report, as_json=as_json)
+    deliver(result, folder, files, report=not no_report, as_json=as_json)
     raise click.exceptions.Exit(exit_code(result))

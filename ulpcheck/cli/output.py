@@ -1,22 +1,19 @@
 """What the commands that make a result share: progress, and putting the result out."""
 
-import os
 import re
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ulpcheck.cli.messages import say
-from ulpcheck.errors import UlpcheckError, UsageError
-from ulpcheck.result import RESULT_FILE, Result, load_result
+from ulpcheck.report import write_report
+from ulpcheck.report.folder import REPORT_PAGE, save_result, shard_folder
+from ulpcheck.result import RESULT_FILE, Result
 from ulpcheck.run.progress import Progress
-
-_EARLIER_FILE = "result.previous.json"
 
 
 class _Messages(Progress):
@@ -64,36 +61,15 @@ def watching() -> Iterator[Progress]:
 
 
 def output_folder(out: str | None, target: str, shard: tuple[int, int] | None = None) -> Path:
-    """Where a run writes. A folder that cannot be written is refused before the run, not after."""
+    """Where a run writes."""
     name = re.sub(r"[^\w.+]+", "-", Path(target).name.removeprefix("ascend:")).strip("-.")
-    usual = Path("reports", name[:100] or "run", "shard-{}-of-{}".format(*shard) if shard else "")
-    folder = usual if out is None else Path(out)
-    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    try:
-        tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        raise UsageError(
-            f"cannot write in {folder}: {error.strerror}; choose another folder with --out"
-        ) from None
-    return folder
+    usual = Path("reports", name[:100] or "run", shard_folder(shard) if shard else "")
+    return usual if out is None else Path(out)
 
 
-def renew_report(result: Result, folder: Path, *, wanted: bool) -> None:
-    """Write a result's report, or else leave no earlier one to be taken for it."""
-    from ulpcheck.report import remove_report, write_report
-
-    (write_report if wanted else remove_report)(result, folder)
-
-
-def set_aside(folder: Path) -> None:
-    """After a run that broke before it had a result, an earlier one must not pass for its own."""
-    with suppress(UlpcheckError, OSError):  # The error that broke the run is the one to show.
-        earlier = load_result(folder / RESULT_FILE)
-        (folder / RESULT_FILE).replace(folder / _EARLIER_FILE)
-        renew_report(earlier, folder, wanted=False)
-
-
-def deliver(result: Result, folder: Path, *, report: bool, as_json: bool) -> None:
+def deliver(
+    result: Result, folder: Path, spared: Collection[Path], *, report: bool, as_json: bool
+) -> None:
     """Print the result and save it. It is printed first, so that a full disk loses nothing."""
     from ulpcheck.run import checkpoint
 
@@ -101,13 +77,14 @@ def deliver(result: Result, folder: Path, *, report: bool, as_json: bool) -> Non
         if as_json:
             click.echo(result.to_json(), nl=False)
         else:
-            from ulpcheck.report.terminal import print_summary
+            from ulpcheck.report.summary import print_summary
 
             print_summary(result)
     finally:
         if result.failure:
             say(f"ulpcheck: {result.failure.message}")
-        result.save(folder / RESULT_FILE)
+        save_result(result, folder, spared)
     checkpoint.discard(folder, result)
-    renew_report(result, folder, wanted=report)
-    say(f"Wrote {folder / ('report.html' if report else RESULT_FILE)}")
+    if report:
+        write_report(result, folder, spared)
+    say(f"Wrote {folder / (REPORT_PAGE if report else RESULT_FILE)}")

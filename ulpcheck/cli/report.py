@@ -55,20 +55,27 @@ def command(paths: tuple[Path, ...], out: Path | None) -> None:
 
     Several results also get one sortable index page. The path of the page to open is printed.
     """
+    from ulpcheck.outputs import reserve
     from ulpcheck.report import IndexEntry, write_index, write_report
+    from ulpcheck.report.folder import REPORT_FILES
+    from ulpcheck.report.index import INDEX_FILES
     from ulpcheck.report.reading import read_result
 
     # Every file is read before any is written, so that a bad one leaves nothing half made.
     results = [read_result(path) for path in paths]
     folders = [_own_folder(path) for path in paths]
     if len(paths) == 1:
+        reserve({out or folders[0]: REPORT_FILES}, paths)
         click.echo(click.format_filename(write_report(results[0], out or folders[0])))
         return
     home, entries = out or Path("reports"), []
     names = _distinct([folder.resolve().name for folder in folders])
+    folders = [out / name for name in names] if out else folders
+    reserve(dict.fromkeys(folders, REPORT_FILES), paths)
+    reserve({home: INDEX_FILES}, paths)
     targets = [result.target for result in results]
     for result, folder, name in zip(results, folders, names, strict=True):
-        page = write_report(result, out / name if out else folder)
+        page = write_report(result, folder)
         say(f"wrote {click.format_filename(page)}")
         link = Path(os.path.relpath(page.resolve(), home.resolve())).as_posix()
         label = f"{result.target} ({name})" if targets.count(result.target) > 1 else ""

@@ -14,12 +14,18 @@ from ulpcheck.options import Group, flags_and_limits, take
 
 
 @contextlib.contextmanager
-def _loading_plots() -> Iterator[None]:
-    """Import matplotlib while this process waits. It is joined, as circular imports would race."""
-    thread = threading.Thread(target=importlib.import_module, args=("matplotlib.figure",))
+def _loading_for_reports() -> Iterator[None]:
+    """Import matplotlib and pandas while this process waits for its workers.
+
+    The thread is joined, as circular imports would race.
+    """
+    modules = map(importlib.import_module, ("matplotlib.figure", "pandas"))
+    thread = threading.Thread(target=list, args=(modules,))
     thread.start()
-    yield
-    thread.join()
+    try:
+        yield
+    finally:
+        thread.join()
 
 
 @click.command("run")
@@ -46,25 +52,29 @@ def command(out: str | None, no_report: bool, as_json: bool, **given: Any) -> No
       ulpcheck run torch:tanh --format bf16
       ulpcheck run libm:tan --search 1e8
     """
-    from ulpcheck.cli.output import deliver, output_folder, set_aside, watching
+    from ulpcheck.cli.output import deliver, output_folder, watching
     from ulpcheck.gate.profiles import Unbounded
     from ulpcheck.gate.verdict import exit_code
+    from ulpcheck.outputs import reserve
+    from ulpcheck.report.folder import run_files, set_aside
     from ulpcheck.run.runner import Execution, open_pool
 
     flags, limits = flags_and_limits(given)
     folder = output_folder(out, flags.target, given["shard"])
+    spared = [*flags.files, *filter(None, [given["dump"]])]
+    reserve({folder: run_files(report=not no_report)}, spared)
     with watching() as progress:
         execution = take(Execution, given, folder=folder, progress=progress)
         try:
             with open_pool(execution) as pool:
                 from ulpcheck.gate.measuring import measure  # It loads while the workers start.
 
-                with contextlib.nullcontext() if no_report else _loading_plots():
+                with contextlib.nullcontext() if no_report else _loading_for_reports():
                     result = measure(pool, flags, limits, execution)
         except Unbounded as error:
             raise UsageError(f"{error}; leave out --profile, or give a limit of your own") from None
         except RunError:
-            set_aside(folder)
+            set_aside(folder, spared)
             raise
-    deliver(result, folder, report=not no_report, as_json=as_json)
+    deliver(result, folder, spared, report=not no_report, as_json=as_json)
     raise click.exceptions.Exit(exit_code(result))

@@ -1,25 +1,27 @@
 """Writing inputs to a file, for a device that cannot run the checker."""
 
 import io
-import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
 
-from ulpcheck.errors import RunError, UsageError
+from ulpcheck.errors import UsageError
 from ulpcheck.formats import Bits, Format
 from ulpcheck.inputs.binary import packed_record
 from ulpcheck.inputs.listed import Rows, blocks
 from ulpcheck.inputs.text import MAX_TEXT_BYTES, MAX_TEXT_LINES
+from ulpcheck.outputs import reserve_named, writing_named
 
 _HEX_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
 
 
-def write_inputs(inputs: Rows, formats: Sequence[Format], path: Path) -> None:
+def write_inputs(
+    inputs: Rows, formats: Sequence[Format], path: Path, spared: Collection[Path] = ()
+) -> None:
     """Stream to a `.bin`, `.npy` or `.csv` file. A failure leaves any older file as it was."""
     encode: Callable[[Sequence[Bits], Sequence[Format]], bytes] = _packed_rows
     match path.suffix.lower():
@@ -39,28 +41,23 @@ def write_inputs(inputs: Rows, formats: Sequence[Format], path: Path) -> None:
             f"{MAX_TEXT_LINES:,} lines; write .bin or .npy"
         )
 
-    final = path.resolve()
-    if final.exists() and not final.is_file():
-        raise UsageError(f"{path} is not a regular file; choose another path")
-    draft = final.with_name(f".ulpcheck-{os.urandom(6).hex()}")
-    try:
-        if size > (free := shutil.disk_usage(final.parent).free):
-            raise UsageError(
-                f"{path} would take {size:,} bytes and its disk has {free:,} free; "
-                "narrow --range or write it elsewhere"
-            )
-        draft.touch()
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}; choose another path") from None
-    try:
-        with draft.open("wb") as file:
-            file.write(header)
-            file.writelines(encode(block, formats) for block in blocks(inputs))
-        draft.replace(final)
-    except OSError as error:
-        raise RunError(f"writing {path} failed: {error.strerror}; nothing was changed") from None
-    finally:
-        draft.unlink(missing_ok=True)
+    def chunks() -> Iterator[bytes]:
+        yield header
+        yield from (encode(block, formats) for block in blocks(inputs))
+
+    def holds_the_same(existing: Path) -> bool:
+        with existing.open("rb") as file:
+            return existing.stat().st_size == size and all(file.read(len(c)) == c for c in chunks())
+
+    reserve_named(path, "-o", holds_the_same, spared)
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    if size > (free := shutil.disk_usage(folder).free):
+        raise UsageError(
+            f"{path} would take {size:,} bytes and its disk has {free:,} free; "
+            "narrow --range or write it elsewhere"
+        )
+    with writing_named(path, "-o", holds_the_same) as file:
+        file.writelines(chunks())
 
 
 def _packed_rows(columns: Sequence[Bits], formats: Sequence[Format]) -> bytes:

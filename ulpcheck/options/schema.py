@@ -5,6 +5,7 @@ of gate files and a row of docs/options.md. Results and checkpoints store `Flags
 field keeps its name and its place, and a new one has a default that changes nothing.
 """
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -124,6 +125,13 @@ class Flags(Struct, frozen=True, kw_only=True, omit_defaults=True):
         str | None,
         Option(ROUTINE, "Where a Python callable's arrays live, such as cuda.", "DEVICE"),
     ] = None
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that these flags name, as `in.csv` and `fast.c:my_expf` do."""
+        texts = filter(None, (self.target, self.function, self.inputs, *self.source))
+        names = (name for text in texts for name in (text, text.rpartition(":")[0]))
+        return [Path(name).absolute() for name in names if os.path.isfile(name)]  # noqa: PTH113  Path's raises on a long name.
 
 
 class Limits(Struct, frozen=True, kw_only=True):

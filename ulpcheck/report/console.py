@@ -1,11 +1,13 @@
 """Plain lines on stdout that wrap between words, so that no number is ever cut."""
 
 import os
+import sys
 import textwrap
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from rich.console import Console
+from rich.table import Column, Table
 from rich.text import Text
 
 from ulpcheck.report.wording import Tone, printable
@@ -18,7 +20,6 @@ STYLES: dict[Tone, str] = {
 }
 LABEL_WIDTH = 12
 _PIPED_WIDTH = 80
-_GAP = "  "
 
 
 class _Console(Console):
@@ -28,7 +29,7 @@ class _Console(Console):
             os.dup2(nowhere.fileno(), self.file.fileno())
 
 
-class Screen:
+class Terminal:
     """Stdout. Text is never read as markup, and what the encoding lacks becomes an escape."""
 
     def __init__(self) -> None:
@@ -72,13 +73,17 @@ class Screen:
 
 
 def grid(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> list[str]:
-    """Rows in aligned, indented columns. `right` lists the columns that align right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "".join(
-            _GAP + (cell.rjust(width) if index in right else cell.ljust(width))
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-            if width
-        ).rstrip()
-        for row in rows
-    ]
+    """Rows in aligned, indented columns, a line each. `right` lists the columns that align right.
+
+    rich lays them out as if there were no right margin, as it would otherwise cut numbers short.
+    """
+    used = [index for index, column in enumerate(zip(*rows, strict=True)) if any(column)]
+    table = Table.grid(
+        *(Column(justify="right" if index in right else "left") for index in used),
+        padding=(0, 0, 0, 2),
+        pad_edge=True,
+    )
+    for row in rows:
+        table.add_row(*(Text(printable(row[index]).replace("\n", " ")) for index in used))
+    lines = Console(width=sys.maxsize).render_lines(table, pad=False)
+    return ["".join(part.text for part in line).rstrip() for line in lines]

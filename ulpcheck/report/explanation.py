@@ -2,7 +2,7 @@
 
 from ulpcheck.formats import IntFormat, show_ulp
 from ulpcheck.report import wording
-from ulpcheck.report.console import STYLES, Screen, grid
+from ulpcheck.report.console import STYLES, Terminal, grid
 from ulpcheck.report.wording import Tone
 from ulpcheck.run.single import Explanation, Outcome
 
@@ -24,31 +24,31 @@ _MISMATCHES = {
 
 
 def print_explanation(found: Explanation) -> None:
-    screen = Screen()
-    screen.paragraph(wording.title(found), style="bold")
+    terminal = Terminal()
+    terminal.paragraph(wording.title(found), style="bold")
     values = [*wording.arg_values(found, found.args), *wording.result_values(found, found)]
     has_floats = any(value.hex for value in values)
-    screen.line()
-    screen.table(grid([("", "decimal", "hex float" * has_floats, "bits"), *values]))
-    screen.line()
+    terminal.line()
+    terminal.table(grid([("", "decimal", "hex float" * has_floats, "bits"), *values]))
+    terminal.line()
     several = len(found.exact) > 1
     for index, (exact, error) in enumerate(zip(found.exact, found.errors, strict=True)):
-        screen.fact(wording.numbered("Exact", index), exact)
+        terminal.fact(wording.numbered("Exact", index), exact)
         if several and error is not None:
-            screen.fact(wording.numbered("Error", index), _error(found, error, index))
+            terminal.fact(wording.numbered("Error", index), _error(found, error, index))
     if found.ulp is not None:
         headline = found.ulp if several else found.errors[0] or 0.0
         text = _error(found, headline, None, with_side=not several)
-        screen.fact("Headline" if several else "Error", text)
-        screen.fact("Steps", f"{found.steps:,}")
+        terminal.fact("Headline" if several else "Error", text)
+        terminal.fact("Steps", f"{found.steps:,}")
     word, tone = _VERDICTS[found.verdict]
     if found.mismatch:
         word = f"{found.mismatch} mismatch: {_MISMATCHES[found.mismatch]}"
     elif all(isinstance(fmt, IntFormat) for fmt in found.signature.results):
         word = {"correct": "right", "misrounded": "wrong"}.get(found.verdict, word)
-    screen.fact("Verdict", word, STYLES[tone])
+    terminal.fact("Verdict", word, STYLES[tone])
     for note in found.notes:
-        screen.fact("Note", note)
+        terminal.fact("Note", note)
 
 
 def _error(found: Explanation, error: float, part: int | None, with_side: bool = True) -> str:

@@ -12,12 +12,12 @@ from ulpcheck.formats import show_ulp
 from ulpcheck.gate.file import GateFile
 from ulpcheck.gate.suite import Outcome
 from ulpcheck.gate.verdict import described_limits
+from ulpcheck.outputs import write_files
 from ulpcheck.report import wording
-from ulpcheck.report.console import STYLES, Screen, grid
+from ulpcheck.report.cells import Cell, Figure, markdown_table, markdown_text, shown
+from ulpcheck.report.console import STYLES, Terminal, grid
+from ulpcheck.report.folder import REPORT_PAGE
 from ulpcheck.report.index import INDEX_FILES, IndexEntry, write_index
-from ulpcheck.report.pages import write_files
-from ulpcheck.report.single import REPORT_PAGE
-from ulpcheck.report.table import Cell, Figure, Table, markdown_text, shown
 from ulpcheck.report.wording import Tone, Verdict, printable
 
 SUMMARY_FILE = "summary.md"
@@ -30,11 +30,12 @@ _COLUMNS = {
     "misrounded": "Misrounded",
     "mismatches": "Mismatches",
     "inputs": "Inputs",
+    "skipped": "Skipped",
     "mode": "Mode",
     "limit": "Limit",
     "met": "Met",
 }
-_TERMINAL_COLUMNS = 6
+_NOT_IN_TERMINAL = ("mode", "limit", "met")
 _ANSWERS = {True: "yes", False: "no", None: ""}
 
 
@@ -50,7 +51,7 @@ def _details(outcome: Outcome) -> list[str]:
     return [*outcome.reasons, *_waived(outcome), *outcome.remarks]
 
 
-def _row(outcome: Outcome) -> list[Cell]:
+def _cells(outcome: Outcome) -> dict[str, Cell]:
     cells: dict[str, Cell] = {"name": outcome.entry.name, "verdict": outcome.word}
     if result := outcome.result:
         if result.max_ulp is not None:
@@ -60,19 +61,31 @@ def _row(outcome: Outcome) -> list[Cell]:
             "misrounded": result.misrounded,
             "mismatches": sum(result.mismatches.values()),
             "inputs": result.count,
+            "skipped": result.skipped or None,
             "mode": result.mode,
             "limit": described_limits(result) or ("none" if outcome.unlimited else "baseline"),
             "met": _ANSWERS[outcome.met],
         }
-    return [cells.get(column) for column in _COLUMNS]
+    return cells
+
+
+def _table(
+    outcomes: Sequence[Outcome], without: Sequence[str] = ()
+) -> tuple[list[str], list[list[Cell]]]:
+    """Headings and rows. A column that no check has a figure for is left out."""
+    rows = list(map(_cells, outcomes))
+    filled = {name for row in rows for name, cell in row.items() if cell is not None}
+    names = [name for name in _COLUMNS if name in filled and name not in without]
+    return [_COLUMNS[name] for name in names], [[row.get(name) for name in names] for row in rows]
 
 
 def _tally(outcomes: Sequence[Outcome]) -> str:
     words = Counter(outcome.word.lower() for outcome in outcomes)
     counts = ", ".join(f"{count:,} {word}" for word, count in words.items())
-    return (
-        f"{wording.counted(len(outcomes), 'check')}: {counts.replace('no limit', 'with no limit')}."
-    )
+    tally = f"{wording.counted(len(outcomes), 'check')}: {counts}."
+    if skipped := sum(outcome.result.skipped for outcome in outcomes if outcome.result):
+        tally += f" Skipped, as outside a function's contract: {wording.counted(skipped, 'input')}."
+    return tally.replace("no limit", "with no limit")
 
 
 def highest_code(outcomes: Sequence[Outcome]) -> int:
@@ -84,21 +97,22 @@ def _verdict(outcomes: Sequence[Outcome]) -> str:
 
 
 def print_gate(outcomes: Sequence[Outcome]) -> None:
-    screen = Screen()
-    rows = [list(_COLUMNS.values()), *(list(map(shown, _row(outcome))) for outcome in outcomes)]
-    header, *lines = grid([row[:_TERMINAL_COLUMNS] for row in rows], right=range(2, 6))
-    screen.table([header])
+    terminal = Terminal()
+    headings, rows = _table(outcomes, without=_NOT_IN_TERMINAL)
+    texts = [headings, *(list(map(shown, row)) for row in rows)]
+    header, *lines = grid(texts, right=range(2, len(headings)))
+    terminal.table([header])
     for outcome, line in zip(outcomes, lines, strict=True):
-        screen.line(line, "" if _tone(outcome) == "good" else STYLES[_tone(outcome)])
+        terminal.line(line, "" if _tone(outcome) == "good" else STYLES[_tone(outcome)])
     # Failures come last, where the end of a log shows them.
     for outcome in sorted(outcomes, key=lambda outcome: outcome.code):
         if details := _details(outcome):
-            screen.heading(f"{outcome.entry.name}: {outcome.word}")
+            terminal.heading(f"{outcome.entry.name}: {outcome.word}")
             for detail in details:
-                screen.paragraph(detail, "  - ")
-    screen.line()
+                terminal.paragraph(detail, "  - ")
+    terminal.line()
     tone: Tone = "bad" if highest_code(outcomes) else "good"
-    screen.paragraph(f"{_verdict(outcomes).upper()}. {_tally(outcomes)}", style=STYLES[tone])
+    terminal.paragraph(f"{_verdict(outcomes).upper()}. {_tally(outcomes)}", style=STYLES[tone])
 
 
 def _bullets(heading: str, items: Sequence[tuple[str, Sequence[str]]], lead: str = "") -> list[str]:
@@ -114,14 +128,13 @@ def _bullets(heading: str, items: Sequence[tuple[str, Sequence[str]]], lead: str
 
 def to_markdown(gate: GateFile, outcomes: Sequence[Outcome], command: str) -> str:
     results = [outcome.result for outcome in outcomes if outcome.result]
-    table = Table("gate", gate.title, _COLUMNS, list(map(_row, outcomes)))
     parts = [
         f"# {markdown_text(gate.title)}",
         markdown_text(" ".join(gate.description.split())),
         f"**{_verdict(outcomes)}.** {_tally(outcomes)}",
         *_bullets("Failures", [(each.entry.name, each.reasons) for each in outcomes]),
         "## Figures",
-        table.to_markdown().rstrip(),
+        markdown_table(*_table(outcomes)).rstrip(),
         "`>=` marks a lower bound: an input that was not tried may be worse. "
         "Max ULP and Misrounded leave out mismatches, which are wrong NaNs, infinities and zeros.",
     ]
@@ -157,11 +170,12 @@ def to_junit(gate: GateFile, outcomes: Sequence[Outcome]) -> bytes:
             facts = [f"{label}: {text}" for label, text in wording.facts(result)]
             lines = [wording.title(result), *facts, *outcome.remarks, result.command]
             ElementTree.SubElement(case, "system-out").text = printable("\n".join(lines))
-    counted = {"tests": "", "failures": "/failure", "errors": "/error", "skipped": "/skipped"}
+    counted = {"tests": "", "failures": "/failure", "errors": "/error"}
     for element in (root, suite):
         for name, path in counted.items():
             element.set(name, str(len(suite.findall(f"testcase{path}"))))
         element.set("time", f"{sum(o.result.timing.seconds for o in outcomes if o.result):.3f}")
+    suite.set("skipped", str(len(suite.findall("testcase/skipped"))))  # The root may not have it.
     ElementTree.indent(root)
     text: bytes = ElementTree.tostring(root, "utf-8", xml_declaration=True)
     return text + b"\n"
@@ -185,14 +199,18 @@ def to_json(outcomes: Sequence[Outcome]) -> str:
     return msgspec.json.encode(whole).decode()
 
 
+def gate_files(*, pages: bool) -> tuple[str, ...]:
+    """The names that `write_gate` may write, for `outputs.reserve`."""
+    return (SUMMARY_FILE, JUNIT_FILE, *(INDEX_FILES if pages else ()))
+
+
 def write_gate(
     gate: GateFile, outcomes: Sequence[Outcome], folder: Path, command: str, *, pages: bool
 ) -> Path:
     """Write the Markdown, the JUnit XML and, with `pages`, the index. Returns what to open."""
     summary = to_markdown(gate, outcomes, command)
-    if not pages and (folder / JUNIT_FILE).exists():  # An earlier gate's index would be stale.
-        write_files(folder, dict.fromkeys(INDEX_FILES))
-    write_files(folder, {SUMMARY_FILE: summary, JUNIT_FILE: to_junit(gate, outcomes)})
+    stale = dict.fromkeys(INDEX_FILES if (folder / JUNIT_FILE).exists() else ())  # A gate's own.
+    write_files(folder, {**stale, SUMMARY_FILE: summary, JUNIT_FILE: to_junit(gate, outcomes)})
     if not pages:
         return folder / SUMMARY_FILE
     entries = [

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+from ulpcheck.outputs import write_files
 from ulpcheck.report import wording
-from ulpcheck.report.pages import render, write_files
-from ulpcheck.report.table import Cell, Link, Table, portion
+from ulpcheck.report.cells import Cell, Link, portion
+from ulpcheck.report.table import Table
+from ulpcheck.report.templating import render
 from ulpcheck.report.wording import Verdict
 from ulpcheck.result import Result
 
@@ -22,6 +24,7 @@ _COLUMNS = {
     "misrounded_share": "Misrounded",
     "mismatches": "Mismatches",
     "inputs": "Inputs",
+    "skipped": "Skipped",
     "mode": "Mode",
     "function": "Function",
     "remarks": "Remarks",
@@ -43,6 +46,7 @@ def _figures(result: Result) -> dict[str, Cell]:
         "max_ulp": result.max_ulp,
         "mismatches": sum(result.mismatches.values()),
         "inputs": result.count,
+        "skipped": result.skipped,
         "mode": result.mode,
     }
     if result.max_ulp is not None:
@@ -71,16 +75,13 @@ def _remarks(result: Result) -> list[str]:
     return [*wording.settings(result), *wording.narrowed_ranges(result), *faults]
 
 
-def index_table(entries: Iterable[IndexEntry]) -> Table:
-    return Table("index", "Results", _COLUMNS, [_row(entry) for entry in entries])
-
-
 def write_index(
     results_with_links: Iterable[IndexEntry | tuple[Result, str | None]], folder: Path, title: str
 ) -> Path:
     """Write index.html, index.md and index.csv. Returns the path of the HTML page."""
-    table = index_table(IndexEntry(*entry) for entry in results_with_links)
-    words = [cell.word.lower() for row in table.rows for cell in row if isinstance(cell, Verdict)]
+    rows = [_row(IndexEntry(*entry)) for entry in results_with_links]
+    table = Table("index", "Results", _COLUMNS, rows)
+    words = [cell.word.lower() for row in rows for cell in row if isinstance(cell, Verdict)]
     tally = ", ".join(f"{words.count(word):,} {word}" for word in dict.fromkeys(words))
     summary = wording.counted(len(words), "result") + (f": {tally}." if words else ".")
     content = {"title": title, "summary": summary, "table": table}

@@ -4,28 +4,28 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from ulpcheck.report.console import Screen, grid
+from ulpcheck.report.console import Terminal, grid
 
 _LEAST_ROOM = 40  # For a summary beside its row; with less, it goes below.
 
 
 def print_listing(rows: Sequence[Mapping[str, Any]]) -> None:
     """Piped, each row is one line, for grep. On a terminal, summaries wrap."""
-    screen = Screen()
+    terminal = Terminal()
     keys = [key for key in rows[0] if key not in ("summary", "aliases")]
     header, *lines = grid([keys, *([_cell(key, row[key]) for key in keys] for row in rows)])
     width = max(map(len, (header, *lines))) + 2
-    screen.line(header, "dim")
+    terminal.line(header, "dim")
     for line, row in zip(lines, rows, strict=True):
         also = f" (also {', '.join(row['aliases'])})" if row.get("aliases") else ""
         summary = row.get("summary", "") + also
-        if not (screen.is_terminal and summary):
-            screen.line((line.ljust(width) + summary).rstrip())
-        elif screen.width - width >= _LEAST_ROOM:
-            screen.paragraph(summary, line.ljust(width))
+        if not (terminal.is_terminal and summary):
+            terminal.line((line.ljust(width) + summary).rstrip())
+        elif terminal.width - width >= _LEAST_ROOM:
+            terminal.paragraph(summary, line.ljust(width))
         else:
-            screen.line(line)
-            screen.paragraph(summary, " " * 6, "dim")
+            terminal.line(line)
+            terminal.paragraph(summary, " " * 6, "dim")
 
 
 def _cell(key: str, value: object) -> str:

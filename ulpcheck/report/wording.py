@@ -231,7 +231,8 @@ def scope(result: Result) -> str:
     if is_lower_bound(result):
         return "The max error is a lower bound: an input that was not judged may be worse."
     apart = ", mismatches aside" if any(result.mismatches.values()) else ""
-    return f"Every input in range was judged, so none exceeds the max error{apart}."
+    but = f" but the {result.skipped:,} skipped" if result.skipped else ""
+    return f"Every input in range{but} was judged, so none exceeds the max error{apart}."
 
 
 def narrowed_ranges(result: Result) -> list[str]:

@@ -1,8 +1,7 @@
 """`--dump`: a row for each input. It is a second pass, so the sweep itself pays nothing for it."""
 
 import math
-import os
-import tempfile
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -11,17 +10,17 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ulpcheck.errors import RunError, UsageError
+from ulpcheck.errors import UsageError
 from ulpcheck.formats import Bits, FloatFormat, Format, Signature
 from ulpcheck.judge.arrays import Batch, Judge
 from ulpcheck.judge.compiled import Verdicts
 from ulpcheck.judge.exact import round_outward
 from ulpcheck.judge.verdict import COMPARED, FLUSHED, MISMATCH_OUTCOMES, OUTCOME
 from ulpcheck.options import Flags
+from ulpcheck.outputs import reserve_named, writing_named
 from ulpcheck.run.job import Job
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.sweeper import sweeper_for
-from ulpcheck.storage import replacing
 from ulpcheck.workers.pool import Pool
 
 MAX_ROWS = 20_000_000  # About 1 GB for one f32 argument.
@@ -32,19 +31,18 @@ Rows = tuple[int, Sequence[Bits]]  # The index of the first input, and the argum
 
 def check_path(path: Path, flags: Flags) -> None:
     """Refuse a file that cannot be written, or must not be."""
-    if str(path) == "-" or (path.exists() and not path.is_file()):
-        raise UsageError(f"--dump {path} is not a regular file; name one, such as rows.csv")
-    named = (flags.inputs, flags.target, flags.function, *flags.source)
-    read = [name for text in filter(None, named) for name in (text, text.rpartition(":")[0])]
-    if path.exists() and any(os.path.isfile(name) and path.samefile(name) for name in read):  # noqa: PTH113  Path's raises on a long name.
-        raise UsageError(f"--dump {path} would overwrite a file that this run reads; name another")
-    if path.exists() and path.suffix.lower() != ".csv":  # It may be a header, or a module.
-        raise UsageError(f"--dump {path} would overwrite a file that is no .csv; name another")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise UsageError(f"cannot write --dump {path}: {error.strerror}; choose another") from None
+    reserve_named(path, "--dump", _is_a_dump, flags.files)
+
+
+def _is_a_dump(path: Path) -> bool:
+    """Whether every line is as `write_dump` writes it."""
+    with path.open("rb") as file:
+        header = file.readline(1000)
+        if not re.fullmatch(rb"(arg\d+,)+got,want,ulp(,got\d+,want\d+,ulp\d+)*\n", header):
+            return False
+        result = rb"0x[0-9a-f]+,(?:0x[0-9a-f]+)?,(?:inf|[\d.e+-]*)"
+        cells = [rb"0x[0-9a-f]+"] * header.count(b"arg") + [result] * header.count(b"got")
+        return all(map(re.compile(b",".join(cells) + b"\n").fullmatch, file))
 
 
 def check_size(rows: int) -> None:
@@ -68,27 +66,21 @@ def write_dump(
     progress.stage("Dumping", count)
     pending: deque[Future[tuple[bytes, tuple[int, int], int]]] = deque()
     sums = [0, 0]
-    try:
-        with replacing(path.resolve()) as file:
+    with writing_named(path, "--dump", _is_a_dump) as file:
 
-            def write_oldest() -> None:
-                text, digest, size = pending.popleft().result()
-                file.write(text)
-                sums[:] = (ours + theirs for ours, theirs in zip(sums, digest, strict=True))
-                progress.advance(size)
+        def write_oldest() -> None:
+            text, digest, size = pending.popleft().result()
+            file.write(text)
+            sums[:] = (ours + theirs for ours, theirs in zip(sums, digest, strict=True))
+            progress.advance(size)
 
-            file.write(_header(job.signature).encode())
-            for start, args in rows:
-                pending.append(pool.submit(_lines, job, start, args))
-                if len(pending) > 2 * pool.size:
-                    write_oldest()
-            while pending:
+        file.write(_header(job.signature).encode())
+        for start, args in rows:
+            pending.append(pool.submit(_lines, job, start, args))
+            if len(pending) > 2 * pool.size:
                 write_oldest()
-    except OSError as error:
-        raise RunError(
-            f"cannot write {path}: {error.strerror}. Any earlier file there is whole; "
-            "make room, or give --dump another path"
-        ) from None
+        while pending:
+            write_oldest()
     return sums[0] % 2**32, sums[1] % 2**32
 
 

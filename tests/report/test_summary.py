@@ -9,7 +9,7 @@ from report.made_results import EXAMPLES, LARGEST, bits, make, replace, widest
 
 from ulpcheck.options import Flags
 from ulpcheck.report import wording
-from ulpcheck.report.terminal import print_summary
+from ulpcheck.report.summary import print_summary
 from ulpcheck.result import Gate, Histogram
 
 
@@ -133,7 +133,7 @@ def test_ascii_stdout_shows_users_text_as_typed_and_loads_nothing_heavy(tmp_path
     EXAMPLES["hostile"]().save(tmp_path / "result.json")
     script = (
         "import pathlib, sys; from ulpcheck.result import load_result;"
-        "from ulpcheck.report.terminal import print_summary;"
+        "from ulpcheck.report.summary import print_summary;"
         "print_summary(load_result(pathlib.Path(sys.argv[1])));"
         "assert not {'pandas', 'matplotlib', 'jinja2'} & set(sys.modules)"
     )

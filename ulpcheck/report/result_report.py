@@ -1,14 +1,15 @@
 """The report of one result."""
 
+from collections.abc import Collection
 from pathlib import Path
 
+from ulpcheck.outputs import write_files
 from ulpcheck.report import wording
-from ulpcheck.report.pages import render, write_files
-from ulpcheck.report.tables import all_tables, worst_cases
+from ulpcheck.report.folder import REPORT_FILES, REPORT_PAGE
+from ulpcheck.report.result_tables import all_tables, worst_cases
+from ulpcheck.report.templating import render
 from ulpcheck.result import Result
 
-REPORT_PAGE = "report.html"
-_PLOTS = ("profile", "heat-map", "close-up", "histogram")
 _NOTEBOOK_CASES = 3
 
 
@@ -22,36 +23,28 @@ def _opening(result: Result) -> dict[str, object]:
     }
 
 
-def write_report(result: Result, folder: Path) -> Path:
+def write_report(result: Result, folder: Path, spared: Collection[Path] = ()) -> Path:
     """Write report.html, report.md, a PNG for each plot and a CSV for each table.
 
     Returns the path of the HTML page, which needs none of the other files.
     """
     from ulpcheck.report.plots import all_plots
 
-    plots, tables = all_plots(result), all_tables(result)
+    plots = all_plots(result)
+    tables = [table for table in all_tables(result).values() if table.rows]
     content = _opening(result) | {
         "scope": wording.scope(result),
         "command": result.command,
         "plots": plots,
-        "tables": [table for table in tables.values() if table.rows],
+        "tables": tables,
     }
-    files: dict[str, str | bytes | None] = {f"{name}.png": None for name in _PLOTS}
+    files: dict[str, str | bytes | None] = dict.fromkeys(REPORT_FILES)
     files |= {f"{plot.name}.png": plot.png for plot in plots}
-    files |= {
-        f"{name}.csv": table.to_csv() if table.rows else None for name, table in tables.items()
-    }
+    files |= {f"{table.name}.csv": table.to_csv() for table in tables}
     files["report.md"] = render("report.md.j2", **content)
     files[REPORT_PAGE] = render("report.html", **content)
-    write_files(folder, files)
+    write_files(folder, files, spared)
     return folder / REPORT_PAGE
-
-
-def remove_report(result: Result, folder: Path) -> None:
-    """Remove the report of an earlier run, if the folder has one."""
-    names = [f"{name}.png" for name in _PLOTS] + [f"{name}.csv" for name in all_tables(result)]
-    if (folder / REPORT_PAGE).exists():
-        write_files(folder, dict.fromkeys([*names, "report.md", REPORT_PAGE]))
 
 
 def notebook_html(result: Result) -> str:

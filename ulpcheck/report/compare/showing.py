@@ -2,17 +2,25 @@
 
 from pathlib import Path
 
+from ulpcheck.outputs import write_files
 from ulpcheck.report import wording
 from ulpcheck.report.bins import axis_format
-from ulpcheck.report.comparison import Change, Comparison, Measure, Outcome, Region
-from ulpcheck.report.console import STYLES, Screen, grid
-from ulpcheck.report.pages import render, write_files
-from ulpcheck.report.table import Cell, Table, shown
-from ulpcheck.report.tables import range_cells, range_columns
+from ulpcheck.report.cells import Cell, shown
+from ulpcheck.report.compare.changes import Change, Comparison, Measure, Outcome, Region
+from ulpcheck.report.console import STYLES, Terminal, grid
+from ulpcheck.report.result_tables import range_cells, range_columns
+from ulpcheck.report.table import Table
+from ulpcheck.report.templating import render
 from ulpcheck.report.wording import Tone, Verdict
 from ulpcheck.result import MISMATCH_KINDS, Result
 
 COMPARE_PAGE = "compare.html"
+COMPARE_FILES = (
+    "compare-profile.png",
+    "compare-histogram.png",
+    "compare-regions.csv",
+    COMPARE_PAGE,
+)
 _REGIONS_OF_A_KIND = 4
 
 _OUTCOMES: dict[Outcome, tuple[Tone, str]] = {
@@ -96,45 +104,45 @@ def _regions(new: Result, comparison: Comparison) -> Table:
     return Table("regions", "Where it changed", columns, rows)
 
 
-def _print_regions(screen: Screen, new: Result, comparison: Comparison) -> None:
+def _print_regions(terminal: Terminal, new: Result, comparison: Comparison) -> None:
     if comparison.regions:
-        screen.heading("Where it changed")
+        terminal.heading("Where it changed")
     for change in _WORST_FIRST:
         regions = _ranked(comparison, change)
         for region in regions[:_REGIONS_OF_A_KIND]:
             extent = wording.extent(region.low, region.high, axis_format(new))
-            screen.fact(f"  {change}", f"{wording.axis_name(new)} {extent}")
+            terminal.fact(f"  {change}", f"{wording.axis_name(new)} {extent}")
             moves = (
                 f"{name} {shown(before) or 'none'} -> {shown(after) or 'none'}"
                 for name, (before, after) in _pairs(region).items()
                 if before != after
             )
-            screen.fact("", "; ".join(moves))
+            terminal.fact("", "; ".join(moves))
         if rest := regions[_REGIONS_OF_A_KIND:]:
-            screen.fact(f"  {change}", f"in {wording.counted(len(rest), 'more region')}")
+            terminal.fact(f"  {change}", f"in {wording.counted(len(rest), 'more region')}")
 
 
 def print_comparison(old: Result, new: Result, comparison: Comparison) -> None:
-    screen = Screen()
+    terminal = Terminal()
     tone, meaning = _OUTCOMES[comparison.outcome]
     for label, text in _facts(old, new):
-        screen.fact(label, text)
-    screen.fact("Verdict", comparison.outcome.upper(), STYLES[tone])
+        terminal.fact(label, text)
+    terminal.fact("Verdict", comparison.outcome.upper(), STYLES[tone])
     for line in (*comparison.caveats, meaning):
-        screen.fact("", line)
-    screen.line()
+        terminal.fact("", line)
+    terminal.line()
     rows = [list(map(shown, row)) for row in _figures(comparison).rows]
-    screen.table(grid([["", "old", "new", ""], *rows], right=(1, 2)))
-    _print_regions(screen, new, comparison)
+    terminal.table(grid([["", "old", "new", ""], *rows], right=(1, 2)))
+    _print_regions(terminal, new, comparison)
 
 
 def write_comparison(old: Result, new: Result, comparison: Comparison, folder: Path) -> Path:
     """Write compare.html, its plots and its regions as CSV. Returns the path of the page."""
-    from ulpcheck.report.overlay import NAMES, all_overlays
+    from ulpcheck.report.compare.plots import all_overlays
 
     tone, meaning = _OUTCOMES[comparison.outcome]
     plots, regions = all_overlays(old, new, comparison), _regions(new, comparison)
-    files: dict[str, str | bytes | None] = {f"{name}.png": None for name in NAMES}
+    files: dict[str, str | bytes | None] = dict.fromkeys(COMPARE_FILES)
     files |= {f"{plot.name}.png": plot.png for plot in plots}
     files["compare-regions.csv"] = regions.to_csv() if regions.rows else None
     files[COMPARE_PAGE] = render(

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from ulpcheck.report import wording
 from ulpcheck.report.bins import axis_format, error_bins, histogram_of, input_ranges, show_edge
-from ulpcheck.report.table import Cell, Code, Digits, Figure, Table, portion
+from ulpcheck.report.cells import Cell, Code, Digits, Figure, portion
+from ulpcheck.report.table import Table
 from ulpcheck.result import MISMATCH_KINDS, Case, Result
 
 if TYPE_CHECKING:
@@ -201,7 +202,7 @@ def run_details(result: Result) -> Table:
         ("Took", took if timing.seconds else ""),
         ("Digest of all results", result.digest),
         ("Left to mpmath", wording.counted(result.escalated, "input")),
-        ("Screen audited at", wording.counted(result.audited, "input")),
+        ("Terminal audited at", wording.counted(result.audited, "input")),
         ("Processor", machine.cpu),
         ("System", machine.system),
         ("ulpcheck", machine.ulpcheck),

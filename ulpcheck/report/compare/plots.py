@@ -5,12 +5,10 @@ from msgspec.structs import replace
 from ulpcheck.report import drawing, wording
 from ulpcheck.report.axes import InputAxis
 from ulpcheck.report.bins import InputBin, axis_format, error_bins, histogram_of, input_bins
-from ulpcheck.report.comparison import Comparison
+from ulpcheck.report.compare.changes import Comparison
 from ulpcheck.report.drawing import Plot
 from ulpcheck.report.plots import HISTOGRAM_BARS, bars, histogram_axes
 from ulpcheck.result import Result
-
-NAMES = ("compare-profile", "compare-histogram")
 
 _CHANGE_COLOURS = {"better": drawing.GREEN, "worse": drawing.RED, "mixed": drawing.ORANGE}
 _STRIP = 0.03  # The height of the strip of changes, as a part of the plot's.
@@ -64,7 +62,7 @@ def _profiles(old: Result, new: Result, comparison: Comparison, heading: str) ->
         "The largest error in each bin. The strip below marks where the error, the misrounded "
         "results or the mismatches changed." + scale.note
     )
-    return drawing.finish(axes, NAMES[0], "Error along the input axis", caption)
+    return drawing.finish(axes, "compare-profile", "Error along the input axis", caption)
 
 
 def _histograms(old: Result, new: Result, heading: str) -> Plot | None:
@@ -84,4 +82,6 @@ def _histograms(old: Result, new: Result, heading: str) -> Plot | None:
     histogram_axes(axes, new, after, max(row.inputs for row in before + after))
     bars(axes, before, (0.12, 0.48), drawing.SILVER, "old")
     bars(axes, after, (0.52, 0.88), drawing.BLUE, "new")
-    return drawing.finish(axes, NAMES[1], "Histogram", "How many inputs have each error.")
+    return drawing.finish(
+        axes, "compare-histogram", "Histogram", "How many inputs have each error."
+    )

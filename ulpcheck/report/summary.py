@@ -5,7 +5,7 @@ import math
 from ulpcheck.formats import show_ulp
 from ulpcheck.report import wording
 from ulpcheck.report.bins import axis_format, error_bins, histogram_of, show_edge
-from ulpcheck.report.console import LABEL_WIDTH, STYLES, Screen, grid
+from ulpcheck.report.console import LABEL_WIDTH, STYLES, Terminal, grid
 from ulpcheck.result import MISMATCH_KINDS, Result
 
 _HISTOGRAM_ROWS = 13
@@ -16,76 +16,76 @@ _EXAMPLES = 3
 
 def print_summary(result: Result) -> None:
     """Print the verdict and the figures on stdout, within 80 columns."""
-    screen = Screen()
-    screen.paragraph(wording.title(result), style="bold")
-    _print_verdict(screen, result)
-    _print_parts(screen, result)
-    _print_mismatches(screen, result)
-    _print_undecided(screen, result)
-    _print_checks(screen, result)
-    _print_histogram(screen, result)
-    _print_worst(screen, result)
+    terminal = Terminal()
+    terminal.paragraph(wording.title(result), style="bold")
+    _print_verdict(terminal, result)
+    _print_parts(terminal, result)
+    _print_mismatches(terminal, result)
+    _print_undecided(terminal, result)
+    _print_checks(terminal, result)
+    _print_histogram(terminal, result)
+    _print_worst(terminal, result)
 
 
-def _print_verdict(screen: Screen, result: Result) -> None:
+def _print_verdict(terminal: Terminal, result: Result) -> None:
     verdict = wording.verdict(result)
-    screen.fact("Verdict", verdict.word, STYLES[verdict.tone])
+    terminal.fact("Verdict", verdict.word, STYLES[verdict.tone])
     for reason in verdict.reasons:
-        screen.fact("", reason)
+        terminal.fact("", reason)
     for label, text in wording.facts(result):
-        screen.fact(label, text)
+        terminal.fact(label, text)
     for note in result.notes:
-        screen.fact("Note", note)
+        terminal.fact("Note", note)
 
 
-def _print_parts(screen: Screen, result: Result) -> None:
+def _print_parts(terminal: Terminal, result: Result) -> None:
     if result.parts:
-        screen.heading("Each result on its own")
+        terminal.heading("Each result on its own")
     for number, part in enumerate(result.parts, 1):
         label = f"  result {number}"
-        screen.fact(label, wording.part_error(result, number - 1))
-        screen.fact(
+        terminal.fact(label, wording.part_error(result, number - 1))
+        terminal.fact(
             "",
             f"{part.misrounded:,} misrounded{wording.furthest(part.max_steps)}; "
             f"mismatches: {wording.mismatches(part.mismatches)}",
         )
 
 
-def _print_mismatches(screen: Screen, result: Result) -> None:
+def _print_mismatches(terminal: Terminal, result: Result) -> None:
     if result.mismatch_ranges:
-        screen.heading("Mismatches by range")
+        terminal.heading("Mismatches by range")
     name, fmt = wording.axis_name(result), axis_format(result)
     for kind in MISMATCH_KINDS:
         ranges = [found for found in result.mismatch_ranges if found.kind == kind]
         for found in ranges[:_EXAMPLES]:
             where = f"{name} {wording.extent(found.low, found.high, fmt)}"
-            screen.fact(f"  {kind}", f"{found.count:,} with {where}")
-            screen.fact("", wording.outcome(result, found.example))
+            terminal.fact(f"  {kind}", f"{found.count:,} with {where}")
+            terminal.fact("", wording.outcome(result, found.example))
         if rest := ranges[_EXAMPLES:]:
             count = sum(found.count for found in rest)
-            screen.fact(f"  {kind}", f"{count:,} in {wording.counted(len(rest), 'more range')}")
+            terminal.fact(f"  {kind}", f"{count:,} in {wording.counted(len(rest), 'more range')}")
 
 
-def _print_undecided(screen: Screen, result: Result) -> None:
+def _print_undecided(terminal: Terminal, result: Result) -> None:
     if result.undecided_examples:
-        screen.heading("Undecided")
+        terminal.heading("Undecided")
     for case in result.undecided_examples[:_EXAMPLES]:
-        screen.paragraph(wording.outcome(result, case), "  ")
+        terminal.paragraph(wording.outcome(result, case), "  ")
 
 
-def _print_checks(screen: Screen, result: Result) -> None:
+def _print_checks(terminal: Terminal, result: Result) -> None:
     if result.checks:
-        screen.heading("Checks")
+        terminal.heading("Checks")
     for name, check in result.checks.items():
-        screen.fact(f"  {name}", wording.check(check), STYLES["bad"] if check.faults else "")
+        terminal.fact(f"  {name}", wording.check(check), STYLES["bad"] if check.faults else "")
         for finding in check.examples[:_EXAMPLES]:
-            screen.fact("", f"{wording.where(result, finding.args)}: {finding.detail}")
+            terminal.fact("", f"{wording.where(result, finding.args)}: {finding.detail}")
         if replay := check.examples and check.examples[0].replay:
-            screen.fact("", "To see the first again:")
-            screen.line(" " * LABEL_WIDTH + replay)  # Unwrapped, so that it can be pasted.
+            terminal.fact("", "To see the first again:")
+            terminal.line(" " * LABEL_WIDTH + replay)  # Unwrapped, so that it can be pasted.
 
 
-def _print_histogram(screen: Screen, result: Result) -> None:
+def _print_histogram(terminal: Terminal, result: Result) -> None:
     total = sum(result.histogram.counts)
     if not wording.has_histogram(result) or not result.max_ulp:
         return
@@ -96,14 +96,14 @@ def _print_histogram(screen: Screen, result: Result) -> None:
     ]
     rows[0][0] = ""  # The first bin holds an error of 0 too.
     header, *lines = grid([["above", "up to", "inputs", "share"], *rows], right=range(4))
-    room = max(min(_LONGEST_BAR, screen.width - len(header) - 2), 1)
+    room = max(min(_LONGEST_BAR, terminal.width - len(header) - 2), 1)
     tallest = math.log1p(max(row.inputs for row in bins))
-    bars = (screen.block * math.ceil(room * (math.log1p(row.inputs) / tallest)) for row in bins)
-    screen.heading(f"Errors in {wording.unit(result)} (bars on a log scale)")
-    screen.table([header, *(f"{a}  {b}".rstrip() for a, b in zip(lines, bars, strict=True))])
+    bars = (terminal.block * math.ceil(room * (math.log1p(row.inputs) / tallest)) for row in bins)
+    terminal.heading(f"Errors in {wording.unit(result)} (bars on a log scale)")
+    terminal.table([header, *(f"{a}  {b}".rstrip() for a, b in zip(lines, bars, strict=True))])
 
 
-def _print_worst(screen: Screen, result: Result) -> None:
+def _print_worst(terminal: Terminal, result: Result) -> None:
     """The worst case in full, then the inputs of the next few."""
     cases = [case for case in result.worst[:_WORST_CASES] if case.ulp]
     if not cases:
@@ -118,14 +118,14 @@ def _print_worst(screen: Screen, result: Result) -> None:
     has_floats = any(value.hex for value in values)
     rows = [("", "decimal", "hex float" * has_floats, "bits"), *values]
     errors.insert(0, wording.unit(result))
-    screen.heading("Worst cases")
+    terminal.heading("Worst cases")
     side_by_side = grid([(error, *row) for error, row in zip(errors, rows, strict=True)])
-    if screen.fits(side_by_side):
-        screen.table(side_by_side)
+    if terminal.fits(side_by_side):
+        terminal.table(side_by_side)
         return
     header, *lines = grid(rows)
-    screen.table([header])
+    terminal.table([header])
     for error, line in zip(errors[1:], lines, strict=True):
         if error:
-            screen.line(f"  {error} {errors[0]}")
-        screen.line(line)
+            terminal.line(f"  {error} {errors[0]}")
+        terminal.line(line)
