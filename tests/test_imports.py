@@ -12,7 +12,7 @@ PACKAGE = Path(__file__).parents[1] / "ulpcheck"
 LAYERS = (
     *("__main__", "cli", "__init__", "api", "report", "gate", "run", "workers", "result"),
     *("targets", "inputs", "routines", "judge", "screen", "functions", "language", "formats"),
-    *("options", "outputs", "user_code", "storage", "errors", "version"),
+    *("options", "outputs", "identity", "user_code", "loader", "storage", "errors", "version"),
 )
 
 

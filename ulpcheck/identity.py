@@ -8,7 +8,6 @@ import ast
 import hashlib
 import os
 import re
-import site
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
@@ -20,7 +19,7 @@ from typing import Any
 
 from ulpcheck.loader import already_loaded, dependencies, library_file, mapped_files
 from ulpcheck.storage import cache_folder, fingerprint, read_sealed, write_sealed
-from ulpcheck.user_code import Source
+from ulpcheck.user_code import Source, site_folders
 
 _SYSTEM_FOLDERS = (
     *("/dev", "/proc", "/sys", "/run", "/etc", "/lib", "/lib64", "/System"),
@@ -120,6 +119,7 @@ _recordings: list[tuple[Loaded, list[str]]] = []
 
 @cache
 def _install_hook() -> None:
+    _others_folders()  # It opens files, so its first call must not come from the hook.
     sys.addaudithook(_audit)
 
 
@@ -147,16 +147,11 @@ def _is_called_by_user() -> bool:
     return False
 
 
-def _site_folders() -> list[str]:
-    named = (entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages")))
-    return list(dict.fromkeys([*named, *site.getsitepackages(), site.getusersitepackages()]))
-
-
 @cache
 def _others_folders() -> tuple[str, ...]:
     python = (sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib", f"{sys.prefix}/lib")
     ours = (Path(__file__).parent, cache_folder(""))
-    folders = (*_SYSTEM_FOLDERS, *python, *_site_folders(), *ours)
+    folders = (*_SYSTEM_FOLDERS, *python, *site_folders(), *ours)
     return tuple(f"{form}/" for folder in folders for form in (folder, os.path.realpath(folder)))
 
 
@@ -202,7 +197,7 @@ def _normalised(name: str) -> str:
 def _installed() -> dict[str, _Distribution]:
     """importlib.metadata takes a second to tell which distribution holds a package."""
     found: dict[str, _Distribution] = {}
-    for folder in (each for place in _site_folders() for each in Path(place).glob("*.dist-info")):
+    for folder in (each for place in site_folders() for each in Path(place).glob("*.dist-info")):
         name, _, version = folder.stem.partition("-")
         with suppress(OSError):
             record = (folder / "RECORD").read_bytes()

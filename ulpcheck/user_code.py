@@ -6,18 +6,19 @@ edit. Installed packages are imported as usual.
 
 import ast
 import importlib
+import inspect
 import linecache
 import site
 import sys
 import sysconfig
 import traceback
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import decode_source
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ulpcheck.errors import UsageError
 from ulpcheck.storage import fingerprint
@@ -83,8 +84,14 @@ class _TextFinder:
         return spec
 
 
+def site_folders() -> list[str]:
+    """Where packages are installed, also by an environment that this one is layered on."""
+    named = (entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages")))
+    return list(dict.fromkeys([*named, *site.getsitepackages(), site.getusersitepackages()]))
+
+
 def is_users(spec: ModuleSpec) -> bool:
-    installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
+    installed = (sysconfig.get_path("stdlib"), *site_folders())
     return (
         isinstance(spec.loader, SourceFileLoader)
         and spec.name.partition(".")[0] not in OUR_PACKAGES
@@ -149,6 +156,16 @@ def _is_in(folder: Path, name: str) -> bool:
     top = name.partition(".")[0]
     found = (folder / f"{top}.py").is_file() or (folder / top).is_dir()
     return found and top not in OUR_PACKAGES
+
+
+def signature_of(call: Callable[..., Any], follow_wrapped: bool = True) -> inspect.Signature:
+    """A user's parameters. From Python 3.14, annotations may name what is never imported."""
+    options: dict[str, Any] = {}
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        options["annotation_format"] = Format.FORWARDREF
+    return inspect.signature(call, follow_wrapped=follow_wrapped, **options)
 
 
 def describe(error: BaseException, paths: Collection[Path]) -> str:

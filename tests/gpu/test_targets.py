@@ -31,6 +31,10 @@ __global__ void kernel(const float *x, float *y, int count) {
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < count) y[i] = expf(x[i]);
 }
+__global__ void unbounded(const float *x, float *y, int count) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    y[i] = expf(x[i]);
+}
 """
 TORCH_CODE = """
 import torch, triton
@@ -186,11 +190,20 @@ def test_source_gives_the_bits_of_the_library_that_it_calls(measure, tmp_path):
 
 
 @needs_nvcc
-def test_source_is_contracted_only_if_asked(measure, tmp_path):
+def test_source_is_contracted_as_by_nvcc(measure, tmp_path):
     (tmp_path / "mine.cu").write_text(DEVICE_CODE)
     flags = ("mine.cu:unfused", "--function", "fma", "--format", "f32", "--correctly-rounded")
-    assert measure(*flags, exit_code=1)["misrounded"] > 0
-    assert measure(*flags, "--cflags", "-fmad=true")["misrounded"] == 0
+    assert measure(*flags)["misrounded"] == 0
+    assert measure(*flags, "--cflags", "-fmad=false", exit_code=1)["misrounded"] > 0
+
+
+@needs_nvcc
+def test_a_kernel_that_writes_past_the_end_is_stopped(ulpcheck, tmp_path):
+    (tmp_path / "mine.cu").write_text(DEVICE_CODE)
+    flags = ("--abi", "array", "--function", "exp", "--format", "f32", "--range", "1")
+    done = ulpcheck("run", "mine.cu:unbounded", *flags, "--no-report")
+    assert done.returncode == 3
+    assert "past the end" in done.stderr
 
 
 @needs_nvcc

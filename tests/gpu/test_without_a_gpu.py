@@ -165,10 +165,10 @@ def compiled(tmp_path):
 
 
 @needs_nvcc
-def test_source_is_contracted_only_if_asked_and_builds_alike_each_time(compiled):
+def test_source_is_contracted_as_by_nvcc_and_builds_alike_each_time(compiled):
     plain = compiled("mine::square")
-    assert plain == compiled("mine::square", cflags="-fmad=false")
-    assert plain != compiled("mine::square", cflags="-fmad=true")
+    assert plain == compiled("mine::square", cflags="-fmad=true")
+    assert plain != compiled("mine::square", cflags="-fmad=false")
 
 
 @needs_nvcc

@@ -29,8 +29,9 @@ from ulpcheck.language import (
     routine,
     u32,
 )
-from ulpcheck.language.c_build import compiler_flags, find_compiler
+from ulpcheck.language.c_build import compiler_flags
 from ulpcheck.language.c_text import CText
+from ulpcheck.language.compilers import find_compiler
 from ulpcheck.language.numba_build import optimised_module
 from ulpcheck.language.program import translate
 from ulpcheck.routines import LIBRARIES, library

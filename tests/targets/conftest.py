@@ -17,6 +17,11 @@ class Loaded:
         self.signature = self.target.signature
         self.map = Isolated(self.target, request.rounding)
 
+    @property
+    def changes(self):
+        """The notes on what the routine did to the floating-point environment."""
+        return self.map.notes - set(self.target.notes)
+
     def bits(self, *columns):
         formats = self.signature.args
         args = [np.array(c, fmt.dtype) for c, fmt in zip(columns, formats, strict=True)]

@@ -28,7 +28,7 @@ def test_flushing_set_on_loading_holds_for_the_routine_alone(load, build_library
         routine = load(f"{name}:half", function="sin", format="f32")
         assert routine([TINY, 1]) == [0, 0.5]
         assert is_default()
-        assert ["flush-to-zero" in note for note in routine.map.notes] == [True]
+        assert ["flush-to-zero" in note for note in routine.changes] == [True]
     assert load("libm:ldexpf")([TINY], [-1]) == [TINY / 2]
 
 
@@ -55,11 +55,11 @@ def test_a_change_does_not_outlive_its_block(load, write, change, word):
     write("a.c", f"#include <fenv.h>\nfloat f(float x) {{ if (x < 0) {change}; return x / 3; }}")
     routine = load("a.c:f", function="sin", format="f32")
     before = routine([1, 5, TINY])
-    assert not routine.map.notes
+    assert not routine.changes
     routine([-1])
     assert is_default()
     assert routine([1, 5, TINY]) == before
-    assert [word in note for note in routine.map.notes] == [True]
+    assert [word in note for note in routine.changes] == [True]
 
 
 def test_an_exception_leaves_the_default_environment():

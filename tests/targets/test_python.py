@@ -1,13 +1,14 @@
 import math
 import os
 import py_compile
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from ulpcheck.errors import RunError, UsageError
-from ulpcheck.language import BACKENDS
+from ulpcheck.language import BACKENDS, f32, f64, routine
 from ulpcheck.targets import Isolated
 
 SIN = {"function": "sin", "format": "f32"}
@@ -50,7 +51,6 @@ def test_several_results_integers_and_truths(load):
         ("numpy:sin", {"function": "pow"}, "cannot be called with 2"),
         ("math:sin", {"function": "sin", "kwarg": ("a=1",)}, "cannot be called"),
         ("numpy:sin", {"function": "sin", "kwarg": ("a",)}, "not KEY=VALUE"),
-        ("numpy:sin", {"array": "nunpy"}, "Did you mean numpy"),
         ("numpy:sin", {"device": "cuda"}, "needs --array torch"),
     ],
 )
@@ -196,3 +196,58 @@ def test_identity_covers_an_import_within_a_function(load, write):
 
     (old, before), (new, after) = identity_and_value(2), identity_and_value(3)
     assert (before, after) == ([2], [3]) and old != new
+
+
+@pytest.mark.parametrize(
+    "text, function",
+    [
+        ("from numpy import arcsin as f", "asin"),
+        ("from math import remainder as f", "remainder"),
+        ("from numpy import remainder as f", None),
+        ("from numpy import exp2 as exp", None),
+        ("from jax.nn import gelu", None),
+        ("def gelu(x): return x", "gelu"),
+    ],
+)
+def test_a_reexported_function_keeps_its_meaning(load, write, text, function):
+    if "jax" in text:
+        pytest.importorskip("jax")
+    target = f"{write('again.py', text)}:{'gelu' if 'gelu' in text else text.split()[-1]}"
+    if function:
+        assert load(target, format="f64").target.function == function
+    else:
+        with pytest.raises(UsageError, match="add --function"):
+            load(target, format="f64")
+
+
+def test_a_callable_may_use_autograd(load, write):
+    pytest.importorskip("torch")
+    text = "def f(x): return torch.autograd.grad((x.requires_grad_() ** 2).sum(), x)[0]"
+    write("a.py", f"import torch\n{text}")
+    routine = load("a.py:f", **SIN, array="torch")
+    assert (routine([1, 3]), routine([2, 5])) == ([2, 6], [4, 10])
+
+
+def test_jax_before_0_8_takes_doubles(load, monkeypatch):
+    jax = pytest.importorskip("jax")
+    monkeypatch.setitem(vars(jax.experimental), "enable_x64", jax.enable_x64)
+    monkeypatch.delattr(jax, "enable_x64")
+    assert load("jax.numpy:abs", format="f64")([-0.1]) == [0.1]
+
+
+def test_annotations_mean_what_they_did_where_the_routine_was_made():
+    made = []
+    for kind in (f32, f64):
+
+        @routine(function="fabs")
+        def same(x: kind) -> kind:
+            return x
+
+        made.append(same)
+    assert [each.arg_formats for each in made] == [("f32",), ("f64",)]
+
+
+def test_annotations_need_not_be_defined(load, write):
+    future = "from __future__ import annotations\n" * (sys.version_info < (3, 14))
+    write("a.py", f"{future}def f(x: Unknown) -> Unknown: return x")
+    assert load("a.py:f", **SIN)([2]) == [2]

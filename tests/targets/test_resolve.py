@@ -33,7 +33,6 @@ from ulpcheck.targets.fenv import LIBM
         ("libm:sinf", {"function": "mine.py"}, "mine.py:NAME"),
         ("sinf", {"format": "f64"}, "written for f32:f32"),
         ("sinf", {"function": "pow"}, "does not fit pow"),
-        ("sinf", {"backend": "nunba"}, "Did you mean numba"),
         ("sinf", {"lanes": 4}, "--lanes does not apply"),
         ("libm:sinf", {"hardware": "ftz"}, "--hardware does not apply"),
         ("numpy:sin", {"cflags": "-O3"}, "--cflags does not apply"),

@@ -28,7 +28,7 @@ _KINDS: dict[str, Any] = {name: kind for kind, name in NAMES.items()}
 
 def default_backend() -> str:
     """The c backend if there is a C compiler, else numba."""
-    from ulpcheck.language.c_build import find_compiler
+    from ulpcheck.language.compilers import find_compiler
 
     return "c" if find_compiler() else "numba"
 

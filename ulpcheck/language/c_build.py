@@ -2,8 +2,6 @@
 
 import os
 import platform
-import shlex
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -11,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from ulpcheck.errors import RunError, UsageError
+from ulpcheck.language.compilers import find_compiler
 from ulpcheck.storage import cached_file, fingerprint
 
 MARCH_VARIABLE = "ULPCHECK_MARCH"
@@ -32,23 +31,6 @@ GCC_INTERLEAVING = (
     *("-funroll-loops", "--param=max-unroll-times=4", "-fschedule-insns", "-fsched-pressure"),
     *("--param=max-unrolled-insns=2000", "--param=max-average-unrolled-insns=2000"),
 )
-
-
-def split_words(setting: str, text: str | None) -> list[str]:
-    """A compiler's command or flags, split as a shell would. Errors name the `setting`."""
-    try:
-        return shlex.split(text or "")
-    except ValueError as error:
-        raise UsageError(f"{setting} {text!r} cannot be read: {error}; check its quotes") from None
-
-
-def find_compiler() -> list[str] | None:
-    """The command of the C compiler: $CC if it is set, else the first of cc, gcc and clang."""
-    named = split_words("CC", os.environ.get("CC"))
-    for command in [named] if named else [["cc"], ["gcc"], ["clang"]]:
-        if path := shutil.which(command[0]):
-            return [path, *command[1:]]
-    return None
 
 
 def compiler_flags(rounding: bool = False) -> list[str]:

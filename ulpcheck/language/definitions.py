@@ -3,6 +3,7 @@
 import inspect
 import linecache
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache, cached_property, partial, update_wrapper
 from types import CellType
@@ -34,6 +35,9 @@ class Definition:
     """A function of the language. Calling it runs the Python function itself, on NumPy scalars."""
 
     def __init__(self, python: Callable[..., Any]) -> None:
+        # From Python 3.14 annotations are evaluated on first use, when a loop may have moved on.
+        with suppress(NameError):
+            inspect.get_annotations(python)
         update_wrapper(self, python)
         self.python = python
         self.name = python.__name__

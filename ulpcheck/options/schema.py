@@ -102,10 +102,11 @@ class Flags(Struct, frozen=True, kw_only=True, omit_defaults=True):
         ),
     ] = None
     abi: Annotated[
-        Literal["scalar", "array", "bits"] | None,
+        Literal["scalar", "array", "bits", "bits16"] | None,
         Option(
             ROUTINE,
-            "Use array for `void f(const T*, T*, size_t)`, or bits for floats held in integers.",
+            "Use array for `void f(const T*, T*, size_t)`, bits for floats held in integers, or "
+            "bits16 if only f16 and bf16 are.",
         ),
     ] = None
     array: Annotated[

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
-from ulpcheck.errors import UsageError, unknown_name
+from ulpcheck.errors import UsageError
 from ulpcheck.formats import IntFormat, Signature
 from ulpcheck.functions import find_function, lookup_function, resolve_signature
 from ulpcheck.targets.calling import Convention, returns_first
@@ -14,7 +14,7 @@ from ulpcheck.targets.fenv import LIBM
 from ulpcheck.targets.model import Request
 from ulpcheck.targets.naming import Implied, implied_by_c_name, settle
 
-ABIS = ("scalar", "array", "bits")
+_BITS_WIDTHS = {"bits": (16, 32, 64), "bits16": (16,)}
 
 # The vector function ABI of x86 and Arm: instruction set, mask, lanes, parameters, scalar name.
 _VECTOR_NAME = re.compile(r"_ZGV([a-z])([NM])(\d+|x)([a-zA-Z0-9]+)_(.+)")
@@ -26,6 +26,12 @@ _SLEEF_NAME = re.compile(
     r"(?:_(?:u\d+)?(?P<set>sse2|sse4|avx512f|avx2|avx|fma4|advsimd)?[a-z0-9]*)?"
 )
 _SLEEF_SETS = {"sse4": "sse4.1", "advsimd": "neon"}
+_COMPLEX_NAME = re.compile(
+    r"(c(abs|arg|imag|real|proj|sqrt|exp|log(10)?|pow|a?(sin|cos|tan)h?)|conj)(f|l|f\d+x?)?"
+    r"|__(mul|div)[sdxt]c3"
+)
+# C23's operations that round to a narrower type, as far as they take or give a wide one.
+_WIDE_NAME = re.compile(r"nexttowardf?|([fd]|f\d+x?)(add|sub|mul|div|fma|sqrt)(l|f64x|f128)")
 # A vector register's width in bits, and the instruction set that has it.
 _X86_REGISTERS = {64: "sse2", 128: "sse2", 256: "avx", 512: "avx512f"}
 _ARM_REGISTERS = {64: "neon", 128: "neon"}
@@ -58,7 +64,6 @@ def _read(symbol: str) -> _Reading:
     name = symbol.rpartition("::")[2]
     if name in ("gamma", "gammaf"):  # Its author may mean tgamma or, as C libraries do, lgamma.
         return _Reading()
-    refuse_long_double(name)
     implied = implied_by_c_name(name)
     is_standard = hasattr(LIBM, name)
     if not is_standard and lookup_function(name):  # Only in C's names does no suffix mean f64.
@@ -66,10 +71,13 @@ def _read(symbol: str) -> _Reading:
     return _Reading(implied, is_binding=is_standard)
 
 
-def refuse_long_double(name: str) -> None:
-    """C's sinl and its like, which would be called with the wrong type."""
-    wide = re.fullmatch(r"(\w+?)(l|f64x|f128)", name)
-    if wide and hasattr(LIBM, name) and hasattr(LIBM, f"{wide[1]}f"):
+def refuse_unsupported(name: str) -> None:
+    """C's cabs, sinl and their like, which would be called with the wrong types."""
+    if _COMPLEX_NAME.fullmatch(name):
+        raise _needs_wrapper(name, "takes a complex value")
+    wide = re.fullmatch(r"(\w+?)(l|f64x|f128|q)(_r)?", name)
+    has_float_form = wide and hasattr(LIBM, f"{wide[1]}f") and hasattr(LIBM, wide[1])
+    if has_float_form or _WIDE_NAME.fullmatch(name):
         raise _needs_wrapper(name, "takes a type wider than f64")
 
 
@@ -87,8 +95,8 @@ def split_symbol(target: str) -> tuple[str, str]:
 
 def settle_call(request: Request, symbol: str, *, typed: bool) -> tuple[str, Convention]:
     """The function's name, and how to call the symbol. `typed` says a prototype will be checked."""
-    if request.abi not in (None, *ABIS):
-        raise unknown_name("--abi", request.abi or "", ABIS, f"There are {', '.join(ABIS)}.")
+    if not typed:
+        refuse_unsupported(symbol)
     reading = _read(symbol)
     function, signature = settle(request, reading.implied)
     lanes = (reading.lanes or 1) if request.lanes is None else request.lanes
@@ -102,13 +110,9 @@ def settle_call(request: Request, symbol: str, *, typed: bool) -> tuple[str, Con
         require_instruction_sets(symbol, [reading.instruction_set])
     if lanes != 1:
         require_instruction_sets(f"--lanes {lanes}", [_register_set(signature, lanes)])
-    return function, Convention(
-        signature,
-        lanes=lanes,
-        returns_first=returns_first(function),
-        as_bits=request.abi == "bits",
-        array=request.abi == "array",
-    )
+    array = request.abi == "array"
+    convention = Convention(signature, lanes, returns_first(function), array=array)
+    return function, convention.with_bits(*_BITS_WIDTHS.get(request.abi or "", ()))
 
 
 def _check_against_name(symbol: str, reading: _Reading, signature: Signature) -> None:
@@ -127,7 +131,7 @@ def _check_against_name(symbol: str, reading: _Reading, signature: Signature) ->
 
 
 def vector_bits(signature: Signature, lanes: int) -> int:
-    return lanes * max(fmt.width for fmt in (*signature.args, *signature.results))
+    return lanes * max(8 * fmt.dtype.itemsize for fmt in (*signature.args, *signature.results))
 
 
 def _register_set(signature: Signature, lanes: int) -> str:

@@ -66,10 +66,6 @@ class TorchArrays(NumPyArrays):
         self.dtypes = {fmt: getattr(torch, fmt.native.name) for fmt in formats}
         self.carriers = {8: torch.int8, 16: torch.int16, 32: torch.int32, 64: torch.int64}
 
-    def calling(self) -> AbstractContextManager[Any]:
-        context: AbstractContextManager[Any] = self.torch.no_grad()
-        return context
-
     def wrap(self, bits: Bits, fmt: Format) -> Any:
         # PyTorch takes no bf16 or FP8 array from NumPy, so the bits cross as integers.
         carrier = self.torch.from_numpy(bits.view(f"i{bits.itemsize}"))
@@ -89,9 +85,12 @@ class JaxArrays(NumPyArrays):
 
     def __init__(self, signature: Signature, device: str | None) -> None:
         import jax
+        import jax.experimental
 
         jax.config.update("jax_cpu_enable_async_dispatch", False)
         self.jax, self.array_type = jax, jax.Array
+        # Before JAX 0.8 it was experimental.
+        self._enable_x64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64
         self.wide = any(fmt.width == 64 for fmt in (*signature.args, *signature.results))
         platform, _, number = (device or "cpu").partition(":")
         try:
@@ -101,7 +100,7 @@ class JaxArrays(NumPyArrays):
 
     def calling(self) -> AbstractContextManager[Any]:
         # Without this JAX would narrow the arguments; with it, f32 code may be promoted.
-        return self.jax.enable_x64(True) if self.wide else nullcontext()
+        return self._enable_x64(True) if self.wide else nullcontext()
 
     def wrap(self, bits: Bits, fmt: Format) -> Any:
         return self.jax.device_put(super().wrap(bits, fmt), self.device)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from functools import partial
 
-from ulpcheck.errors import UsageError, unknown_name
+from ulpcheck.errors import UsageError
 from ulpcheck.formats import Bits, Signature
 from ulpcheck.functions import check_signature, resolve_signature
 from ulpcheck.language import Routine, array_map, default_backend, emit
-from ulpcheck.language.backends import ALL_BACKENDS, device_map
+from ulpcheck.language.backends import device_map
 from ulpcheck.language.cuda_build import describe_gpu
 from ulpcheck.routines import LIBRARIES, library
 from ulpcheck.storage import fingerprint
@@ -51,9 +51,6 @@ def _unknown_routine(text: str, name: str) -> UsageError:
 def routine_target(request: Request, name: str, find: Callable[[], Routine]) -> Target:
     """The target for a routine that `find` gives in any process."""
     backend = request.backend or default_backend()
-    if backend not in ALL_BACKENDS:
-        known = f"There are {', '.join(ALL_BACKENDS)}."
-        raise unknown_name("backend", backend, ALL_BACKENDS, known)
     routine = find()
     function_name = recorded_name(request.function or routine.function)
     function = function_named(function_name)

@@ -6,18 +6,21 @@ pointer, so nothing can be folded, inlined or replaced by a vector version.
 
 import ctypes
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from ulpcheck.formats import Bits, FloatFormat, Format, Signature
+from ulpcheck.formats import BF16, F16, F32, F64, Bits, Format, Signature
 from ulpcheck.targets.model import BlockMap
-from ulpcheck.targets.scratch import Scratch
+from ulpcheck.targets.scratch import GUARD_BYTE, Scratch
 
+C_FLOATS: dict[Format, str] = {F16: "_Float16", BF16: "__bf16", F32: "float", F64: "double"}
+_ARGUMENT_GUARD = 0x3F  # As any float, a harmless number near 1.
 # bfloat16 travels in the same registers as half, and the loop only moves bits.
 _FLOAT_TYPES = {16: "half", 32: "float", 64: "double"}
+_ARGUMENT_GUARD = 0x3F  # As any float, a harmless number near 1.
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,22 @@ class Convention:
     signature: Signature
     lanes: int = 1
     returns_first: bool = True  # Other results are written through pointers after the arguments.
-    as_bits: bool = False  # Floats travel as unsigned integers; 8-bit ones always do.
+    as_bits: tuple[Format, ...] = ()  # Floats that C has, but that travel as unsigned integers.
     array: bool = False  # void f(const T *arguments..., T *results..., size_t count)
+    scalable: bool = False  # In SVE's vectors, with or without a last, predicate argument.
+
+    @property
+    def formats(self) -> tuple[Format, ...]:
+        return (*self.signature.args, *self.signature.results)
+
+    def is_float(self, fmt: Format) -> bool:
+        """Whether a format travels as one of C's floats. Any other does as an integer."""
+        return fmt in C_FLOATS and fmt not in self.as_bits
+
+    def with_bits(self, *widths: int) -> "Convention":
+        """The same, with the floats of these widths as integers."""
+        chosen = (fmt for fmt in C_FLOATS if fmt in self.formats and fmt.width in widths)
+        return replace(self, as_bits=tuple(chosen))
 
 
 class MachineCode:
@@ -40,11 +57,6 @@ class MachineCode:
 
     def __call__(self, start: int, args: Sequence[Bits], results: Sequence[Bits]) -> None:
         self._run(start, args, results)
-
-
-def block_map(address: int, convention: Convention) -> BlockMap:
-    """The routine at this address, as a map over blocks of any length."""
-    return MachineCode(address, convention)
 
 
 def _looped_map(address: int, convention: Convention) -> BlockMap:
@@ -81,7 +93,12 @@ def _array_map(address: int, convention: Convention) -> BlockMap:
         for output in outputs:
             # All ones is a NaN: a result that is never written must not show an earlier one.
             output.view(np.uint8).fill(0xFF)
+        # The two marks differ, so that copying one margin to the other shows.
+        for_args.mark_margins(count, _ARGUMENT_GUARD)
+        for_results.mark_margins(count, GUARD_BYTE)
         routine(*[array.ctypes.data for array in (*inputs, *outputs)], count)
+        for_args.check_margins(count, _ARGUMENT_GUARD)
+        for_results.check_margins(count, GUARD_BYTE)
         for result, output in zip(results, outputs, strict=True):
             result[:] = output
 
@@ -89,8 +106,7 @@ def _array_map(address: int, convention: Convention) -> BlockMap:
 
 
 def _llvm_type(fmt: Format, convention: Convention) -> str:
-    is_float = isinstance(fmt, FloatFormat) and fmt.width > 8 and not convention.as_bits
-    scalar = _FLOAT_TYPES[fmt.width] if is_float else f"i{fmt.width}"
+    scalar = _FLOAT_TYPES[fmt.width] if convention.is_float(fmt) else f"i{8 * fmt.dtype.itemsize}"
     return scalar if convention.lanes == 1 else f"<{convention.lanes} x {scalar}>"
 
 
@@ -107,7 +123,8 @@ def loop_source(convention: Convention, watch: Sequence[str] = ()) -> str:
         before.append(f"%at{n} = getelementptr {kind}, {kind}* %array{n}, i64 %i")
         if n < first:
             before.append(f"%value{n} = load {kind}, {kind}* %at{n}, align 1")
-            extend = " zeroext" if kind in ("i8", "i16") else ""
+            sign = "sign" if getattr(signature.args[n], "signed", False) else "zero"
+            extend = f" {sign}ext" if kind in ("i8", "i16") else ""
             parameters.append((kind, f"{extend} %value{n}"))
         elif n == first and convention.returns_first:
             after.append(f"store {kind} %returned, {kind}* %at{n}, align 1")
@@ -131,7 +148,7 @@ def rows_source(signature: Signature, watch: Sequence[str] = ()) -> str:
 
     `pitch` and `length` follow the arrays: the items from row to row, and those of each call.
     """
-    kinds = [f"i{fmt.width}" for fmt in (*signature.args, *signature.results)]
+    kinds = [f"i{8 * fmt.dtype.itemsize}" for fmt in (*signature.args, *signature.results)]
     pointer = f"void ({''.join(f'{kind}*, ' for kind in kinds)}i64)*"
     arrays, rows = (
         "".join(f"{kind}* %{name}{n}, " for n, kind in enumerate(kinds)) for name in ("array", "at")

@@ -7,7 +7,7 @@ from functools import cache, partial
 from ulpcheck.errors import RunError, UsageError, unknown_name
 from ulpcheck.formats import BF16, F16, F32, F64, Format, IntFormat, Rounding, Signature
 from ulpcheck.functions import find_function, resolve_signature
-from ulpcheck.language.c_build import split_words
+from ulpcheck.language.compilers import split_words
 from ulpcheck.language.cuda_build import DeviceMap, compile_cubin, describe_gpu, map_source
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets.calling import returns_first

@@ -5,19 +5,18 @@ nvcc compiles it afresh for every run, so no edit to it, or to a header, can be 
 
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ulpcheck.errors import RunError, UsageError
-from ulpcheck.language.c_build import split_words
+from ulpcheck.language.compilers import require_compiler, split_words
 from ulpcheck.language.cuda_build import (
     MAP_ENTRY,
     THREADS,
@@ -25,6 +24,7 @@ from ulpcheck.language.cuda_build import (
     DeviceMap,
     architecture,
     describe_gpu,
+    gpu,
     load_kernel,
     map_source,
 )
@@ -34,24 +34,16 @@ from ulpcheck.targets.calling import Convention
 from ulpcheck.targets.cuda import HEADERS
 from ulpcheck.targets.model import Request, Target
 from ulpcheck.targets.prototypes import Prototype
+from ulpcheck.targets.scratch import GUARD_BYTE, overrun
+from ulpcheck.targets.source import undeclared
 
-_CONTRACTION_FLAG = re.compile(r"--?(fmad|use_fast_math)\b")
 _ARCHITECTURE_FLAG = re.compile(r"--?(arch|gpu-architecture|gencode|generate-code)\b")
 _MISFIT = "ulpcheck: no prototype fits"
-
-# A cast picks among overloads and templates, and converts no argument.
-_FITS = """
-template <class Type, class = void> struct ulpcheck_fits {{ enum {{ value = 0 }}; }};
-template <class Type> struct ulpcheck_fits<Type, decltype(void(static_cast<Type *>(&{symbol})))> {{
-    enum {{ value = 1 }};
-}};
-template <int> struct ulpcheck_choice {{}};
-"""
 
 
 @dataclass(frozen=True)
 class Build:
-    compiler: str
+    compiler: tuple[str, ...]
     flags: tuple[str, ...]
     files: tuple[str, ...]  # The main one last.
 
@@ -62,7 +54,14 @@ class Build:
             # One name for every build, since a static function's symbol may hold it.
             source, output = Path(folder, "ulpcheck_entry.cu"), Path(folder, "target.cubin")
             source.write_text(text, encoding="utf-8")
-            command = [self.compiler, "-cubin", *self.flags, *includes, str(source), f"-o={output}"]
+            command = [
+                *self.compiler,
+                "-cubin",
+                *self.flags,
+                *includes,
+                str(source),
+                f"-o={output}",
+            ]
             built = subprocess.run(command, capture_output=True, errors="replace", check=False)
             return (None if built.returncode else output.read_bytes()), built.stdout + built.stderr
 
@@ -76,7 +75,7 @@ def resolve(request: Request) -> Target:
     libraries = describe_gpu()
     build = plan_build(request, path, architecture())
     cubin, entry = compile_symbol(build, symbol, convention)
-    version = subprocess.run([build.compiler, "--version"], capture_output=True, text=True).stdout
+    version = subprocess.run([*build.compiler, "--version"], capture_output=True, text=True).stdout
     return Target(
         name=request.target,
         function=function,
@@ -93,15 +92,8 @@ def resolve(request: Request) -> Target:
 
 
 def plan_build(request: Request, path: str, own_architecture: str) -> Build:
-    named = request.cc or os.environ.get("CUDACXX") or "nvcc"
-    if (compiler := shutil.which(named)) is None:
-        raise UsageError(
-            f"{path} needs the compiler {named}, which was not found; install the CUDA toolkit, "
-            "or name its nvcc with --cc"
-        )
+    compiler = require_compiler("cuda", request.cc)
     flags = split_words("--cflags", request.cflags)
-    if not any(map(_CONTRACTION_FLAG.match, flags)):
-        flags.append("-fmad=false")
     if not any(map(_ARCHITECTURE_FLAG.match, flags)):
         flags.append(f"-arch={own_architecture}")
     others = (name for name in request.source if not Path(name).samefile(path))
@@ -109,7 +101,7 @@ def plan_build(request: Request, path: str, own_architecture: str) -> Build:
     # nvcc splits its options at commas, and hands them to a shell.
     if odd := [name for name in files if re.search(r"[,\"`$\\\n]", name)]:
         raise UsageError(f'nvcc cannot take {odd[0]!r}; move it to a path without , " ` $ or \\')
-    return Build(compiler, tuple(flags), tuple(files))
+    return Build(tuple(compiler), tuple(flags), tuple(files))
 
 
 def _in_cuda(text: str) -> str:
@@ -141,7 +133,7 @@ def _entry_source(symbol: str, options: Sequence[Prototype]) -> str:
     signature = options[0].convention.signature
     formats = (*signature.args, *signature.results)
     lines = [f"#include <{header}>" for fmt, header in HEADERS.items() if fmt in formats]
-    lines.append(_FITS.format(symbol=symbol))
+    lines += [prototypes.FITS.format(symbol=symbol), "template <int> struct ulpcheck_choice {};"]
     lines += [
         _in_cuda(f"typedef {p.declaring(f'ulpcheck_type{n}')};") for n, p in enumerate(options)
     ]
@@ -159,7 +151,8 @@ def _entry_source(symbol: str, options: Sequence[Prototype]) -> str:
 
 def compile_symbol(build: Build, symbol: str, convention: Convention) -> tuple[bytes, str]:
     """The machine code, and the name of the kernel in it that applies the symbol."""
-    options = prototypes.fitting(convention, cplusplus=True)
+    fitting = prototypes.fitting(convention, cplusplus=True)
+    options = [prototype for prototype in fitting if "__fp16" not in prototype.declaring("")]
     cubin, message = build.cubin(_entry_source(symbol, options))
     if cubin is None:
         raise _diagnose(build, symbol, options[0], message)
@@ -182,14 +175,8 @@ def _diagnose(build: Build, symbol: str, usual: Prototype, message: str) -> RunE
     cubin, alone = build.cubin("")
     if cubin is None:
         return RunError(f"{path} did not compile:\n{alone.rstrip()}")
-    text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
-    defined, name = sorted(set(re.findall(r"(\w+)\s*\(", text))), symbol.rpartition("::")[2]
     if re.search("is undefined(?! in device)|has no member|must be a class or namespace", message):
-        nearest = get_close_matches(name, defined)
-        hint = f"Did you mean {' or '.join(nearest)}?" if nearest else "Check the name."
-        if name in nearest:
-            hint = "If it is in a namespace, write NAMESPACE::NAME; if under an #if, see --cflags."
-        return UsageError(f"{path} declares no function {symbol}. {hint}")
+        return undeclared(path, symbol)
     kind = "__global__" if usual.convention.array else "__device__"
     needs = f"{usual.convention.signature} needs `{kind} {_in_cuda(usual.shown(symbol))}`"
     if _MISFIT in message:
@@ -198,15 +185,30 @@ def _diagnose(build: Build, symbol: str, usual: Prototype, message: str) -> RunE
     return UsageError(f"{needs}, and {symbol} cannot be called so:\n{message.strip()[:2000]}")
 
 
+def _padded(count: int, dtype: Any, byte: int) -> DeviceArray:
+    """An array with room after it for all that a last block of threads could write."""
+    array = gpu().empty(count + THREADS, dtype)
+    array.data.memset_async(byte, array.nbytes)
+    return array
+
+
 def _load_kernel(cubin: bytes, name: str) -> DeviceMap:
     launch = load_kernel(cubin, name)
 
     def fill(args: Sequence[DeviceArray], results: Sequence[DeviceArray]) -> None:
         count = len(args[0])
-        for result in results:
-            # All ones is a NaN: a result that is never written must not show an earlier one.
-            result.data.memset_async(0xFF, result.nbytes)
+        # All ones is a NaN: a result that is never written must not show an earlier one.
+        inputs = [_padded(count, arg.dtype, 0) for arg in args]
+        outputs = [_padded(count, result.dtype, 0xFF) for result in results]
+        for padded, arg in zip(inputs, args, strict=True):
+            padded[:count] = arg
+        for padded in outputs:
+            padded[count:].view(np.uint8).fill(GUARD_BYTE)
         # A thread for each input. The count's low half serves where the kernel takes an int.
-        launch(-(-count // THREADS), *(arg.copy() for arg in args), *results, np.uint64(count))
+        launch(-(-count // THREADS), *inputs, *outputs, np.uint64(count))
+        for result, padded in zip(results, outputs, strict=True):
+            if (padded[count:].get().view(np.uint8) != GUARD_BYTE).any():
+                raise overrun("past the end", count)
+            result[:] = padded[:count]
 
     return DeviceMap(fill)

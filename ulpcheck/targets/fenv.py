@@ -83,7 +83,7 @@ class Isolated:
     """
 
     def __init__(self, target: Target, rounding: Rounding = "nearest") -> None:
-        self.notes: set[str] = set()
+        self.notes = set(target.notes)
         self._rounding = rounding
         with restoring_defaults():
             self.map = target.load()

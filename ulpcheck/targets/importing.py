@@ -2,19 +2,32 @@
 
 import importlib
 import sys
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from ulpcheck.errors import RunError, UlpcheckError, UsageError, unknown_name
+from ulpcheck.identity import Loaded, recording
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets.fenv import loading
 from ulpcheck.user_code import Source, describe, import_early, importing_afresh
 
-# The latest module, with the user's others that it imported.
-_imported: dict["Origin", tuple[ModuleType, list[Source]]] = {}
+
+class _Import(NamedTuple):
+    module: ModuleType
+    sources: list[Source]  # Those of the user's modules that are read from their paths.
+    loaded: Loaded
+    fingerprint: str
+
+    def is_stale(self) -> bool:
+        edited = any(map(Source.is_edited, self.sources))
+        return edited or self.loaded.fingerprint() != self.fingerprint
+
+
+_imported: dict["Origin", _Import] = {}  # The latest.
 
 
 @dataclass(frozen=True)
@@ -33,22 +46,22 @@ class Origin:
     def attribute(self, name: str) -> Any:
         """Import the module, and find a name in it, which may be dotted."""
         with loading(fingerprint(self.name, self.text or b"")):
-            if self not in _imported or any(map(Source.is_edited, _imported[self][1])):
+            if self not in _imported or _imported[self].is_stale():
                 _imported.clear()
                 _imported[self] = self._import()
-        module = _imported[self][0]
+        module = _imported[self].module
         try:
             return reduce(getattr, name.split("."), module)
         except AttributeError:
             known = [key for key, value in vars(module).items() if callable(value)]
             raise unknown_name("name", name, known, f"{self.name} does not define it.") from None
 
-    def identity(self) -> str:
-        """A hash of the text of the module just imported, and of the user's that it imported."""
-        return fingerprint(self.text or b"", *(source.text for source in _imported[self][1]))
+    def loaded(self) -> Loaded:
+        """All that the module just imported is made of."""
+        return deepcopy(_imported[self].loaded)
 
-    def _import(self) -> tuple[ModuleType, list[Source]]:
-        with importing_afresh(self.folder) as sources:
+    def _import(self) -> _Import:
+        with recording() as loaded, importing_afresh(self.folder) as sources:
             try:
                 if self.text is None:
                     module = importlib.import_module(self.name)
@@ -63,8 +76,11 @@ class Origin:
         # Last, so that an import within a function works, and no file there hides a package.
         if str(self.folder) not in sys.path:
             sys.path.append(str(self.folder))
+        loaded.add_sources(sources)
+        loaded.add_packages([self.name] if self.text is None else [])
         # A file's own text travels in the origin, whatever its path holds by now.
-        return module, sources if self.text is None else sources[1:]
+        others = sources if self.text is None else sources[1:]
+        return _Import(module, others, loaded, loaded.fingerprint())
 
     def _failure(self, error: BaseException, sources: list[Source]) -> UlpcheckError:
         if isinstance(error, ModuleNotFoundError) and f"{self.name}.".startswith(f"{error.name}."):

@@ -5,14 +5,16 @@ from functools import partial
 
 from ulpcheck.errors import RunError, UsageError, unknown_name
 from ulpcheck.functions import all_functions, find_function, resolve_signature
+from ulpcheck.identity import file_hash
+from ulpcheck.loader import file_holding, symbol_address
 from ulpcheck.storage import fingerprint
-from ulpcheck.targets.abi import refuse_long_double
-from ulpcheck.targets.calling import Convention, block_map, returns_first
+from ulpcheck.targets.abi import refuse_unsupported
+from ulpcheck.targets.calling import Convention, MachineCode, returns_first
 from ulpcheck.targets.fenv import LIBM
-from ulpcheck.targets.linking import file_holding, holds, symbol_address
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.naming import implied_by_c_name, settle
 from ulpcheck.targets.predicates import read_as_c
+from ulpcheck.targets.prototypes import assumption
 
 # Macros in C, which call these.
 _PREDICATES = {
@@ -31,7 +33,12 @@ _FROM_LIBC = ("abs", "labs", "llabs", *_PREDICATES)
 
 def _address(name: str) -> int | None:
     address = symbol_address(LIBM, _PREDICATES.get(name, name))
-    return address if name in _FROM_LIBC or holds(LIBM, address) else None
+    if address is None or name in _FROM_LIBC:
+        return address
+    # Asking where cos is needs only dladdr, which every system has.
+    return (
+        address if file_holding(address) == file_holding(symbol_address(LIBM, "cos") or 0) else None
+    )
 
 
 def names() -> list[str]:
@@ -43,7 +50,7 @@ def names() -> list[str]:
 
 def resolve(request: Request) -> Target:
     name = request.target.partition(":")[2]
-    refuse_long_double(name)
+    refuse_unsupported(name)
     address, implied = _address(name), implied_by_c_name(name)
     if address is None or (implied.function is None and request.function is None):
         known = [f"libm:{known}" for known in names()]
@@ -62,15 +69,16 @@ def resolve(request: Request) -> Target:
     convention = Convention(signature, returns_first=returns_first(implied.function or name))
     libc, version = platform.libc_ver()
     file = file_holding(address)
-    content = file.read_bytes() if file and file.is_file() else platform.platform()
+    content = file_hash(file) if file and file.is_file() else platform.platform()
     return Target(
         name=f"libm:{name}",
         function=function,
         signature=signature,
         backend="c",
         load=partial(_load, name, function, convention),
-        identity=fingerprint(name, content),
+        identity=fingerprint(name, content, repr(convention)),
         libraries={libc: version} if libc else {},
+        notes=() if implied.function else (assumption("the C library", name, convention),),
         native=True,
     )
 
@@ -79,4 +87,4 @@ def _load(name: str, function: str, convention: Convention) -> BlockMap:
     address = _address(name)
     if address is None:
         raise RunError(f"the C library of {platform.node()} has no {name}")
-    return read_as_c(function, block_map(address, convention))
+    return read_as_c(function, MachineCode(address, convention))

@@ -37,6 +37,7 @@ class Target:
     load: Callable[[], BlockMap]
     identity: str  # Changes when the routine does: a hash of its source, library or version.
     libraries: Mapping[str, str] = field(default_factory=dict)  # Name to version.
+    notes: tuple[str, ...] = ()  # What else is measured with it, or was assumed of it.
     native: bool = False  # Machine code that obeys the rounding mode and raises the flags.
     on_gpu: bool = False  # `load` gives a DeviceMap; one worker should drive it, in large tasks.
     rounds_as_asked: bool = False  # It has no rounding mode to set: its code chooses how to round.

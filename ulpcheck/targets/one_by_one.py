@@ -25,7 +25,7 @@ from ulpcheck.targets.calling import (
     rows_source,
 )
 from ulpcheck.targets.fenv import LIBM, Isolated, restoring_defaults
-from ulpcheck.targets.scratch import Scratch
+from ulpcheck.targets.scratch import GUARD_BYTE, Scratch, overrun
 
 # Our own numbering; that of <fenv.h> differs from one processor to the next.
 INVALID, DIVIDE_BY_ZERO, OVERFLOW, UNDERFLOW = 1, 2, 4, 8
@@ -145,12 +145,19 @@ class OneByOne:
                 rows.reshape(size, -1)[:, : self._length] = column[part, None]
             for rows in outputs:
                 rows[:: self._pitch] = np.iinfo(rows.dtype).max  # A NaN, if it is never written.
+            # What follows a short array is the rest of its row. One part shows an overrun.
+            is_watched = self._code.convention.array and not part.start
+            unused = [rows.reshape(size, -1)[:, self._length :] for rows in outputs if is_watched]
+            for margin in unused:
+                margin.fill(GUARD_BYTE)
             addresses = [array.ctypes.data for array in (*inputs, *outputs)]
             with self._routine.environment():
                 LIBM.feclearexcept(self._mask)
                 self._loop(
                     self._code.address, size, *addresses, *self._sizes, seen[part].ctypes.data
                 )
+            if any((margin != GUARD_BYTE).any() for margin in unused):
+                raise overrun("past the end", self._length)
             for result, rows in zip(results, outputs, strict=True):
                 result[part] = rows[:: self._pitch]
         return results, self._renumbered[seen]

@@ -1,25 +1,32 @@
 """The C prototypes that fit a signature, and code that asks a compiler which a function has."""
 
-import dataclasses
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
-from ulpcheck.formats import BF16, F16, F32, F64, FloatFormat, Format
-from ulpcheck.targets.calling import Convention
+from ulpcheck.errors import UsageError
+from ulpcheck.formats import BF16, F16, F32, F64, FloatFormat, Format, Signature
+from ulpcheck.targets.calling import C_FLOATS, Convention
+from ulpcheck.targets.debug_info import declaration_of
 
-ENTRY = "ulpcheck_entry"  # void *(int i): the function's address if it has prototype i, else null.
+ENTRY = "ulpcheck_entry"  # void *(void), which returns the routine's address.
 
-_FLOATS: dict[Format, str] = {F16: "_Float16", BF16: "__bf16", F32: "float", F64: "double"}
 _INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
 _COUNTS = ("unsigned long", "long", "unsigned long long", "long long", "unsigned", "int")
-# Types that a compiler may not have, and the test that says it does.
+_VECTOR_PCS = " __attribute__((aarch64_vector_pcs))"
+# Types that a compiler may not have, and the test that says it does. Arm's headers are left for
+# the source to include, since it may have a float16_t or a bfloat16_t of its own.
 _OPTIONAL_TYPES = {
     "_Float16": "defined(__FLT16_MAX__)",
-    "__bf16": "(defined(__BFLT16_MAX__) || __clang_major__ >= 16)",
-    "x{lanes}_t": "defined(__ARM_NEON)",
+    "__fp16": "defined(__aarch64__)",
+    "__bf16": "(defined(__BFLT16_MAX__) || defined(__aarch64__) || __clang_major__ >= 16)",
+    r"ULPCHECK_VECTOR\(__bf16": "(defined(__BFLT16_MAX__) || __clang_major__ >= 16)",
+    r"\dx\d+_t": "(defined(_AARCH64_NEON_H_) || defined(_GCC_ARM_NEON_H) || defined(__ARM_NEON_H))",
+    r"\bsv\w+_t": "(defined(_ARM_SVE_H_) || defined(__ARM_SVE_H))",
+    "vector_pcs": "defined(__aarch64__)",
 }
+_CHOICE = "ulpcheck chose "
 
 
 @dataclass(frozen=True)
@@ -27,9 +34,10 @@ class Prototype:
     returned: str
     parameters: tuple[str, ...]
     convention: Convention
+    attribute: str = ""
 
     def declaring(self, name: str) -> str:
-        return f"{self.returned} {name}({', '.join(self.parameters)})"
+        return f"{self.returned} {name}({', '.join(self.parameters)}){self.attribute}"
 
     def shown(self, name: str) -> str:
         """The declaration, for a message."""
@@ -39,65 +47,123 @@ class Prototype:
     @property
     def condition(self) -> str:
         """When the compiler has all of its types, for `#if`."""
-        text, lanes = self.declaring(""), self.convention.lanes
-        needed = [t for kind, t in _OPTIONAL_TYPES.items() if kind.format(lanes=lanes) in text]
+        text = self.declaring("")
+        needed = [test for kind, test in _OPTIONAL_TYPES.items() if re.search(kind, text)]
         return " && ".join(needed) or "1"
 
 
-def _spell(fmt: Format, convention: Convention, style: str) -> str:
+def spell(fmt: Format, convention: Convention, style: str = "long") -> str:
     """A format's C type. `style` chooses among spellings that are passed alike."""
-    is_float = isinstance(fmt, FloatFormat) and fmt in _FLOATS and not convention.as_bits
+    is_float, width = convention.is_float(fmt), 8 * fmt.dtype.itemsize
     unsigned = not is_float and not getattr(fmt, "signed", False)
-    integer = "long long" if fmt.width == 64 and style == "long long" else _INTEGERS[fmt.width]
-    scalar = _FLOATS[fmt] if is_float else "unsigned " * unsigned + integer
+    integer = "long long" if width == 64 and style == "long long" else _INTEGERS[width]
+    sign = "unsigned " if unsigned else "signed " * (width == 8)
+    scalar = C_FLOATS[fmt] if is_float else sign + integer
+    family = ("bfloat" if fmt == BF16 else "float") if is_float else "u" * unsigned + "int"
+    if convention.scalable:
+        return f"sv{family}{width}_t"
     if convention.lanes == 1:
-        return scalar
-    if style == "neon":
-        family = ("bfloat" if fmt == BF16 else "float") if is_float else "u" * unsigned + "int"
-        return f"{family}{fmt.width}x{convention.lanes}_t"
-    if style == "long long" and not is_float and fmt.width * convention.lanes >= 64:
+        return "__fp16" if style == "arm" and scalar == "_Float16" else scalar
+    if style == "arm":
+        return f"{family}{width}x{convention.lanes}_t"
+    if style == "long long" and not is_float and width * convention.lanes >= 64:
         scalar = "long long"  # As in __m256i, whatever its lanes hold.
-    size = fmt.width // 8 * convention.lanes
-    return f"ULPCHECK_VECTOR({scalar}, {size})"
+    return f"ULPCHECK_VECTOR({scalar}, {width // 8 * convention.lanes})"
+
+
+def _variants(convention: Convention) -> Iterator[Convention]:
+    """The conventions that no flag tells apart, the usual one first."""
+    small = [fmt for fmt in (F16, BF16) if fmt in convention.formats and convention.is_float(fmt)]
+    usual = convention.returns_first
+    for marks in product((False, True), repeat=len(small)):
+        bits = (*convention.as_bits, *(f for f, mark in zip(small, marks, strict=True) if mark))
+        for first in [usual] if convention.array else [usual, not usual]:
+            yield replace(convention, as_bits=bits, returns_first=first)
 
 
 def fitting(convention: Convention, *, cplusplus: bool) -> list[Prototype]:
     """The prototypes that a routine with this signature may have, the usual one first."""
-    signature = convention.signature
-    small = any(fmt.width == 16 for fmt in (*signature.args, *signature.results))
-    variants = [convention]
-    if small and not convention.as_bits:
-        variants.append(dataclasses.replace(convention, as_bits=True))
-    styles = ("long", "long long", "neon")
     found = (
         prototype
-        for variant, style in product(variants, styles)
+        for variant, style in product(_variants(convention), ("long", "long long", "arm"))
         for prototype in _layouts(variant, style, cplusplus)
     )
     return list(dict.fromkeys(found))
 
 
 def _layouts(convention: Convention, style: str, cplusplus: bool) -> Iterator[Prototype]:
-    args = [_spell(fmt, convention, style) for fmt in convention.signature.args]
-    results = [_spell(fmt, convention, style) for fmt in convention.signature.results]
+    args = [spell(fmt, convention, style) for fmt in convention.signature.args]
+    results = [spell(fmt, convention, style) for fmt in convention.signature.results]
     if convention.array:
         for const, count in product(("const ", ""), _COUNTS):
             pointers = (*(f"{const}{kind} *" for kind in args), *(f"{kind} *" for kind in results))
             yield Prototype("void", (*pointers, count), convention)
         return
-    usual = convention.returns_first
-    for first, mark in product((usual, not usual), "*&" if cplusplus else "*"):
-        outputs = (f"{kind} {mark}" for kind in results[first:])
-        layout = dataclasses.replace(convention, returns_first=first)
-        yield Prototype(results[0] if first else "void", (*args, *outputs), layout)
+    first = convention.returns_first
+    for mark in "*&" if cplusplus else "*":
+        parameters = (*args, *(f"{kind} {mark}" for kind in results[first:]))
+        plain = Prototype(results[0] if first else "void", parameters, convention)
+        if convention.scalable:
+            yield replace(plain, parameters=(*parameters, "svbool_t"))
+        yield plain
+        if convention.lanes > 1 and not convention.scalable:
+            yield replace(plain, attribute=_VECTOR_PCS)
 
 
-_PREAMBLE = """\
-#pragma GCC system_header
+def likely_mistakes(asked: Convention) -> Iterator[Convention]:
+    """Common conventions, to tell a user which one a function has."""
+    signature = asked.signature
+    floats: list[Format] = [fmt for fmt in signature.args if isinstance(fmt, FloatFormat)]
+    for fmt in dict.fromkeys((F32, F64, *floats[:1])):
+        sides = (signature.args, signature.results)
+        retyped = Signature(*(tuple(fmt if f in floats else f for f in side) for side in sides))
+        plain = [Signature((fmt,) * count, (fmt,)) for count in (1, 2, 3)]
+        for other, width in product(dict.fromkeys([retyped, *plain]), (0, 128, 256, 512)):
+            yield Convention(other, lanes=width // (8 * fmt.dtype.itemsize) or 1)
+        yield Convention(retyped, array=True)
+    yield asked.with_bits(16, 32, 64)
+
+
+def misfit(
+    function: str, symbol: str, usual: Prototype, has: str, found: Convention | None
+) -> UsageError:
+    """The error for a routine that `has` another prototype, with the flags that would fit it."""
+    asked = usual.convention
+    if found is None:
+        advice = (
+            "check --function, --format, --lanes and --abi. Call a routine that takes a complex "
+            "value, a long double or a struct from a small C function, and test that"
+        )
+    elif len(found.signature.args) != len(asked.signature.args):
+        advice = f"use a --function of {len(found.signature.args)} argument(s)"
+    else:
+        advice = f"use --format {found.signature}" + f" --lanes {found.lanes}" * (found.lanes > 1)
+        advice += " --abi array" if found.array else " --abi bits" * bool(found.as_bits)
+    needs = f"{function} in {asked.signature} needs `{usual.shown(symbol)}`"
+    return UsageError(f"{needs}, but {has}; {advice}")
+
+
+def confirm(
+    content: bytes, path: str, symbol: str, function: str, asked: Convention
+) -> tuple[Convention, tuple[str, ...]]:
+    """Hold a convention to a library's debug information. Without any, a note says what it is."""
+    if (declared := declaration_of(content, symbol)) is None:
+        return asked, (assumption(path, symbol, asked),)
+    if found := next(filter(declared.fits, _variants(asked)), None):
+        return found, ()
+    others = (variant for other in likely_mistakes(asked) for variant in _variants(other))
+    has = f"the debug information of {path} has `{declared.shown(symbol)}`"
+    usual = fitting(asked, cplusplus=False)[0]
+    raise misfit(function, symbol, usual, has, next(filter(declared.fits, others), None))
+
+
+def assumption(path: str, symbol: str, convention: Convention) -> str:
+    shown = fitting(convention, cplusplus=False)[0].shown(symbol)
+    return f"The prototype `{shown}` was assumed, as {path} has no debug information on it."
+
+
+PREAMBLE = """\
 #define ULPCHECK_VECTOR(type, size) __typeof__(type __attribute__((vector_size(size))))
-#ifdef __ARM_NEON
-#include <arm_neon.h>
-#endif
 """
 
 # Redeclaring the function gives a C99 `inline` one a body to point at.
@@ -105,15 +171,21 @@ _C = """\
 extern __typeof__({symbol}) {symbol};
 #define ULPCHECK_FITS(Type) __builtin_types_compatible_p(__typeof__({symbol}), Type)
 #define ULPCHECK_ADDRESS(Type, chosen) ((chosen) ? (void *)&{symbol} : (void *)0)
-#define ULPCHECK_EXPORT __attribute__((visibility("default")))
+#define ULPCHECK_EXPORT extern __attribute__((visibility("default")))
 """
 
-# A cast picks among overloads and templates. Only the chosen one is instantiated.
-_CPLUSPLUS = """\
+# A cast picks among overloads and templates, and converts no argument.
+FITS = """\
 template <class Type, class = void> struct ulpcheck_fits {{ enum {{ value = 0 }}; }};
 template <class Type> struct ulpcheck_fits<Type, decltype(void(static_cast<Type *>(&{symbol})))> {{
     enum {{ value = 1 }};
 }};
+"""
+
+# Only the chosen one is instantiated.
+_CPLUSPLUS = (
+    FITS
+    + """\
 template <class Type, bool> struct ulpcheck_address {{ static void *get() {{ return 0; }} }};
 template <class Type> struct ulpcheck_address<Type, true> {{
     static void *get() {{ return (void *)static_cast<Type *>(&{symbol}); }}
@@ -122,11 +194,16 @@ template <class Type> struct ulpcheck_address<Type, true> {{
 #define ULPCHECK_ADDRESS(Type, chosen) ulpcheck_address<Type, chosen>::get()
 #define ULPCHECK_EXPORT extern "C" __attribute__((visibility("default")))
 """
+)
 
 
 def entry_source(symbol: str, prototypes: Sequence[Prototype], *, cplusplus: bool) -> str:
-    """Code to follow the user's, so that it sees static functions. It defines `ENTRY`."""
-    lines = [_PREAMBLE, (_CPLUSPLUS if cplusplus else _C).format(symbol=symbol)]
+    """Code to follow the user's, so that it sees static functions. It defines `ENTRY`.
+
+    It also spells out which prototype fits, so that `chosen` need not run the machine code.
+    """
+    lines = ["#pragma GCC system_header", PREAMBLE]
+    lines.append((_CPLUSPLUS if cplusplus else _C).format(symbol=symbol))
     for n, prototype in enumerate(prototypes):
         lines += [
             f"#if {prototype.condition}",
@@ -135,11 +212,24 @@ def entry_source(symbol: str, prototypes: Sequence[Prototype], *, cplusplus: boo
             f"typedef void ulpcheck_type{n}(struct ulpcheck_absent *);",
             "#endif",
         ]
-    first = "".join(f"ULPCHECK_FITS(ulpcheck_type{n}) ? {n} : " for n in range(len(prototypes)))
-    lines += [f"enum {{ ulpcheck_first = {first}-1 }};"]
-    lines += [f"ULPCHECK_EXPORT void *{ENTRY}(int ulpcheck_index) {{", "switch (ulpcheck_index) {"]
+    count = len(prototypes)
+    first = "".join(f"ULPCHECK_FITS(ulpcheck_type{n}) ? {n} : " for n in range(count))
+    digits = (f"'0' + ulpcheck_first / {10**place} % 10" for place in (3, 2, 1, 0))
     lines += [
-        f"case {n}: return ULPCHECK_ADDRESS(ulpcheck_type{n}, ulpcheck_first == {n});"
-        for n in range(len(prototypes))
+        f"enum {{ ulpcheck_first = {first}{count} }};",
+        "ULPCHECK_EXPORT const char ulpcheck_choice[];",
+        f"const char ulpcheck_choice[] = {{{', '.join([*map(repr, _CHOICE), *digits])}}};",
+        f"ULPCHECK_EXPORT void *{ENTRY}(void) {{",
+        "switch ((int)ulpcheck_first) {",
+        *(
+            f"case {n}: return ULPCHECK_ADDRESS(ulpcheck_type{n}, ulpcheck_first == {n});"
+            for n in range(count)
+        ),
     ]
     return "\n".join([*lines, "}", "return 0;", "}", ""])
+
+
+def chosen(content: bytes, prototypes: Sequence[Prototype]) -> Prototype | None:
+    """The first prototype that fits, from what `entry_source` was compiled to."""
+    [digits] = set(re.findall(rf"{_CHOICE}(\d{{4}})".encode(), content))
+    return prototypes[int(digits)] if int(digits) < len(prototypes) else None

@@ -1,8 +1,8 @@
 """`MODULE:NAME` and `FILE.py:NAME`: a Python callable, or a user's routine in the language."""
 
 import ast
-import inspect
 import math
+import os
 import platform
 import sys
 from collections.abc import Callable
@@ -11,9 +11,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ulpcheck.errors import UsageError, unknown_name
+from ulpcheck.errors import UsageError
 from ulpcheck.formats import Signature
 from ulpcheck.functions import lookup_function
+from ulpcheck.identity import Loaded
 from ulpcheck.language import Routine
 from ulpcheck.language.cuda_build import describe_gpu
 from ulpcheck.storage import fingerprint
@@ -24,8 +25,8 @@ from ulpcheck.targets.importing import Origin
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.naming import Implied, refuse_flags, settle
 from ulpcheck.targets.scalars import numba_map, scalar_map, without_math_errors
+from ulpcheck.user_code import Source, is_users, signature_of
 
-ARRAYS = (*FRAMEWORKS, "cupy", "scalar")
 SCALAR_SECONDS_PER_INPUT = 2e-7
 
 # What a package's functions take. Any other callable gets NumPy arrays.
@@ -53,6 +54,8 @@ _PYTHON_NAMES = {
 # In some frameworks these mean another function than in C: JAX's gelu is the tanh form, NumPy's
 # round goes to even and its remainder is floored, and max and norm reduce an array.
 _AMBIGUOUS = ("round", "remainder", "max", "min", "norm", "jax:gelu")
+# These name their functions as `_PYTHON_NAMES` reads them.
+_LIBRARIES = ("math", "numpy", "scipy", *_DEVICE_ARRAYS)
 
 
 def resolve(request: Request) -> Target:
@@ -81,17 +84,20 @@ def resolve(request: Request) -> Target:
             f"{request.target} is a Triton function, which Python cannot call by itself; name a "
             "Python function that takes tensors, launches the kernel and returns the result"
         )
-    function, signature = settle(request, _implied(request, name.rpartition(".")[2], packages))
+    function, signature = settle(request, _implied(request, name.rpartition(".")[2], call))
     keywords = dict(map(_keyword, request.kwarg))
     _check_parameters(request.target, call, len(signature.args), keywords)
     array = _array_kind(request, call, packages, signature)
     load = partial(_load, find, keywords, signature, array, request.device)
     load()  # A missing device or framework is refused now, before any input is made.
     on_gpu = gpu_number(array, request.device) is not None
-    versions = _versions([*packages, array, "numpy"])
+    loaded = origin.loaded() if request.callable is None else _loaded_by(call)
+    loaded.add_packages([*packages, array])
+    versions = loaded.versions | _versions([*packages, array, "numpy"])
     if on_gpu:
         versions |= _versions(_imported_beside(call)) | describe_gpu()
-    source = origin.identity() if request.callable is None else _code_identity(call)
+    state = "" if request.callable is None else _state_of(call)
+    settings = repr((versions, keywords, array, request.device))
     slow = array == "scalar"
     return Target(
         name=request.target,
@@ -99,7 +105,7 @@ def resolve(request: Request) -> Target:
         signature=signature,
         backend="python" if slow else array,
         load=load,
-        identity=fingerprint(source, name, repr((versions, keywords, array, request.device))),
+        identity=fingerprint(loaded.fingerprint(), state, name, settings),
         libraries=versions,
         on_gpu=on_gpu,
         seconds_per_input=SCALAR_SECONDS_PER_INPUT if slow else 0.0,
@@ -138,14 +144,18 @@ def _imported_beside(call: Any) -> list[str]:
     return sorted(names & _DEVICE_ARRAYS.keys())
 
 
-def _implied(request: Request, name: str, packages: list[str]) -> Implied:
-    in_math = packages[0] == "math"
-    ambiguous = not in_math and (name in _AMBIGUOUS or f"{packages[0]}:{name}" in _AMBIGUOUS)
-    # A keyword may choose another function, as approximate=tanh does for gelu.
-    function = (
-        None if ambiguous or request.kwarg else lookup_function(_PYTHON_NAMES.get(name, name))
+def _implied(request: Request, name: str, call: Any) -> Implied:
+    """A function keeps the meaning that it has where it is defined, under whatever name."""
+    home = (getattr(call, "__module__", None) or type(call).__module__).partition(".")[0]
+    names = [name, getattr(call, "__name__", name)] if home in _LIBRARIES else [name]
+    found = (lookup_function(_PYTHON_NAMES.get(each, each)) for each in names)
+    meanings = {function.name for function in found if function}
+    ambiguous = home != "math" and any(
+        n in _AMBIGUOUS or f"{home}:{n}" in _AMBIGUOUS for n in names
     )
-    return Implied(function.name if function else None, "f64" if in_math else None)
+    # A keyword may choose another function, as approximate=tanh does for gelu.
+    is_settled = len(meanings) == 1 and not (ambiguous or request.kwarg)
+    return Implied(meanings.pop() if is_settled else None, "f64" if home == "math" else None)
 
 
 def _keyword(text: str) -> tuple[str, Any]:
@@ -161,7 +171,7 @@ def _keyword(text: str) -> tuple[str, Any]:
 
 def _check_parameters(target: str, call: Any, count: int, keywords: dict[str, Any]) -> None:
     try:
-        parameters = inspect.signature(call, follow_wrapped=False)
+        parameters = signature_of(call, follow_wrapped=False)
     except (TypeError, ValueError):  # Compiled code need not describe itself.
         parameters = None
     try:
@@ -177,9 +187,7 @@ def _check_parameters(target: str, call: Any, count: int, keywords: dict[str, An
 
 
 def _array_kind(request: Request, call: Any, packages: list[str], signature: Signature) -> str:
-    """One of `ARRAYS`, or "numba" for a compiled loop over scalars."""
-    if request.array not in (None, *ARRAYS):
-        raise unknown_name("--array", request.array or "", ARRAYS, f"Use {', '.join(ARRAYS)}.")
+    """A value of --array, or "numba" for a compiled loop over scalars."""
     known = (_PACKAGE_ARRAYS[package] for package in packages if package in _PACKAGE_ARRAYS)
     beside = {_DEVICE_ARRAYS[package] for package in _imported_beside(call)}
     usual = beside.pop() if request.device is not None and len(beside) == 1 else "numpy"
@@ -199,15 +207,24 @@ def _versions(packages: list[str]) -> dict[str, str]:
     return versions | ({"python": platform.python_version()} if "math" in packages else {})
 
 
-def _code_identity(call: Any) -> str:
+def _loaded_by(call: Any) -> Loaded:
+    """What can still be seen of a callable whose module was imported before."""
+    loaded = Loaded()
+    spec = getattr(sys.modules.get(getattr(call, "__module__", "")), "__spec__", None)
+    if spec and is_users(spec) and Path(spec.origin).is_file():
+        loaded.add_sources([Source.read(Path(spec.origin))])
+    values = getattr(call, "__globals__", {}).values()
+    loaded.add_packages(value.__name__ for value in values if isinstance(value, ModuleType))
+    return loaded
+
+
+def _state_of(call: Any) -> str:
     import cloudpickle
 
     try:
         return fingerprint(cloudpickle.dumps(call))
-    except Exception as error:
-        raise UsageError(
-            f"{call!r} cannot be sent to a worker ({error}); put it in a file, as FILE.py:NAME"
-        ) from None
+    except Exception:  # Its state is unknown, so it must not pass for any earlier one.
+        return os.urandom(16).hex()
 
 
 def _load(

@@ -7,18 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from ulpcheck.errors import RunError, UsageError
+from ulpcheck.loader import dependencies, file_holding, holds, library_file, symbol_address
 from ulpcheck.storage import fingerprint
+from ulpcheck.targets import elf, prototypes
 from ulpcheck.targets.abi import settle_call, split_symbol
-from ulpcheck.targets.calling import Convention, block_map
-from ulpcheck.targets.linking import (
-    file_holding,
-    hash_of_dependencies,
-    holds,
-    library_file,
-    open_content,
-    open_library,
-    symbol_address,
-)
+from ulpcheck.targets.calling import Convention, MachineCode
+from ulpcheck.targets.linking import library_identity, library_versions, open_content, open_library
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.predicates import read_as_c
 
@@ -35,18 +29,20 @@ def resolve(request: Request) -> Target:
     digest = fingerprint(content)
     library = _open(path, digest, content)
     if not holds(library, symbol_address(library, symbol)):
-        raise _missing_symbol(name, library, content, symbol)
+        raise _not_its_own(name, library, content, symbol)
     function, convention = settle_call(request, symbol, typed=False)
+    convention, notes = prototypes.confirm(content, name, symbol, function, convention)
     carried = content if len(content) <= MAX_CARRIED_BYTES else None
-    version = path.resolve().name.partition(".so.")[2]
+    made_of = library_identity(library, content, path.parent)
     return Target(
         name=request.target,
         function=function,
         signature=convention.signature,
         backend="c",
         load=partial(_load, path, digest, carried, symbol, function, convention),
-        identity=fingerprint(digest, hash_of_dependencies(library), symbol, repr(convention)),
-        libraries={path.name.partition(".so")[0]: version} if version else {},
+        identity=fingerprint(made_of, symbol, repr(convention)),
+        libraries=library_versions([path, *dependencies(library)]),
+        notes=notes,
         native=True,
     )
 
@@ -81,19 +77,20 @@ def _open(path: Path, digest: str, content: bytes | None) -> ctypes.CDLL:
         ) from None
 
 
-def _missing_symbol(name: str, library: ctypes.CDLL, content: bytes, symbol: str) -> UsageError:
+def _not_its_own(name: str, library: ctypes.CDLL, content: bytes, symbol: str) -> UsageError:
     if address := symbol_address(library, symbol):
         home = file_holding(address)
         return UsageError(f"{name} only borrows {symbol}; to test that one, use {home}:{symbol}")
-    # Every exported name is among the file's strings, and the loader knows which they are.
-    strings = {text.decode() for text in re.findall(rb"(?<=\0)[A-Za-z_]\w+(?=\0)", content)}
-    exported = sorted(text for text in strings if holds(library, symbol_address(library, text)))
+    return missing_symbol(name, elf.exported_names(content), symbol)
+
+
+def missing_symbol(name: str, exported: list[str], symbol: str) -> UsageError:
     mangled = [
         text for text in exported if re.match(rf"_Z.*{len(symbol)}{re.escape(symbol)}", text)
     ]
     nearest = mangled[:3] or get_close_matches(symbol, exported)
     hint = f" Did you mean {' or '.join(nearest)}?" if nearest else ""
-    return UsageError(f"{name} exports no {symbol}.{hint} `nm -D` lists what it does export.")
+    return UsageError(f"{name} exports no {symbol}.{hint} `nm` lists what it does export.")
 
 
 def _load(
@@ -106,4 +103,4 @@ def _load(
 ) -> BlockMap:
     address = symbol_address(_open(path, digest, content), symbol)
     assert address is not None  # These are the bytes in which `resolve` found it.
-    return read_as_c(function, block_map(address, convention))
+    return read_as_c(function, MachineCode(address, convention))
