@@ -167,6 +167,8 @@ def _single(name, signature, args, rounding, bits):
         case "rint" | "nearbyint":
             return _single(_WHOLE[rounding], signature, args, rounding, bits)
         case "lrint" | "llrint" | "lround" | "llround" | "ilogb":
+            if name == "ilogb" and math.isinf(x):
+                return (2**31 - 1,)
             as_float = "logb" if name == "ilogb" else name.lstrip("l")
             (whole,) = _single(as_float, signature, args, rounding, bits)
             return () if isinstance(whole, float) and whole else (int(whole),)

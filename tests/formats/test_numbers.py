@@ -180,5 +180,5 @@ def test_shown_errors():
 
 def test_format_names():
     assert find_format(" Binary32 ") is find_format("float32") is F32
-    with pytest.raises(UsageError, match="Did you mean bf16"):
+    with pytest.raises(UsageError, match=r"unknown format 'bf61'\. Formats: f16, bf16"):
         find_format("bf61")

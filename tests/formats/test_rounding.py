@@ -43,7 +43,7 @@ MPFR_MODES = {
     "down": gmpy2.RoundDown,
     "zero": gmpy2.RoundToZero,
 }
-FLOATS = [fmt for fmt in FORMATS.values() if isinstance(fmt, FloatFormat)]
+FLOATS = [FORMATS[name] for name in GFLOAT_FORMATS]
 INTEGERS = [fmt for fmt in FORMATS.values() if isinstance(fmt, IntFormat)]
 NARROW = [fmt for fmt in FLOATS if fmt.width < 64]
 IEEE = [fmt for fmt in FLOATS if fmt.has_infinity]

@@ -24,13 +24,12 @@ def _formats() -> Rows:
     from ulpcheck.formats import FORMATS, FloatFormat, Format, show_decimal
 
     def row(fmt: Format) -> dict[str, Any]:
-        is_float = isinstance(fmt, FloatFormat)
         largest = fmt.max_bits if isinstance(fmt, FloatFormat) else fmt.highest
         return {
             "name": fmt.name,
-            "bits": fmt.width,
+            "bits": fmt.length,
             **{key: getattr(fmt, key, None) for key in ("precision", "emin", "emax")},
-            "least_positive": f"{fmt.value(1):.4g}" if is_float else None,
+            "least_positive": f"{fmt.least:.4g}" if isinstance(fmt, FloatFormat) else None,
             "largest": show_decimal(largest, fmt),
         }
 

@@ -22,7 +22,7 @@ class SignallingNaN(float):
 @dataclass(frozen=True)
 class _Patterns:
     name: str
-    width: int
+    width: int  # Of the word that stores a pattern.
 
     @cached_property
     def dtype(self) -> np.dtype[np.unsignedinteger[Any]]:
@@ -30,12 +30,19 @@ class _Patterns:
         return np.dtype(f"u{self.width // 8}")
 
     @cached_property
-    def sign_bit(self) -> int:
-        return 1 << (self.width - 1)
+    def length(self) -> int:
+        """The bits of the word that a pattern uses."""
+        return self.width
+
+    @cached_property
+    def spacing(self) -> int:
+        """From one pattern to the next. It is more than 1 where a word's low bits are unused."""
+        return 1
 
     @cached_property
     def mask(self) -> int:
-        return (1 << self.width) - 1
+        """The last key. Where a pattern fills its word, that is all ones."""
+        return (1 << self.length) - 1
 
     def __str__(self) -> str:
         return self.name
@@ -46,6 +53,10 @@ class IntFormat(_Patterns):
     """A two's complement or unsigned integer type."""
 
     signed: bool
+
+    @cached_property
+    def sign_bit(self) -> int:
+        return 1 << (self.width - 1)
 
     @property
     def native(self) -> np.dtype[Any]:
@@ -87,42 +98,69 @@ class IntFormat(_Patterns):
 
 @dataclass(frozen=True)
 class FloatFormat(_Patterns):
-    """A binary floating-point type with subnormals and signed zeros."""
+    """A binary format for reals: a sign and a magnitude, with subnormals, signed zeros and a NaN.
+
+    A format that lacks one of these, or lays them out otherwise, is a `RecodedFormat`.
+    """
 
     precision: int  # Counts the hidden bit.
-    native_name: str  # In NumPy, or else in ml_dtypes.
-    has_infinity: bool = True  # If not, only the all-ones magnitude is NaN, as in OCP's E4M3.
+    emin: int  # The exponent of the least normal value: 1 less the bias.
+    sign_bit: int
+    max_bits: int  # The largest finite value.
+    has_infinity: bool  # If so it follows `max_bits`. Every later magnitude is NaN.
+    native_name: str = ""  # In NumPy, or else in ml_dtypes. With none, arrays hold bit patterns.
+
+    @property
+    def plain(self) -> "FloatFormat":
+        """A format with these values in this class's own layout, in which the rules work."""
+        return self
+
+    def to_plain(self, bits: Any) -> Any:
+        """For an int, or an array of them."""
+        return bits
+
+    def from_plain(self, bits: Any) -> Any:
+        return bits
 
     @property
     def native(self) -> np.dtype[Any]:
         """NumPy's type for the values."""
-        if hasattr(np, self.native_name):
-            return np.dtype(self.native_name)
+        if not self.native_name or hasattr(np, self.native_name):
+            return np.dtype(self.native_name or self.dtype)
         import ml_dtypes
 
         native: np.dtype[Any] = np.dtype(getattr(ml_dtypes, self.native_name))
         return native
 
     @cached_property
+    def has_nan(self) -> bool:
+        return True
+
+    @cached_property
     def fraction_bits(self) -> int:
         return self.precision - 1
 
     @cached_property
-    def emin(self) -> int:
-        return 2 - (1 << (self.width - self.precision - 1))
+    def emax(self) -> int:
+        return self.emin + max((self.plain.max_bits >> self.fraction_bits) - 1, 0)
 
     @cached_property
-    def emax(self) -> int:
-        return (1 if self.has_infinity else 2) - self.emin
+    def least(self) -> float:
+        """The least positive value."""
+        return 2.0 ** (self.emin - self.fraction_bits)
+
+    @cached_property
+    def largest(self) -> float:
+        return self.value(self.max_bits)
+
+    @cached_property
+    def lowest_bits(self) -> int:
+        """The finite value that is below all others."""
+        return self.max_bits | self.sign_bit
 
     @cached_property
     def min_normal_bits(self) -> int:
         return 1 << self.fraction_bits
-
-    @cached_property
-    def max_bits(self) -> int:
-        """The largest finite magnitude. The next pattern is what overflow gives."""
-        return self.sign_bit - 1 - (self.min_normal_bits if self.has_infinity else 1)
 
     @cached_property
     def overflow_bits(self) -> int:
@@ -132,12 +170,17 @@ class FloatFormat(_Patterns):
     @cached_property
     def nan_bits(self) -> int:
         """The usual quiet NaN."""
-        return self.overflow_bits | (self.min_normal_bits >> 1)
+        return self.overflow_bits | (self.min_normal_bits >> 1) * self.has_infinity
 
     @cached_property
     def first_nan_bits(self) -> int:
         """Magnitudes from here up are NaN."""
         return self.overflow_bits + self.has_infinity
+
+    def holds(self, other: "FloatFormat") -> bool:
+        """Whether every finite value of the other format is one of this."""
+        finer = self.precision >= other.precision and self.least <= other.least
+        return finer and self.emax >= other.emax
 
     def magnitude(self, bits: int) -> int:
         return bits & (self.sign_bit - 1)
@@ -166,7 +209,7 @@ class FloatFormat(_Patterns):
         sign = -1.0 if bits & self.sign_bit else 1.0
         if self.is_nan(bits):
             nan = math.copysign(math.nan, sign)
-            return nan if bits & (self.min_normal_bits >> 1) else SignallingNaN(nan)
+            return SignallingNaN(nan) if self.magnitude(bits) < self.nan_bits else nan
         return sign * (math.ldexp(*self.split(bits)) if self.is_finite(bits) else math.inf)
 
     def key(self, bits: int) -> int:
@@ -187,26 +230,33 @@ class FloatFormat(_Patterns):
         return bits
 
     @cached_property
-    def _all_values(self) -> NDArray[np.float64]:
-        return np.array([self.value(bits) for bits in range(1 << self.width)])
+    def _is_numpys(self) -> bool:
+        return hasattr(np, self.native_name)
 
     def decode(self, bits: Bits) -> NDArray[np.float64]:
         """The values, as float64. A NaN keeps its sign."""
-        if not hasattr(np, self.native_name):
-            return self._all_values[bits]
-        with np.errstate(invalid="ignore"):
-            return bits.astype(self.dtype, copy=False).view(self.native).astype(np.float64)
+        with np.errstate(all="ignore"):
+            if self._is_numpys:
+                return bits.astype(self.dtype, copy=False).view(self.native).astype(np.float64)
+            magnitude = bits.astype(np.int64) & (self.sign_bit - 1)
+            binade = np.maximum((magnitude >> self.fraction_bits) - 1, 0)
+            significand = (magnitude - (binade << self.fraction_bits)).astype(np.float64)
+            size = np.ldexp(significand, binade + (self.emin - self.fraction_bits))
+        size = np.where(magnitude > self.max_bits, math.inf, size)
+        size = np.where(magnitude >= self.first_nan_bits, math.nan, size)
+        return np.where(bits & self.sign_bit, -size, size)
 
     def encode(self, values: NDArray[Any]) -> Bits:
         """The patterns of float64 values, rounded once, to nearest."""
         values = np.asarray(values, np.float64)
         with np.errstate(all="ignore"):
-            if hasattr(np, self.native_name):
+            if self._is_numpys:
                 return values.astype(self.native).view(self.dtype)
-            size = np.minimum(np.nan_to_num(np.abs(values)), 2.0 ** (self.emax + 1))
-            exponent = np.frexp(np.maximum(size, 2.0**self.emin))[1] - 1
-            significand = np.rint(np.ldexp(size, self.fraction_bits - exponent))
+            size = np.nan_to_num(np.abs(values))
+            exponent = np.frexp(np.maximum(size, 2.0**self.emin))[1].astype(np.int64) - 1
+            significand = np.rint(np.ldexp(size, self.fraction_bits - exponent)).astype(np.int64)
         magnitude = significand + ((exponent - self.emin) << self.fraction_bits)
+        magnitude = np.where(np.isinf(values), self.overflow_bits, magnitude)
         magnitude = np.where(np.isnan(values), self.nan_bits, magnitude.clip(0, self.overflow_bits))
         bits: Bits = (magnitude + np.signbit(values) * self.sign_bit).astype(self.dtype)
         return bits

@@ -1,5 +1,6 @@
 """Exact rounding of a rational to a format, and the size of a ULP."""
 
+import math
 from fractions import Fraction
 from typing import Literal, TypeAlias, get_args
 
@@ -42,7 +43,7 @@ def _unbounded_magnitude(fmt: FloatFormat, value: Fraction, rounding: Rounding) 
 
 def overflows(fmt: FloatFormat, value: Fraction, rounding: Rounding = "nearest") -> bool:
     """IEEE 754's overflow: rounded with no limit on the exponent, the value would not fit."""
-    return _unbounded_magnitude(fmt, value, rounding) > fmt.max_bits
+    return _unbounded_magnitude(fmt, value, rounding) > fmt.plain.max_bits
 
 
 def round_exact(
@@ -52,8 +53,19 @@ def round_exact(
     overflow: Overflow = "default",
 ) -> int:
     """The bit pattern of a value rounded once. Zero gives +0."""
-    magnitude = _unbounded_magnitude(fmt, value, rounding)
-    if magnitude > fmt.max_bits:
+    plain, magnitude = fmt.plain, _unbounded_magnitude(fmt, value, rounding)
+    if magnitude > plain.max_bits:
         outward = rounding == "nearest" or _rounds_away(value, rounding)
-        magnitude = fmt.overflow_bits if outward and overflow == "default" else fmt.max_bits
-    return magnitude | (fmt.sign_bit if value.numerator < 0 else 0)
+        magnitude = plain.overflow_bits if outward and overflow == "default" else plain.max_bits
+    return int(fmt.from_plain(magnitude | (plain.sign_bit if value.numerator < 0 else 0)))
+
+
+def nearest_bits(fmt: FloatFormat, value: float | Fraction) -> int:
+    """The pattern for any float, NaN and signed zeros included, or for a rational."""
+    plain = fmt.plain
+    if value != value:
+        return int(fmt.from_plain(plain.nan_bits))
+    size = abs(value)
+    magnitude = plain.overflow_bits if size == math.inf else round_exact(plain, Fraction(size))
+    negative = value < 0 if value else math.copysign(1, value) < 0
+    return int(fmt.from_plain(magnitude | negative * plain.sign_bit))

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats.model import FloatFormat, Format, IntFormat
+from ulpcheck.formats.recoded import RecodedFormat
 from ulpcheck.formats.rounding import round_exact
 
 MAX_NUMBER_LENGTH = 2000  # The longest exact decimal of a double has 1,077 characters.
@@ -36,7 +37,9 @@ def parse_number(text: str, fmt: Format, *, bare_hex_is_value: bool = False) -> 
     body = word[1:] if word.startswith(("+", "-")) else word
     if _HEX_DIGITS.fullmatch(body) and not bare_hex_is_value:
         if len(word) == 2 + fmt.width // 4 and body == word:
-            return int(word, 16)
+            if not _is_pattern(bits := int(word, 16), fmt):
+                raise not_a_pattern(bits, fmt)
+            return bits
         raise _ambiguous_hex(text.strip(), int(word, 16), fmt)
     if not bare_hex_is_value and (match := _HEX_MAYBE_SUFFIXED.fullmatch(body)):
         raise UsageError(
@@ -45,7 +48,26 @@ def parse_number(text: str, fmt: Format, *, bare_hex_is_value: bool = False) -> 
         )
     if isinstance(fmt, IntFormat):
         return _integer_bits(text, _magnitude(body), negative, fmt)
-    return _float_magnitude(text, body, fmt) | (fmt.sign_bit if negative else 0)
+    plain = fmt.plain
+    bits = _float_magnitude(text, body, fmt) | (plain.sign_bit if negative else 0)
+    if isinstance(fmt, RecodedFormat) and not fmt.reaches(_magnitude(body), negative):
+        low, high = (show_decimal(end, fmt) for end in (fmt.lowest_bits, fmt.max_bits))
+        raise UsageError(
+            f"{text.strip()} is outside {fmt}; write a value from {low} to {high}, or a bit "
+            f"pattern such as {show_bits(fmt.max_bits, fmt)}"
+        )
+    return int(fmt.from_plain(bits))
+
+
+def _is_pattern(word: int, fmt: Format) -> bool:
+    return 0 <= word < 1 << fmt.width and fmt.from_key(fmt.key(word)) == word
+
+
+def not_a_pattern(word: int, fmt: Format) -> UsageError:
+    return UsageError(
+        f"{show_bits(word, fmt)} is no {fmt} pattern, as those use only {fmt.length} of its "
+        f"{fmt.width} bits; check --format"
+    )
 
 
 def _magnitude(body: str) -> Fraction | None:
@@ -59,22 +81,25 @@ def _magnitude(body: str) -> Fraction | None:
 
 
 def _float_magnitude(text: str, body: str, fmt: FloatFormat) -> int:
+    """In the plain layout."""
+    plain = fmt.plain
     if body in ("inf", "infinity"):
         if not fmt.has_infinity:
             largest = show_decimal(fmt.max_bits, fmt)
-            raise UsageError(f"{fmt} has no infinity; write {largest}, its largest value, or nan")
-        return fmt.overflow_bits
+            advice = f"write {largest}, its largest value{', or nan' * fmt.has_nan}"
+            raise UsageError(f"{fmt} has no infinity; {advice}")
+        return plain.overflow_bits
     if body in ("snan", "nan(snan)"):
-        return fmt.first_nan_bits
+        return plain.first_nan_bits
     if _QUIET_NAN.fullmatch(body):
-        return fmt.nan_bits
+        return plain.nan_bits
     magnitude = _magnitude(body)
     if magnitude is None:
         raise UsageError(
             f"{text.strip()!r} is not a number; write a decimal (1.5), a hex float (0x1.8p+0), "
             f"inf, nan or a bit pattern ({show_bits(round_exact(fmt, Fraction(3, 2)), fmt)})"
         )
-    return round_exact(fmt, magnitude)
+    return round_exact(plain, magnitude)
 
 
 def _integer_bits(text: str, magnitude: Fraction | None, negative: bool, fmt: IntFormat) -> int:
@@ -91,7 +116,7 @@ def _integer_bits(text: str, magnitude: Fraction | None, negative: bool, fmt: In
 def _ambiguous_hex(text: str, value: int, fmt: Format) -> UsageError:
     digits = fmt.width // 4
     as_value = f"{value}" if isinstance(fmt, IntFormat) else f"{text}p0"
-    if 0 <= value <= fmt.mask:
+    if _is_pattern(value, fmt):
         as_bits = f"{show_bits(value, fmt)} for the bit pattern ({show_decimal(value, fmt)})"
     else:
         as_bits = f"exactly {digits} hex digits, with no sign, for a bit pattern"
@@ -107,13 +132,15 @@ def show_bits(bits: int, fmt: Format) -> str:
 def show_decimal(bits: int, fmt: Format) -> str:
     """The shortest decimal that reads back as this pattern (NaNs aside)."""
     value = fmt.value(bits)
-    if isinstance(fmt, IntFormat) or fmt.width == 64 or not fmt.is_finite(bits):
+    if isinstance(fmt, IntFormat) or fmt.precision == 53 or not fmt.is_finite(bits):
         return repr(value).removesuffix(".0")
     # Whole numbers print in full: 65504, although 65500 would read back as the same f16.
     if float(value).is_integer() and abs(value) < 1e6:
         return f"{value:.0f}"
     candidates = (f"{value:.{digits}g}" for digits in range(1, 18))
-    return next(text for text in candidates if parse_number(text, fmt) == bits)
+    # In the plain layout, as a shorter decimal may lie outside a format that saturates.
+    plain = fmt.plain
+    return next(text for text in candidates if parse_number(text, plain) == fmt.to_plain(bits))
 
 
 def show_hex(bits: int, fmt: Format) -> str:

@@ -96,7 +96,7 @@ def _product_landmarks(signature: Signature) -> list[tuple[float, float]]:
 
 def _quotient_landmarks(signature: Signature) -> list[tuple[float, float]]:
     fmt = float_format(signature)
-    top, least = 2.0**fmt.emax, fmt.value(1)
+    top, least = 2.0**fmt.emax, fmt.least
     # Ties between subnormals, and quotients on either side of half the least one.
     underflows = [(top * least * units, top) for units in (0.5, 0.75, 1.5, 2.5)]
     return [*_product_landmarks(signature), *underflows, (1.0, 3.0), (1.0, fmt.value(fmt.max_bits))]

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import partial
 
 import numpy as np
 
-from ulpcheck.formats import FloatFormat, Signature
+from ulpcheck.formats import Signature
 from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import (
     despite_nan,
@@ -15,7 +15,7 @@ from ulpcheck.functions.exactness import (
     float_format,
     is_negative,
 )
-from ulpcheck.functions.model import Answer, Definition, Either, Function
+from ulpcheck.functions.model import Answer, Context, Definition, Either, Function
 from ulpcheck.functions.samplers import Draw, Values, alike, mixture
 
 
@@ -28,8 +28,10 @@ def _isinf(x: float) -> Answer:
     return Either((1, -1)) if x == -math.inf else int(x == math.inf)
 
 
-def _extreme(sign: float) -> Definition:
+def _extreme(sign: float, context: Context) -> tuple[Definition]:
     """The larger of two values, or for a negative sign, the smaller."""
+    # WGSL lets a device compare subnormals as zeros, and return either.
+    alike_below = 2.0 ** float_format(context.signature).emin if context.dialect == "wgsl" else 0.0
 
     def answer(x: float, y: float) -> Answer:
         if x != x or y != y:
@@ -37,25 +39,29 @@ def _extreme(sign: float) -> Definition:
             return math.nan if other != other else despite_nan(other, x, y)
         if x == y and is_negative(x) != is_negative(y):
             return Either((sign * 0.0, -sign * 0.0))
-        return x if sign * x > sign * y else y
+        chosen, other = (x, y) if sign * x > sign * y else (y, x)
+        return Either((chosen, other)) if max(abs(x), abs(y)) < alike_below else chosen
 
-    return exact_definition(answer, "fmax" if sign > 0 else "fmin")
+    return (exact_definition(answer, "extreme", sign, alike_below),)
 
 
-@cache
-def _nextafter(fmt: FloatFormat) -> Definition:
+def _nextafter(context: Context) -> tuple[Definition]:
+    fmt = float_format(context.signature).plain
+    # An OpenCL device that flushes may step from zero straight to the least normal value.
+    may_leap = context.ftz and context.dialect == "opencl"
 
-    def answer(x: float, y: float) -> float:
+    def answer(x: float, y: float) -> Answer:
         if x != x or y != y:
             return math.nan
         if x == y:
             return y
         if x == 0:
-            return math.copysign(fmt.value(1), y)
+            step, leap = math.copysign(fmt.least, y), math.copysign(2.0**fmt.emin, y)
+            return Either((step, leap)) if may_leap else step
         pattern = int(fmt.encode(np.array([x]))[0]) + (1 if (y > x) == (x > 0) else -1)
         return fmt.value(pattern) if fmt.is_finite(pattern) else math.copysign(math.inf, x)
 
-    return exact_definition(answer, "nextafter", fmt)
+    return (exact_definition(answer, "nextafter", fmt, may_leap),)
 
 
 def _steps(signature: Signature) -> list[tuple[float, float]]:
@@ -98,12 +104,14 @@ FUNCTIONS = (
         (exact_definition(math.copysign, "copysign"),),
         "|x| with the sign of y",
     ),
-    Function("fmax", "f,f:f", (_extreme(1.0),), "the larger, ignoring a NaN", sampler=_CLOSE),
-    Function("fmin", "f,f:f", (_extreme(-1.0),), "the smaller, ignoring a NaN", sampler=_CLOSE),
+    Function("fmax", "f,f:f", partial(_extreme, 1.0), "the larger, ignoring a NaN", sampler=_CLOSE),
+    Function(
+        "fmin", "f,f:f", partial(_extreme, -1.0), "the smaller, ignoring a NaN", sampler=_CLOSE
+    ),
     Function(
         "nextafter",
         "f,f:f",
-        lambda context: (_nextafter(float_format(context.signature)),),
+        _nextafter,
         "the float next to x, towards y",
         landmarks=_steps,
         sampler=_CLOSE,

@@ -62,4 +62,4 @@ def integer_result(signature: Signature) -> IntFormat:
 def extremes(signature: Signature) -> tuple[float, float, float]:
     """The least subnormal, the least normal and the largest value of the first float argument."""
     fmt = float_format(signature)
-    return fmt.value(1), fmt.value(fmt.min_normal_bits), fmt.value(fmt.max_bits)
+    return fmt.least, min(2.0**fmt.emin, fmt.largest), fmt.largest

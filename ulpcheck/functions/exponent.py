@@ -11,28 +11,70 @@ from numpy.typing import NDArray
 from ulpcheck.formats import IntFormat, Signature, floor_log2
 from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import exact_definition, extremes, float_format, is_ordinary
-from ulpcheck.functions.model import FAR, SKIP, Answer, Function, enormous, negligible
+from ulpcheck.functions.model import (
+    FAR,
+    SHADERS,
+    SKIP,
+    Answer,
+    Context,
+    Definition,
+    Either,
+    Function,
+    enormous,
+    negligible,
+)
 from ulpcheck.functions.samplers import Draw, edge_exponent, mixture
 
-
-def _frexp_exponent(x: float) -> Answer:
-    return math.frexp(x)[1] if math.isfinite(x) else SKIP
+INT_MAX = 2**31 - 1
 
 
-def _ilogb(x: float) -> Answer:
-    return floor_log2(Fraction(x)) if is_ordinary(x) else SKIP
+def _frexp(context: Context) -> tuple[Definition, Definition]:
+    """OpenCL alone gives infinity and NaN an exponent, 0."""
+    is_total = context.dialect == "opencl"
+
+    def exponent(x: float) -> Answer:
+        return math.frexp(x)[1] if is_total or math.isfinite(x) else SKIP
+
+    return (
+        exact_definition(lambda x: math.frexp(x)[0], "frexp fraction"),
+        exact_definition(exponent, "frexp exponent", is_total),
+    )
+
+
+def _ilogb(context: Context) -> tuple[Definition]:
+    """C leaves the results for zero and NaN to the library. CUDA's are both INT_MIN."""
+
+    def answer(x: float) -> Answer:
+        if is_ordinary(x):
+            return floor_log2(Fraction(x))
+        if math.isinf(x):
+            return INT_MAX
+        if x == 0 and context.dialect == "opencl":
+            return Either((-INT_MAX - 1, -INT_MAX))
+        return -INT_MAX - 1 if context.dialect == "cuda" else SKIP
+
+    return (exact_definition(answer, "ilogb", context.dialect),)
 
 
 def _logb(x: float) -> Answer:
-    return _ilogb(x) if is_ordinary(x) else -math.inf if x == 0 else abs(x)
+    return floor_log2(Fraction(x)) if is_ordinary(x) else -math.inf if x == 0 else abs(x)
 
 
-def _ldexp(x: float, n: int) -> Answer:
-    if not is_ordinary(x):
-        return x
-    if abs(n + math.frexp(x)[1]) > FAR:
-        return enormous(x) if n > 0 else negligible(x)
-    return Fraction(x) * Fraction(2) ** n
+def _ldexp(context: Context) -> tuple[Definition]:
+    """A shader may form 2^n first, and flush it. So from some n down, zero is right too."""
+    fmt = float_format(context.signature)
+    emin = fmt.emin if context.dialect in SHADERS else None
+
+    def answer(x: float, n: int) -> Answer:
+        if not is_ordinary(x):
+            return x
+        if abs(n + math.frexp(x)[1]) > FAR:
+            return enormous(x) if n > 0 else negligible(x)
+        exact = Fraction(x) * Fraction(2) ** n
+        may_flush = emin is not None and n < emin <= floor_log2(exact)
+        return Either((exact, math.copysign(0.0, x))) if may_flush else exact
+
+    return (exact_definition(answer, "ldexp", emin),)
 
 
 def _scaling_landmarks(signature: Signature) -> list[tuple[float, int]]:
@@ -73,7 +115,7 @@ def _scaling(name: str, shape: str) -> Function:
     return Function(
         name,
         shape,
-        (exact_definition(_ldexp, "ldexp"),),
+        _ldexp,
         "x * 2^n",
         landmarks=_scaling_landmarks,
         ties=ties.scalings,
@@ -84,15 +126,7 @@ def _scaling(name: str, shape: str) -> Function:
 
 
 FUNCTIONS = (
-    Function(
-        "frexp",
-        "f:f,i32",
-        (
-            exact_definition(lambda x: math.frexp(x)[0], "frexp fraction"),
-            exact_definition(_frexp_exponent, "frexp exponent"),
-        ),
-        "m and e with x = m * 2^e and 1/2 <= |m| < 1",
-    ),
+    Function("frexp", "f:f,i32", _frexp, "m and e with x = m * 2^e and 1/2 <= |m| < 1"),
     Function(
         "logb",
         "f:f",
@@ -102,7 +136,7 @@ FUNCTIONS = (
         rising=((0.0, math.inf),),
         falling=((-math.inf, 0.0),),
     ),
-    Function("ilogb", "f:i32", (exact_definition(_ilogb, "ilogb"),), "logb, as an integer"),
+    Function("ilogb", "f:i32", _ilogb, "logb, as an integer"),
     _scaling("ldexp", "f,i32:f"),
     _scaling("scalbn", "f,i32:f"),
     _scaling("scalbln", "f,i64:f"),

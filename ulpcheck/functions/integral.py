@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from ulpcheck.formats import IntFormat, Signature
 from ulpcheck.functions.exactness import exact_definition, float_format, if_it_fits, integer_result
-from ulpcheck.functions.model import SKIP, Answer, Context, Definition, Function
+from ulpcheck.functions.model import SKIP, Answer, Context, Definition, Either, Function
 from ulpcheck.functions.samplers import Draw, Values, mixture
 
 ToInteger: TypeAlias = Callable[[float], int]
@@ -36,6 +36,21 @@ def _as_float(direction: str) -> Definition:
         return math.copysign(to_integer(x), x) if math.isfinite(x) else x
 
     return exact_definition(answer, "whole float", direction)
+
+
+def _either_way(x: float) -> Answer:
+    """GLSL leaves the direction of a tie to the implementation."""
+    if x % 1 == 0.5 and x * 2 % 1 == 0:
+        return Either((math.copysign(round(x), x), math.copysign(2 * x - round(x), x)))
+    return math.copysign(round(x), x) if math.isfinite(x) else x
+
+
+def _whole(direction: str | None, context: Context) -> Definition:
+    if direction == "away" and context.dialect == "vulkan":
+        return exact_definition(_either_way, "whole float, tie either way")
+    if (direction, context.dialect) in (("away", "wgsl"), (None, "opencl")):
+        return _as_float("nearest")
+    return _as_float(direction or context.rounding)
 
 
 @cache
@@ -81,7 +96,7 @@ def _rounding(
     return Function(
         name,
         "f:f",
-        lambda context: (_as_float(direction or context.rounding),),
+        lambda context: (_whole(direction, context),),
         summary,
         aliases,
         landmarks=_landmarks,

@@ -16,11 +16,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ulpcheck.formats import Bits, Rounding, Signature
+from ulpcheck.formats import Bits, Overflow, Rounding, Signature
 from ulpcheck.functions.ties import Rows, Tie
 
 Mpf: TypeAlias = Any  # mpmath ships no types.
@@ -91,12 +91,20 @@ class Definition:
     parity: int = 0  # 1 or -1 if it answers for -x with this times its answer for x.
 
 
+# Whose word holds where languages differ, as on the ties of `round`. A profile sets it.
+Dialect: TypeAlias = Literal["c", "cuda", "opencl", "vulkan", "wgsl"]
+SHADERS: tuple[Dialect, ...] = ("vulkan", "wgsl")
+
+
 @dataclass(frozen=True)
 class Context:
     """What a definition may depend on: nextafter needs the format, rint the rounding mode."""
 
     signature: Signature
     rounding: Rounding = "nearest"
+    overflow: Overflow = "default"
+    ftz: bool = False
+    dialect: Dialect = "c"
 
 
 # Turns uniform 64-bit words, an array of shape (WORDS_PER_ARGUMENT * arguments, n), into an array

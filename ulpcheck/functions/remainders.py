@@ -7,10 +7,9 @@ from fractions import Fraction
 
 from ulpcheck.formats import Signature
 from ulpcheck.functions.exactness import exact_definition, extremes
-from ulpcheck.functions.model import SKIP, Answer, Congruent, Function
+from ulpcheck.functions.model import SKIP, Answer, Congruent, Context, Definition, Function
 from ulpcheck.functions.samplers import Draw, Values, alike, everyday, few_bits, mixture
 
-QUOTIENT_MODULUS = 8  # C promises three bits.
 _LARGEST_SHOWN = 1 << 29
 
 
@@ -30,13 +29,20 @@ def _remainder(to_integer: Callable[[Fraction], int]) -> Callable[[float, float]
     return answer
 
 
-def _quotient(x: float, y: float) -> Answer:
-    if not _is_defined(x, y):
-        return SKIP
-    whole = 0 if math.isinf(y) else round(Fraction(x) / Fraction(y))
-    # A quotient too long for an i32 keeps its low bits, and a top bit to carry its sign.
-    size = min(abs(whole), _LARGEST_SHOWN + abs(whole) % _LARGEST_SHOWN)
-    return Congruent(-size if whole < 0 else size, QUOTIENT_MODULUS)
+def _quotient(context: Context) -> Definition:
+    """C promises three bits. OpenCL promises seven, and 0 where the remainder is NaN."""
+    is_opencl = context.dialect == "opencl"
+    modulus = 128 if is_opencl else 8
+
+    def answer(x: float, y: float) -> Answer:
+        if not _is_defined(x, y):
+            return 0 if is_opencl else SKIP
+        whole = 0 if math.isinf(y) else round(Fraction(x) / Fraction(y))
+        # A quotient too long for an i32 keeps its low bits, and a top bit to carry its sign.
+        size = min(abs(whole), _LARGEST_SHOWN + abs(whole) % _LARGEST_SHOWN)
+        return Congruent(-size if whole < 0 else size, modulus)
+
+    return replace(exact_definition(answer, "remquo quotient", modulus, is_opencl), modulus=modulus)
 
 
 def _landmarks(signature: Signature) -> list[tuple[float, float]]:
@@ -81,10 +87,7 @@ FUNCTIONS = tuple(
         (
             "remquo",
             "f,f:f,i32",
-            (
-                _NEAREST,
-                replace(exact_definition(_quotient, "remquo quotient"), modulus=QUOTIENT_MODULUS),
-            ),
+            lambda context: (_NEAREST, _quotient(context)),
             "remainder, and the sign and low three bits of its n",
         ),
     )

@@ -42,7 +42,9 @@ class Draw:
 
     def integer(self, lowest: int, highest: int) -> Integers:
         """Uniform, both ends included."""
-        offsets: Integers = ((self.word(1) >> 32) * (highest - lowest + 1) >> 32).astype(np.int32)
+        offsets: Integers = ((self.word(1) >> 32) * max(highest - lowest + 1, 1) >> 32).astype(
+            np.int32
+        )
         return offsets + lowest
 
     def real(self, lowest: float, highest: float) -> Values:
@@ -82,7 +84,7 @@ def mixture(*recipes: tuple[int, Recipe]) -> Sampler:
 
     def sampler(signature: Signature, words: Words) -> Sequence[Bits]:
         owned = list(zip(signature.args, np.split(words, len(signature.args)), strict=True))
-        columns = [rows[0].astype(fmt.dtype) for fmt, rows in owned]
+        columns = [_any_pattern(fmt, rows[0]) for fmt, rows in owned]
         lot, first = words[2].astype(np.uint8) % SHARES, 0
         for share, recipe in recipes:
             chosen = np.flatnonzero((lot >= first) & (lot < first + share))
@@ -96,10 +98,15 @@ def mixture(*recipes: tuple[int, Recipe]) -> Sampler:
     return sampler
 
 
+def _any_pattern(fmt: Format, words: Words) -> Bits:
+    if fmt.length == fmt.width:
+        return words.astype(fmt.dtype)
+    return fmt.from_keys(words & fmt.mask)
+
+
 def _encode(fmt: Format, values: NDArray[Any]) -> Bits:
     if isinstance(fmt, FloatFormat):
-        largest = fmt.value(fmt.max_bits)
-        values = values.clip(-largest, largest)
+        values = (values if fmt.sign_bit else abs(values)).clip(-fmt.largest, fmt.largest)
     return fmt.encode(values)
 
 

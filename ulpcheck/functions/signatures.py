@@ -17,7 +17,7 @@ def _slots(function: Function, arg_count: int | None) -> tuple[list[str], list[s
 
 
 def _fill(slots: list[str], main: Format) -> tuple[Format, ...]:
-    return tuple(main if slot in ("f", "n") else find_format(slot) for slot in slots)
+    return tuple(main if slot in ("f", "n", "any") else find_format(slot) for slot in slots)
 
 
 def resolve_signature(function: Function, text: str) -> Signature:
@@ -44,14 +44,19 @@ def check_signature(function: Function, signature: Signature) -> None:
     if (count := len(signature.args)) > MAX_ARGUMENTS:
         raise UsageError(f"the format has {count} arguments; the limit is {MAX_ARGUMENTS}")
     slots = _slots(function, count)
-    wanted = [[slot == "f" for slot in side] for side in slots]
-    sides = (signature.args, signature.results)
-    if wanted != [[not isinstance(fmt, IntFormat) for fmt in side] for side in sides]:
+    if not all(map(_fits, slots, (signature.args, signature.results))):
         example = Signature(*(_fill(side, _usual_format(function)) for side in slots))
         raise UsageError(
             f"the format {signature} does not fit {function.name}; use one like --format {example}"
         )
 
 
+def _fits(slots: list[str], formats: tuple[Format, ...]) -> bool:
+    return len(slots) == len(formats) and all(
+        slot == "any" or (slot == "f") != isinstance(fmt, IntFormat)
+        for slot, fmt in zip(slots, formats, strict=True)
+    )
+
+
 def _usual_format(function: Function) -> Format:
-    return find_format("i64" if "n" in function.shape else "f32")
+    return find_format("i64" if "n" in function.shape.replace("any", "") else "f32")

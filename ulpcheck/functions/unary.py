@@ -152,8 +152,8 @@ def _crossings(
     def height(key: int) -> Mpf:
         return _approximate(definition, fmt.value(fmt.from_key(key)))
 
-    largest = fmt.value(fmt.max_bits)
-    first, last = (fmt.key(int(bits)) for bits in fmt.encode(np.clip(span, -largest, largest)))
+    inside = np.clip(span, fmt.value(fmt.lowest_bits), fmt.largest)
+    first, last = (fmt.key(int(bits)) for bits in fmt.encode(inside))
     found = []
     for level in levels:
         low, high = first, last

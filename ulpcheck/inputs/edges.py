@@ -11,7 +11,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ulpcheck.formats import Bits, FloatFormat, Format, IntFormat, Signature, round_exact
+from ulpcheck.formats import (
+    Bits,
+    FloatFormat,
+    Format,
+    IntFormat,
+    Signature,
+    nearest_bits,
+    round_exact,
+)
 from ulpcheck.functions import Context, Function
 from ulpcheck.functions.ties import ties_of
 from ulpcheck.inputs.draws import uniform_below
@@ -128,11 +136,7 @@ def _key(fmt: Format, value: float | Fraction) -> int:
     """The key of the format's nearest value."""
     if isinstance(fmt, IntFormat):
         return round(min(max(value, fmt.lowest), fmt.highest)) - fmt.lowest
-    if value != value:
-        return fmt.key(fmt.nan_bits)
-    size = fmt.overflow_bits if abs(value) == math.inf else round_exact(fmt, Fraction(abs(value)))
-    negative = value < 0 if value else math.copysign(1, value) < 0
-    return fmt.key(size | negative * fmt.sign_bit)
+    return fmt.key(nearest_bits(fmt, value))
 
 
 def _within(keys: KeyRange, candidates: Iterable[int]) -> list[int]:
@@ -145,7 +149,8 @@ def _special_keys(fmt: Format, keys: KeyRange, breaks: list[float], modest: bool
         values = [n for n in _special_integers(fmt) if not modest or abs(n) <= MODEST_INTEGER]
         usual = [value - fmt.lowest for value in values]
     else:
-        usual = [*map(fmt.key, _special_floats(fmt)), *(_key(fmt, point) for point in breaks)]
+        patterns = map(fmt.from_plain, _special_floats(fmt.plain))
+        usual = [*map(fmt.key, patterns), *(_key(fmt, point) for point in breaks)]
     if keys == whole_range(fmt):
         return _within(keys, usual)
     return _within(keys, (*keys, *usual, keys.low + 1, keys.high - 1))

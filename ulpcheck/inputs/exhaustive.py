@@ -31,18 +31,24 @@ def _ramp(dtype: np.dtype[Any]) -> Bits:
 
 
 class _Axis:
-    """One argument's patterns: a run with the sign bit clear, then a run with it set."""
+    """One argument's patterns: a run with the sign bit clear, then a run with it set.
+
+    Runs count in steps of the format's spacing.
+    """
 
     def __init__(self, fmt: Format, keys: KeyRange) -> None:
+        middle = (fmt.mask + 1) // 2
         halves = (
-            KeyRange(keys.low, min(keys.high, fmt.sign_bit - 1)),
-            KeyRange(max(keys.low, fmt.sign_bit), keys.high),
+            KeyRange(keys.low, min(keys.high, middle - 1)),
+            KeyRange(max(keys.low, middle), keys.high),
         )
         self.runs = sorted(
-            (min(map(fmt.from_key, half)), half.size) for half in halves if half.size > 0
+            (min(map(fmt.from_key, half)) // fmt.spacing, half.size)
+            for half in halves
+            if half.size > 0
         )
         self.size = keys.size
-        self.dtype = fmt.dtype
+        self.dtype, self.spacing = fmt.dtype, fmt.spacing
 
     def _next_run(self, position: int) -> tuple[int, int]:
         """The pattern at a position, and how many consecutive patterns start there."""
@@ -62,6 +68,8 @@ class _Axis:
             step = min(left, length - done, _RAMP_LENGTH)
             np.add(_ramp(self.dtype)[:step], first, out=patterns[done : done + step])
             done += step
+        if self.spacing > 1:
+            patterns *= self.spacing
         return patterns
 
     def held(self, start: int, stop: int, stride: int) -> Bits:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import Bits, Format
+from ulpcheck.formats import Bits, Format, not_a_pattern
 from ulpcheck.inputs.binary import read_bin, read_npy
 from ulpcheck.inputs.columns import Side
 from ulpcheck.inputs.model import KeyRange
@@ -90,5 +90,7 @@ def read_inputs(path: Path, formats: Sequence[Format]) -> Listed:
     for block in blocks(rows):
         for place, (fmt, column) in enumerate(zip(formats, block, strict=True)):
             keys, (low, high) = fmt.keys(column), ranges[place]
+            if (strays := column[fmt.from_keys(keys) != column]).size:
+                raise UsageError(f"{path}: {not_a_pattern(int(strays[0]), fmt)}")
             ranges[place] = KeyRange(min(low, int(keys.min())), max(high, int(keys.max())))
     return Listed(rows, tuple(ranges), fingerprint(*map(str, formats), content_hash(rows)))

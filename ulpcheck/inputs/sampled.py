@@ -79,6 +79,6 @@ class Sampled:
     def _draw_argument(self, fmt: Format, keys: KeyRange, stream: str, indices: Words) -> Bits:
         if self.linear and isinstance(fmt, FloatFormat):
             if keys == whole_range(fmt):
-                keys = KeyRange(fmt.key(fmt.max_bits | fmt.sign_bit), fmt.key(fmt.max_bits))
+                keys = KeyRange(fmt.key(fmt.lowest_bits), fmt.key(fmt.max_bits))
             return uniform_values(fmt, keys, stream, indices)
         return fmt.from_keys(uniform_below(keys.size, stream, indices) + np.uint64(keys.low))

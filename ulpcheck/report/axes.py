@@ -161,17 +161,19 @@ class InputAxis:
         return self._round_values()
 
     def _decades(self, fmt: FloatFormat, step: int) -> list[_Labelled]:
-        lowest, highest = fmt.value(1), fmt.value(fmt.max_bits)
+        lowest, highest = fmt.least, fmt.largest
         powers = range(math.ceil(math.log10(lowest)), math.floor(math.log10(highest)) + 1)
         sizes = [show_power(power) for power in sorted(powers, key=abs) if power % step == 0]
         sizes[1:1] = ["inf"] * fmt.has_infinity
-        texts = ["0", *(sign + size for size in sizes for sign in ("", "-"))]
+        signs = ("", "-") if fmt.sign_bit else ("",)
+        zero = ["0"] if fmt.value(0) == 0 else []
+        texts = [*zero, *(sign + size for size in sizes for sign in signs)]
         return [(parse_number(text, fmt), text) for text in texts]
 
     def _round_values(self) -> Iterator[list[_Labelled]]:
         fmt, first, last = self.fmt, self.first, self.last
         if isinstance(fmt, FloatFormat):
-            first = max(first, fmt.key(fmt.max_bits | fmt.sign_bit))
+            first = max(first, fmt.key(fmt.lowest_bits))
             last = min(last, fmt.key(fmt.max_bits))
         if last <= first:
             return

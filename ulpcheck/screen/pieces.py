@@ -75,7 +75,8 @@ WIDE = Tier("wide", F64, degree=20, accuracy=72, least_piece=2048, precisions=(1
 
 
 def tier_of(signature: Signature) -> Tier:
-    return WIDE if F64 in (*signature.args, *signature.results) else NARROW
+    floats = (fmt for fmt in (*signature.args, *signature.results) if isinstance(fmt, FloatFormat))
+    return NARROW if all(map(F32.holds, floats)) else WIDE
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ulpcheck.formats import F32, F64, FloatFormat, Format, IntFormat
+from ulpcheck.formats import F32, F64, FloatFormat, Format, IntFormat, RecodedFormat
 from ulpcheck.language import Array, Index, bits, f64, from_bits, helper, i64, u32, u64
 from ulpcheck.screen.formulas.model import Kernel
 
@@ -76,11 +76,41 @@ def decoder(fmt: Format) -> Kernel:
     return _float_decoder(fmt)
 
 
-def _float_decoder(fmt: FloatFormat) -> Kernel:
-    is_double, is_single = fmt == F64, fmt == F32
+def recoder(fmt: FloatFormat) -> Kernel:
+    """`fmt.to_plain`, compiled."""
 
     @helper
-    def decode(pattern: u64) -> f64:
+    def unchanged(word: u64) -> u64:
+        return word
+
+    if not isinstance(fmt, RecodedFormat):
+        return unchanged
+    twin, is_complement, has_lone_nan = fmt.twin, fmt.negatives == "complement", bool(fmt.lone_nan)
+    spare_bits = ~(fmt.mask << fmt.padding) % (1 << 64)
+
+    @helper
+    def to_plain(word: u64) -> u64:
+        code = word >> fmt.padding & fmt.mask
+        negative = code & fmt.sign_code != 0
+        size = (code ^ fmt.sign_code if negative else code) + fmt.first_magnitude
+        if is_complement:
+            size = fmt.sign_code - size if negative else size
+        is_nan = word & spare_bits != (u64(fmt.extension) if negative else u64(0))
+        if has_lone_nan:
+            is_nan = is_nan or code == fmt.lone_nan
+        return u64(twin.nan_bits) if is_nan else size | twin.sign_bit if negative else size
+
+    return to_plain
+
+
+def _float_decoder(stored: FloatFormat) -> Kernel:
+    fmt, to_plain = stored.plain, recoder(stored)
+    is_double, is_single = fmt == F64, fmt == F32
+    epsilon = 2.0**-fmt.fraction_bits
+
+    @helper
+    def decode(word: u64) -> f64:
+        pattern: u64 = to_plain(word)
         if is_double:
             return from_bits(pattern)
         if is_single:
@@ -88,10 +118,11 @@ def _float_decoder(fmt: FloatFormat) -> Kernel:
         magnitude = pattern & (fmt.sign_bit - 1)
         binade = max(i64(magnitude >> fmt.fraction_bits) - 1, i64(0))
         significand = small_to_float(magnitude - (u64(binade) << fmt.fraction_bits))
-        size = significand * power_of_two(binade + (fmt.emin - fmt.fraction_bits))
+        # In two steps, since with 11 bits of exponent the unit may be a subnormal double.
+        size = significand * epsilon * power_of_two(binade + fmt.emin)
         size = f64(math.inf) if magnitude > fmt.max_bits else size
         size = f64(math.nan) if magnitude >= fmt.first_nan_bits else size
-        return from_bits(bits(size) | (pattern >> (fmt.width - 1) << 63))
+        return from_bits(bits(size) | (u64(pattern > magnitude) << 63))
 
     return decode
 
@@ -99,7 +130,7 @@ def _float_decoder(fmt: FloatFormat) -> Kernel:
 def _argument_decoder(fmt: Format) -> Kernel:
     """As `decoder`, but a signalling NaN stays one."""
     decode = decoder(fmt)
-    if isinstance(fmt, IntFormat) or fmt == F64:
+    if isinstance(fmt, IntFormat) or fmt == F64 or not fmt.has_infinity:
         return decode
     first, count = fmt.first_nan_bits, fmt.nan_bits - fmt.first_nan_bits
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ulpcheck.formats import FloatFormat, Format
+from ulpcheck.formats import FloatFormat, Format, nearest_bits
 from ulpcheck.inputs import KeyRange
 from ulpcheck.inputs.draws import Words
 
@@ -45,7 +45,7 @@ class Moves:
         """Floats within 2 to 64 binades of 1, or integers of any length. Some are out of range."""
         fmt, negative = self.format, (choices >> np.uint64(63)) != 0
         if isinstance(fmt, FloatFormat):
-            one = (1 - fmt.emin) << fmt.fraction_bits
+            one = max(min(fmt.magnitude(nearest_bits(fmt, 1.0)), fmt.mask // 2), 1)
             spreads = np.array([1, 2, 2, 3, 3, 4, 5, 6], np.uint64) + np.uint64(fmt.fraction_bits)
             spread = np.minimum(spreads, np.uint64(one.bit_length() - 1))[
                 choices.astype(np.uint8) % 8

@@ -157,7 +157,7 @@ def _binades_in(fmt: Format, keys: KeyRange) -> list[KeyRange]:
     """Runs of keys from one power of two to the next, subnormals and integers too."""
     if isinstance(fmt, FloatFormat):
         sizes = [1 << power for power in range(fmt.fraction_bits)]
-        sizes += range(fmt.min_normal_bits, fmt.sign_bit, fmt.min_normal_bits)
+        sizes += range(1 << fmt.fraction_bits, fmt.mask + 1, 1 << fmt.fraction_bits)
     else:
         sizes = [1 << power for power in range(fmt.width)]
     cuts = {fmt.key(0) + sign * size for size in (0, *sizes) for sign in (1, -1)}

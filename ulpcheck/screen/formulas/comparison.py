@@ -51,18 +51,19 @@ def _predicate(test: Kernel) -> Tiers:
     return in_tiers(truth)
 
 
-def _extreme(sign: float) -> Tiers:
+def _extreme(sign: float, alike_below: float) -> Tiers:
     @helper
     def extreme(x: f64, y: f64) -> Estimate:
         chosen = exactly(x if sign * x > sign * y or isnan(y) else y)
         lenient = or_nan(chosen, isnan(x) != isnan(y) and (is_signalling(x) or is_signalling(y)))
-        return unknown() if x == y and bits(x) != bits(y) else lenient
+        either = x == y or (abs(x) < alike_below and abs(y) < alike_below)
+        return unknown() if either and bits(x) != bits(y) else lenient
 
     return in_tiers(extreme)
 
 
-def _nextafter(fmt: FloatFormat) -> Tiers:
-    least, least_normal, largest = fmt.value(1), 2.0**fmt.emin, fmt.value(fmt.max_bits)
+def _nextafter(fmt: FloatFormat, may_leap: bool) -> Tiers:
+    least, least_normal, largest = fmt.least, 2.0**fmt.emin, fmt.largest
     epsilon = 2.0**-fmt.fraction_bits
 
     @helper
@@ -74,6 +75,8 @@ def _nextafter(fmt: FloatFormat) -> Tiers:
         moved = size + step if outward else min(size - step, f64(largest))
         moved = f64(math.inf) if moved > largest else moved
         result = copysign(f64(least), y) if x == 0 else copysign(moved, x)
+        if may_leap and x == 0:
+            return unknown()
         return exactly(x + y if isnan(x) or isnan(y) else y if x == y else result)
 
     return in_tiers(neighbour)
@@ -86,7 +89,6 @@ FORMULAS: Formulas = {
     "isnan": _predicate(isnan),
     "signbit": _predicate(signbit),
     "isinf": in_tiers(infinite),
-    "fmax": _extreme(1.0),
-    "fmin": _extreme(-1.0),
+    "extreme": _extreme,
     "nextafter": _nextafter,
 }

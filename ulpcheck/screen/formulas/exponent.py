@@ -2,7 +2,8 @@
 
 import math
 
-from ulpcheck.functions.model import FAR
+from ulpcheck.functions.exponent import INT_MAX
+from ulpcheck.functions.model import FAR, Dialect
 from ulpcheck.language import (
     Integer,
     f64,
@@ -10,17 +11,20 @@ from ulpcheck.language import (
     i32,
     i64,
     isfinite,
+    isnan,
     to_i64,
 )
 from ulpcheck.screen.formulas.doubledouble import split
 from ulpcheck.screen.formulas.estimate import (
+    ASK_MPMATH,
     KNOWN,
     UNDEFINED,
     Estimate,
     Status,
     exactly,
+    unknown,
 )
-from ulpcheck.screen.formulas.model import Formulas, in_tiers
+from ulpcheck.screen.formulas.model import Formulas, Tiers, in_tiers
 from ulpcheck.screen.formulas.scaling import ordinary, rescaled
 
 
@@ -30,16 +34,29 @@ def frexp_fraction(x: f64) -> Estimate:
     return exactly(0.5 * significand if ordinary(x) else x)
 
 
-@helper
-def frexp_exponent(x: f64) -> tuple[i64, Status]:
-    _, exponent = split(x)
-    return i64(0) if x == 0 else exponent + 1, KNOWN if isfinite(x) else UNDEFINED
+def _frexp_exponent(is_total: bool) -> Tiers:
+    otherwise = KNOWN if is_total else UNDEFINED
+
+    @helper
+    def frexp_exponent(x: f64) -> tuple[i64, Status]:
+        _, exponent = split(x)
+        return exponent + 1 if ordinary(x) else i64(0), KNOWN if isfinite(x) else otherwise
+
+    return in_tiers(frexp_exponent)
 
 
-@helper
-def integer_exponent(x: f64) -> tuple[i64, Status]:
-    _, exponent = split(x)
-    return exponent, KNOWN if ordinary(x) else UNDEFINED
+def _ilogb(dialect: Dialect) -> Tiers:
+    at_nan = KNOWN if dialect == "cuda" else UNDEFINED
+    at_zero = ASK_MPMATH if dialect == "opencl" else at_nan
+
+    @helper
+    def integer_exponent(x: f64) -> tuple[i64, Status]:
+        if isnan(x) or x == 0:
+            return i64(-INT_MAX - 1), at_zero if x == 0 else at_nan
+        _, exponent = split(x)
+        return exponent if isfinite(x) else i64(INT_MAX), KNOWN
+
+    return in_tiers(integer_exponent)
 
 
 @helper
@@ -48,18 +65,25 @@ def float_exponent(x: f64) -> Estimate:
     return exactly(f64(i32(exponent)) if ordinary(x) else f64(-math.inf) if x == 0 else abs(x))
 
 
-@helper
-def times_power_of_two(x: f64, n: Integer) -> Estimate:
-    significand, exponent = split(x)
-    shift = to_i64(min(max(f64(n), f64(-FAR)), f64(FAR)))
-    moved = rescaled((significand, f64(0.0), f64(0.0), exponent), shift)
-    return moved if ordinary(x) else exactly(x)
+def _ldexp(emin: int | None) -> Tiers:
+    may_flush, least = emin is not None, emin or 0
+
+    @helper
+    def times_power_of_two(x: f64, n: Integer) -> Estimate:
+        significand, exponent = split(x)
+        shift = to_i64(min(max(f64(n), f64(-FAR)), f64(FAR)))
+        if may_flush and shift < least and exponent + shift >= least:
+            return unknown()
+        moved = rescaled((significand, f64(0.0), f64(0.0), exponent), shift)
+        return moved if ordinary(x) else exactly(x)
+
+    return in_tiers(times_power_of_two)
 
 
 FORMULAS: Formulas = {
     "frexp fraction": in_tiers(frexp_fraction),
-    "frexp exponent": in_tiers(frexp_exponent),
+    "frexp exponent": _frexp_exponent,
     "logb": in_tiers(float_exponent),
-    "ilogb": in_tiers(integer_exponent),
-    "ldexp": in_tiers(times_power_of_two),
+    "ilogb": _ilogb,
+    "ldexp": _ldexp,
 }

@@ -21,6 +21,7 @@ from ulpcheck.screen.formulas.estimate import (
     Estimate,
     Status,
     exactly,
+    unknown,
 )
 from ulpcheck.screen.formulas.model import Formulas, Kernel, Tiers, in_tiers
 
@@ -57,12 +58,18 @@ def _as_integer(direction: str, fmt: IntFormat) -> Tiers:
 
 
 @helper
+def nearest_unless_tied(x: f64) -> Estimate:
+    return unknown() if abs(x - trunc(x)) == 0.5 else exactly(rint(x))
+
+
+@helper
 def fraction_part(x: f64) -> Estimate:
     return exactly(copysign(f64(0.0) if isinf(x) else x - trunc(x), x))
 
 
 FORMULAS: Formulas = {
     "whole float": _as_float,
+    "whole float, tie either way": in_tiers(nearest_unless_tied),
     "whole integer": _as_integer,
     "modf fraction": in_tiers(fraction_part),
 }

@@ -2,7 +2,6 @@
 
 import math
 
-from ulpcheck.functions.remainders import QUOTIENT_MODULUS
 from ulpcheck.language import (
     Bool,
     copysign,
@@ -16,13 +15,14 @@ from ulpcheck.language import (
 from ulpcheck.screen.formulas.doubledouble import power_of_two, split
 from ulpcheck.screen.formulas.elementary import nearest_integer
 from ulpcheck.screen.formulas.estimate import (
+    ASK_MPMATH,
     KNOWN,
     UNDEFINED,
     Estimate,
     Status,
     exactly,
 )
-from ulpcheck.screen.formulas.model import Formulas, in_tiers
+from ulpcheck.screen.formulas.model import Formulas, Tiers, in_tiers
 from ulpcheck.screen.formulas.scaling import ordinary
 
 # So many quotient bits at a time leave the rounded estimate of them within 0.7 of the truth.
@@ -76,18 +76,24 @@ def nearest_rest(x: f64, y: f64) -> Estimate:
     return rest_of_division(x, y, True)
 
 
-@helper
-def low_quotient(x: f64, y: f64) -> tuple[i64, Status]:
-    if not (ordinary(x) and ordinary(y)):
-        return i64(0), KNOWN if isfinite(x) and abs(y) > 0 else UNDEFINED
-    _, _, quotient = long_division(x, y, True)
-    # A bit above the residue keeps the sign of a quotient that is not zero.
-    residue = quotient & (QUOTIENT_MODULUS - 1) | (QUOTIENT_MODULUS if 2.0 * abs(x) > abs(y) else 0)
-    return -residue if signbit(x) != signbit(y) else residue, KNOWN
+def _quotient(modulus: int, is_total: bool) -> Tiers:
+    # The rule compares residues, and where the remainder is NaN only 0 itself will do.
+    otherwise = ASK_MPMATH if is_total else UNDEFINED
+
+    @helper
+    def low_quotient(x: f64, y: f64) -> tuple[i64, Status]:
+        if not (ordinary(x) and ordinary(y)):
+            return i64(0), KNOWN if isfinite(x) and abs(y) > 0 else otherwise
+        _, _, quotient = long_division(x, y, True)
+        # A bit above the residue keeps the sign of a quotient that is not zero.
+        residue = quotient & (modulus - 1) | (modulus if 2.0 * abs(x) > abs(y) else 0)
+        return -residue if signbit(x) != signbit(y) else residue, KNOWN
+
+    return in_tiers(low_quotient)
 
 
 FORMULAS: Formulas = {
     "fmod": in_tiers(truncated_rest),
     "remainder": in_tiers(nearest_rest),
-    "remquo quotient": in_tiers(low_quotient),
+    "remquo quotient": _quotient,
 }
