@@ -7,13 +7,19 @@ from ulpcheck.routines.ascend.common import EXPONENT_MASK, FRACTION_MASK, NAN, Z
 
 @routine(function="fma")
 def fmaf(x: f32, y: f32, z: f32) -> f32:
-    """The fused multiply-add instruction."""
+    """The fused multiply-add instruction.
+
+    Sampled: max error at least 0.5 ULP. Witness: 0.5 at (1e-45, -0.5, -0).
+    """
     return fma(x, y, z)
 
 
 @routine(function="div")
 def fdividef(x: f32, y: f32) -> f32:
-    """The division instruction."""
+    """The division instruction.
+
+    Sampled: max error at least 0.5 ULP. Witness: 0.5 at (1e-45, 2).
+    """
     return hw.divide(x, y)
 
 
@@ -48,6 +54,8 @@ def fmodf(x: f32, y: f32) -> f32:
     """Binary long division in floats, which is exact for a normal y.
 
     Defect: wrong for most subnormal y, and the result can exceed y.
+
+    Sampled: max error at least 8.389e+6 ULP. Witness: 8.389e+6 at (1.1754942e-38, 1e-45).
     """
     if not isfinite(x) or isnan(y) or y == 0.0:
         return NAN
@@ -61,6 +69,9 @@ def remquof(x: f32, y: f32) -> tuple[f32, i32]:
 
     Defects: wrong for most subnormal y. When |x / y| is 1, 2, 4, ..., an early exit gives the
     quotient 0, and +0 even for a negative x.
+
+    Sampled: max error at least 8.389e+6 ULP, mismatches aside.
+    Witness: 8.389e+6 at (1.1754942e-38, 1e-45).
     """
     if not isfinite(x) or isnan(y) or y == 0.0:
         return NAN, i32(0)
@@ -84,6 +95,9 @@ def remainderf(x: f32, y: f32) -> f32:
     """remquof without the quotient.
 
     Defects: wrong for most subnormal y; +0 in place of -0 when |x / y| is 1, 2, 4, ...
+
+    Sampled: max error at least 8.389e+6 ULP, mismatches aside.
+    Witness: 8.389e+6 at (1.1754942e-38, 1e-45).
     """
     remainder, _ = remquof(x, y)
     return remainder

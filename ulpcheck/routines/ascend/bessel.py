@@ -137,6 +137,8 @@ def j0f(x: f32) -> f32:
 
     Defects: the phase is rounded to f32, so the error is absolute near zeros. From about 1e8 its
     reduction can fail, with results far above 1. Past 1e13 the result is 0. j0f(0) is not 1.
+
+    Exhaustive: max error at most 3.673e+47 ULP. Witness: 3.673e+47 at (7.062691e+12).
     """
     size = abs(x)
     if size > CUTOFF:
@@ -152,6 +154,9 @@ def j1f(x: f32) -> f32:
     """A polynomial with three zeros factored out up to 8, then amplitude and phase.
 
     Defects: those of j0f above 8, where a failed reduction can reach infinity. -0 gives +0.
+
+    Exhaustive: max error at most 1.747e+50 ULP, mismatches aside.
+    Witness: 1.747e+50 at (7.7764294e+12).
     """
     size = abs(x)
     if size > CUTOFF and isfinite(size):
@@ -171,6 +176,9 @@ def y0f(x: f32) -> f32:
     """(2 / pi) J0 ln x plus a polynomial below 0.5, two fits up to 8, then amplitude and phase.
 
     Defects: those of j0f above 8, where a failed reduction can reach infinity.
+
+    Exhaustive: max error at most 1.747e+50 ULP, mismatches aside.
+    Witness: 1.747e+50 at (7.7764294e+12).
     """
     if x < 0.0:
         return NAN
@@ -192,6 +200,8 @@ def y1f(x: f32) -> f32:
     """(2 / pi)(J1 ln x - 1 / x) plus a polynomial below 1.2, two fits to 8, amplitude and phase.
 
     Defects: those of j0f above 8.
+
+    Exhaustive: max error at most 3.673e+47 ULP. Witness: 3.673e+47 at (7.062691e+12).
     """
     if x < 0.0:
         return NAN

@@ -74,7 +74,10 @@ BIASED_ROUNDER = ROUNDER + BIAS
 
 @routine(function="erf")
 def erff(x: f32) -> f32:
-    """An odd polynomial below 1.00296; above, 1 - 2^p with a polynomial p."""
+    """An odd polynomial below 1.00296; above, 1 - 2^p with a polynomial p.
+
+    Exhaustive: max error at most 1.138 ULP. Witness: 1.138 at (1.0084884).
+    """
     size = abs(x)
     if size >= 1.00296:
         return merge_sign(1.0 - exp2f(fma(horner(size, ERF_FAR), -size, -size)), x)
@@ -107,6 +110,8 @@ def erfcf(x: f32) -> f32:
 
     Defect: the power of two that is split off the exponential is 2^ceil(x), where it should be
     near e^(-x^2). What remains is large, and rounding it costs over 100 ULP near x = 7.7.
+
+    Exhaustive: max error at most 124.9 ULP. Witness: 124.9 at (7.6858907).
     """
     size = abs(x)
     if size > ERFC_UNDERFLOW:
@@ -133,7 +138,10 @@ def twice_exp_of_square(x: f32) -> f32:
 
 @routine(function="erfcx")
 def erfcxf(x: f32) -> f32:
-    """A polynomial to 10.055 and the asymptotic series above; 2 e^(x^2) - erfcx(-x) below 0."""
+    """A polynomial to 10.055 and the asymptotic series above; 2 e^(x^2) - erfcx(-x) below 0.
+
+    Exhaustive: max error at most 3.389 ULP, mismatches aside. Witness: 3.389 at (0.03531638).
+    """
     if x < ERFCX_OVERFLOW:
         return INFINITY
     if x < ERFC_UNDERFLOW:
@@ -154,7 +162,10 @@ def inverse_tail(depth: f32, coefficients: tuple[f32, ...], negative: bool) -> f
 
 @routine(function="erfinv")
 def erfinvf(x: f32) -> f32:
-    """A polynomial in w = -log2(1 - x^2) up to w = 8.2, then one in 1 / sqrt(w)."""
+    """A polynomial in w = -log2(1 - x^2) up to w = 8.2, then one in 1 / sqrt(w).
+
+    Exhaustive: max error at most 2.913 ULP. Witness: 2.913 at (-0.9952394).
+    """
     depth = -log2f(fma(x, -x, 1.0))
     if depth > 8.2:
         return merge_sign(inverse_tail(depth, ERFINV_TAIL, False), x)
@@ -163,7 +174,10 @@ def erfinvf(x: f32) -> f32:
 
 @routine(function="erfcinv")
 def erfcinvf(x: f32) -> f32:
-    """erfinvf's central polynomial at 1 - x, and a longer one within 0.0034 of either end."""
+    """erfinvf's central polynomial at 1 - x, and a longer one within 0.0034 of either end.
+
+    Exhaustive: max error at most 3.266 ULP. Witness: 3.266 at (0.00487151).
+    """
     mirrored = 2.0 - x
     if x >= 0.0034 and x <= 1.9966:
         slope = horner(-log2f(mirrored * x), INVERSE_CENTRE)
@@ -177,6 +191,8 @@ def normcdff(x: f32) -> f32:
     """erfcf(-x / sqrt(2)) / 2. From -1 down, the argument's rounding is made good.
 
     Defect: erfcf's error, over 100 ULP near x = -11.
+
+    Exhaustive: max error at most 124.8 ULP. Witness: 124.8 at (-10.869491).
     """
     if abs(x) > 14.5:
         x = copysign(14.5, x)
@@ -192,5 +208,8 @@ def normcdff(x: f32) -> f32:
 
 @routine(function="normcdfinv")
 def normcdfinvf(x: f32) -> f32:
-    """-sqrt(2) erfcinvf(2x)."""
+    """-sqrt(2) erfcinvf(2x).
+
+    Exhaustive: max error at most 4.744 ULP. Witness: 4.744 at (1.8529729e-15).
+    """
     return fma(erfcinvf(x + x), -ROOT_TWO, 0.0)

@@ -10,25 +10,37 @@ SUBNORMAL_LIFT = f32(23.0)  # e^23 times any subnormal is normal.
 
 @routine(function="exp")
 def expf(x: f32) -> f32:
-    """The exp instruction."""
+    """The exp instruction.
+
+    Exhaustive: max error at most 0.5 ULP. Witness: 0.5 at (-2.9802322e-08).
+    """
     return hw.exp(x)
 
 
 @routine(function="pow")
 def powf(x: f32, y: f32) -> f32:
-    """The power instruction."""
+    """The power instruction.
+
+    Sampled: max error at least 0.5 ULP. Witness: 0.5 at (2.646978e-23, 2).
+    """
     return hw.pow(x, y)
 
 
 @routine(function="exp2")
 def exp2f(x: f32) -> f32:
-    """The power instruction, with base 2."""
+    """The power instruction, with base 2.
+
+    Exhaustive: max error at most 0.5001 ULP. Witness: 0.5001 at (-0.029743774).
+    """
     return hw.pow(TWO, x)
 
 
 @routine(function="exp10")
 def exp10f(x: f32) -> f32:
-    """The power instruction, with base 10."""
+    """The power instruction, with base 10.
+
+    Exhaustive: max error at most 0.5 ULP. Witness: 0.5 at (-45.1545).
+    """
     return hw.pow(TEN, x)
 
 
@@ -37,13 +49,19 @@ def expm1f(x: f32) -> f32:
     """The rounded e^x, minus 1.
 
     Defect: the difference cancels near 0, so a tiny x gives +0, and so does -0.
+
+    Exhaustive: max error at most 1.678e+7 ULP, mismatches aside.
+    Witness: 1.678e+7 at (-2.3509887e-38).
     """
     return expf(x) - 1.0
 
 
 @routine(function="log")
 def logf(x: f32) -> f32:
-    """The log instruction. A subnormal is first multiplied by e^23."""
+    """The log instruction. A subnormal is first multiplied by e^23.
+
+    Exhaustive: max error at most 0.5129 ULP. Witness: 0.5129 at (6.63275e-40).
+    """
     if x > 0.0 and x < SMALLEST_NORMAL:
         return hw.log(expf(SUBNORMAL_LIFT) * x) - SUBNORMAL_LIFT
     return hw.log(x)
@@ -54,13 +72,18 @@ def log2f(x: f32) -> f32:
     """ln x / ln 2.
 
     Defect: both logarithms are rounded, so some powers of two, such as 8192, give no integer.
+
+    Exhaustive: max error at most 1.282 ULP. Witness: 1.267 at (253.52722).
     """
     return hw.divide(logf(x), hw.log(TWO))
 
 
 @routine(function="log10")
 def log10f(x: f32) -> f32:
-    """ln x / ln 10, with both logarithms rounded."""
+    """ln x / ln 10, with both logarithms rounded.
+
+    Exhaustive: max error at most 1.602 ULP. Witness: 1.601 at (9964.925).
+    """
     return hw.divide(logf(x), hw.log(TEN))
 
 
@@ -69,5 +92,8 @@ def log1pf(x: f32) -> f32:
     """The logarithm of the rounded 1 + x.
 
     Defect: the sum drops the low bits of a small x, so a tiny x gives +0, and so does -0.
+
+    Exhaustive: max error at most 1.678e+7 ULP, mismatches aside.
+    Witness: 1.678e+7 at (2.3509887e-38).
     """
     return logf(1.0 + x)

@@ -199,6 +199,8 @@ def tgammaf(x: f32) -> f32:
 
     Defect: |x| is clamped to 41.1 before the reflection's sine, so results that underflow are +0
     even where gamma is negative.
+
+    Exhaustive: max error at most 5.595 ULP, mismatches aside. Witness: 5.595 at (-22.782022).
     """
     if x == 0.0:
         return reciprocal(x)
@@ -232,6 +234,8 @@ def lgammaf(x: f32) -> f32:
     """Four fitted pieces, Stirling's series from 7.8, and the reflection formula below 0.
 
     Defect: the reflection cancels beside the zeros below -2, where no digit need be right.
+
+    Exhaustive: max error at most 1.348e+7 ULP. Witness: 1.348e+7 at (-2.4570248).
     """
     if isinf(x) or (x <= 0.0 and floor(x) == x):
         return INFINITY

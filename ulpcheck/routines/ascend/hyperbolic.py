@@ -16,6 +16,8 @@ def sinhf(x: f32) -> f32:
     """Six Taylor terms up to 0.1, then e^(x - ln 2) - e^(-x - ln 2).
 
     Rounding the exponent costs tens of ULP at large |x|.
+
+    Exhaustive: max error at most 24.91 ULP, mismatches aside. Witness: 24.91 at (67.235275).
     """
     if abs(x) > SERIES_LIMIT:
         return expf(x - LN2) - expf(-x - LN2)
@@ -27,6 +29,8 @@ def coshf(x: f32) -> f32:
     """h + 1 / 4h, with h = e^(|x| - ln 2).
 
     Rounding the exponent costs tens of ULP at large |x|.
+
+    Exhaustive: max error at most 24.91 ULP, mismatches aside. Witness: 24.91 at (67.235275).
     """
     half = expf(abs(x) - LN2)
     return half + hw.divide(f32(0.25), half)
@@ -37,6 +41,9 @@ def tanhf(x: f32) -> f32:
     """1 - 2 / (e^2x + 1).
 
     Defect: the difference cancels near 0, so a tiny x gives +0, and so does -0.
+
+    Exhaustive: max error at most 2.098e+7 ULP, mismatches aside.
+    Witness: 2.098e+7 at (-4.4703487e-08).
     """
     return 1.0 - hw.divide(TWO, expf(2.0 * x) + 1.0)
 
@@ -46,6 +53,8 @@ def asinhf(x: f32) -> f32:
     """Eight Taylor terms up to 0.1, then ln(|x| + sqrt(x^2 + 1)) with x's sign.
 
     Defect: the square overflows, so the result is infinite from |x| = 2^64.
+
+    Exhaustive: max error at most 18.35 ULP, mismatches aside. Witness: 18.35 at (0.10179025).
     """
     if abs(x) > SERIES_LIMIT:
         magnitude = logf(abs(x) + hw.sqrt(x * x + 1.0))
@@ -59,6 +68,8 @@ def acoshf(x: f32) -> f32:
 
     Defects: the square overflows, so the result is infinite from x = 2^64. Just above 1 the
     error is hundreds of ULP.
+
+    Exhaustive: max error at most 983.9 ULP, mismatches aside. Witness: 983.9 at (1.0000004).
     """
     if x < 1.0:
         return NAN
@@ -70,5 +81,8 @@ def atanhf(x: f32) -> f32:
     """ln((1 + x) / (1 - x)) / 2.
 
     Defect: the sums drop the low bits of a small x, so a tiny x gives +0, and so does -0.
+
+    Exhaustive: max error at most 1.678e+7 ULP, mismatches aside.
+    Witness: 1.678e+7 at (2.980232e-08).
     """
     return hw.divide(logf(hw.divide(1.0 + x, 1.0 - x)), TWO)

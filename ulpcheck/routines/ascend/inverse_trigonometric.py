@@ -21,6 +21,8 @@ def asinf(x: f32) -> f32:
     """Eight Taylor terms; above sqrt(1/2), of the complementary angle's sine.
 
     Defect: eight terms are too few near sqrt(1/2), where the error is hundreds of ULP.
+
+    Exhaustive: max error at most 936.9 ULP. Witness: 936.9 at (-0.7071194).
     """
     if abs(x) > 1.0:
         return NAN
@@ -35,6 +37,8 @@ def acosf(x: f32) -> f32:
     """pi/2 - asinf.
 
     Defects: asinf's error near sqrt(1/2), and cancellation near 1.
+
+    Exhaustive: max error at most 1268 ULP. Witness: 1268 at (0.99999994).
     """
     return HALF_PI - asinf(x)
 
@@ -51,6 +55,8 @@ def atanf(x: f32) -> f32:
 
     Defects: |x| is clamped to 10000, so the result stops 1e-4 short of pi/2. The sign is a
     smooth quotient, which sinks below 1 and shrinks the result for |x| below about 1e-30.
+
+    Exhaustive: max error at most 1.119e+7 ULP. Witness: 1.119e+7 at (2.3509886e-38).
     """
     if isnan(x):
         return x
@@ -73,6 +79,8 @@ def atan2f(y: f32, x: f32) -> f32:
 
     Defects: those of atanf. Signs come from comparisons, so -0 counts as +0, and a zero result
     is always +0.
+
+    Sampled: max error at least 2.636e+7 ULP, mismatches aside. Witness: 2.636e+7 at (-0, -1e-45).
     """
     if isnan(y) or isnan(x):
         return NAN

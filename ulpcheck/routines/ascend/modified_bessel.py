@@ -35,7 +35,10 @@ def asymptotic_growth(x: f32, coefficients: tuple[f32, ...]) -> f32:
 
 @routine(function="i0")
 def cyl_bessel_i0f(x: f32) -> f32:
-    """An even polynomial below 9, and the asymptotic form from there."""
+    """An even polynomial below 9, and the asymptotic form from there.
+
+    Exhaustive: max error at most 5.962 ULP. Witness: 5.962 at (8.884024).
+    """
     if abs(x) >= 9.0:
         return asymptotic_growth(abs(x), I0_FAR)
     return horner(x * x, I0_NEAR)
@@ -43,7 +46,10 @@ def cyl_bessel_i0f(x: f32) -> f32:
 
 @routine(function="i1")
 def cyl_bessel_i1f(x: f32) -> f32:
-    """An odd polynomial below 8.085, and the asymptotic form from there."""
+    """An odd polynomial below 8.085, and the asymptotic form from there.
+
+    Exhaustive: max error at most 4.987 ULP. Witness: 4.987 at (15.437062).
+    """
     if abs(x) >= 8.085:
         return copysign(asymptotic_growth(abs(x), I1_FAR), x)
     return horner(x * x, I1_NEAR) * x

@@ -9,7 +9,10 @@ DEFAULT_LENGTH = 5
 
 @routine(function="hypot")
 def hypotf(x: f32, y: f32) -> f32:
-    """larger * sqrt(1 + (smaller / larger)^2)."""
+    """larger * sqrt(1 + (smaller / larger)^2).
+
+    Sampled: max error at least 1.974 ULP. Witness: 1.993 at (-3.7830048, -1019.5085).
+    """
     if isinf(x) or isinf(y):
         return INFINITY
     if isnan(x) or isnan(y):
@@ -26,6 +29,8 @@ def rhypotf(x: f32, y: f32) -> f32:
     """1 / hypotf.
 
     Defect: 0 in place of a subnormal where the length overflows.
+
+    Sampled: max error at least 2.098e+6 ULP. Witness: 2.098e+6 at (-3.402717e+38, -2.6931918e+36).
     """
     return reciprocal(hypotf(x, y))
 
@@ -47,7 +52,10 @@ def scaled_norm(components: tuple[f32, ...]) -> f32:
 
 @routine(function="norm3d")
 def norm3df(a: f32, b: f32, c: f32) -> f32:
-    """Divide by the largest component, sum the squares with fma, and scale the root back."""
+    """Divide by the largest component, sum the squares with fma, and scale the root back.
+
+    Sampled: max error at least 2.428 ULP. Witness: 2.49 at (127.43727, 0.4254584, -0.2087092).
+    """
     length = scaled_norm((a, b, c))
     return NAN if length == 0.0 and isnan(a + b + c) else length
 
@@ -57,13 +65,20 @@ def rnorm3df(a: f32, b: f32, c: f32) -> f32:
     """1 / norm3df.
 
     Defect: 0 in place of a subnormal where the length overflows.
+
+    Sampled: max error at least 2.098e+6 ULP.
+    Witness: 2.098e+6 at (7.1797e-41, -3.4017102e+38, 8.703579e+36).
     """
     return reciprocal(norm3df(a, b, c))
 
 
 @routine(function="norm4d")
 def norm4df(a: f32, b: f32, c: f32, d: f32) -> f32:
-    """The method of norm3df, on four components."""
+    """The method of norm3df, on four components.
+
+    Sampled: max error at least 2.633 ULP.
+    Witness: 2.963 at (0.10143851, -63.361958, -0.35913938, 0.2797322).
+    """
     length = scaled_norm((a, b, c, d))
     return NAN if length == 0.0 and isnan(a + b + c + d) else length
 
@@ -73,6 +88,9 @@ def rnorm4df(a: f32, b: f32, c: f32, d: f32) -> f32:
     """1 / norm4df.
 
     Defect: 0 in place of a subnormal where the length overflows.
+
+    Sampled: max error at least 2.098e+6 ULP.
+    Witness: 2.098e+6 at (4.3167912e+35, 6.795342e-39, -4.612117e-12, 3.4028208e+38).
     """
     return reciprocal(norm4df(a, b, c, d))
 
@@ -83,6 +101,9 @@ def _make_normf(_length: int) -> Routine[[tuple[f32, ...]], f32]:
         """The method of norm3df, on any number of components.
 
         Defect: a NaN among zeros gives 0, on a device whose max instruction ignores NaN.
+
+        Sampled: max error at least 2.726 ULP, mismatches aside.
+        Witness: 3.185 at (-0.69511664, 29.602152, 0.28535563, 2.416259, 0.2001525).
         """
         return scaled_norm(components)
 
@@ -96,6 +117,10 @@ def _make_rnormf(_length: int) -> Routine[[tuple[f32, ...]], f32]:
 
         Defects: 0 in place of a subnormal where the length overflows. A NaN among zeros gives
         infinity, on a device whose max instruction ignores NaN.
+
+        Sampled: max error at least 2.098e+6 ULP, mismatches aside.
+        Witness: 2.098e+6 at (1.1483965e+38, 4.1808364e+37, 3.174348e+38, 1.7329247e+35,
+        -9.5436787e+36).
         """
         return reciprocal(scaled_norm(components))
 

@@ -19,13 +19,19 @@ THREE = f32(3.0)
 
 @routine(function="sqrt")
 def sqrtf(x: f32) -> f32:
-    """The square root instruction."""
+    """The square root instruction.
+
+    Exhaustive: max error at most 0.5 ULP. Witness: 0.5 at (4.701977e-38).
+    """
     return hw.sqrt(x)
 
 
 @routine(function="rsqrt")
 def rsqrtf(x: f32) -> f32:
-    """A square root, then a division, each rounded."""
+    """A square root, then a division, each rounded.
+
+    Exhaustive: max error at most 1.491 ULP. Witness: 1.491 at (0.00024565085).
+    """
     return reciprocal(hw.sqrt(x))
 
 
@@ -35,6 +41,8 @@ def cbrtf(x: f32) -> f32:
 
     Defects: a subnormal is read as if it had a leading 1. Five steps leave tens of ULP where the
     reduced argument is just under 8.
+
+    Exhaustive: max error at most 1.694e+9 ULP. Witness: 1.694e+9 at (1e-45).
     """
     if x == 0.0 or not isfinite(x):
         return x
@@ -52,6 +60,8 @@ def rcbrtf(x: f32) -> f32:
     """Five Newton steps from a power of two with minus a third of x's exponent.
 
     Defects: the start is too far off for a subnormal. -0 gives +infinity, and -infinity gives +0.
+
+    Exhaustive: max error at most 1.551e+7 ULP, mismatches aside. Witness: 1.551e+7 at (4.6e-44).
     """
     if isnan(x):
         return x

@@ -31,7 +31,10 @@ LARGEST_EXPONENT = f32(127)
 
 @routine(function="frexp")
 def frexpf(x: f32) -> tuple[f32, i32]:
-    """Split the fields. A subnormal is doubled until it reaches a half."""
+    """Split the fields. A subnormal is doubled until it reaches a half.
+
+    Exhaustive: no error.
+    """
     if x == 0.0 or not isfinite(x):
         return x, i32(0)
     exponent = exponent_field(x)
@@ -49,6 +52,8 @@ def ldexpf(x: f32, n: i32) -> f32:
     """Multiply by up to 2^30 or 2^-30 at a time.
 
     Defect: a subnormal result can be rounded twice, and end on the wrong neighbour.
+
+    Sampled: max error at least 0.75 ULP. Witness: 0.75 at (2.9999998, -151).
     """
     if x == 0.0 or not isfinite(x):
         return x
@@ -77,6 +82,9 @@ def scalbnf(x: f32, n: i32) -> f32:
 
     Defects: from |n| = 255 the first factor overflows, which gives infinity or 0 even where the
     result is in range. n = -2^31 has no magnitude, and gives infinity for 0.
+
+    Sampled: max error at least 4.195e+6 ULP, mismatches aside.
+    Witness: 4.195e+6 at (3.4028235e+38, -255).
     """
     if x == 0.0 or not isfinite(x):
         return x
@@ -93,6 +101,9 @@ def scalblnf(x: f32, n: i64) -> f32:
     """scalbnf, with its defects.
 
     Defect: only the low 32 bits of n are read.
+
+    Sampled: max error at least 2.429e+83 ULP, mismatches aside.
+    Witness: 2.429e+83 at (3.4028235e+38, -9223372036854775808).
     """
     return scalbnf(x, i32(n))
 
@@ -102,6 +113,8 @@ def logbf(x: f32) -> f32:
     """The exponent field, less its bias.
 
     Defect: -127 for every subnormal.
+
+    Exhaustive: max error at most 1.442e+6 ULP. Witness: 1.442e+6 at (1e-45).
     """
     if not isfinite(x):
         return abs(x)
@@ -115,5 +128,7 @@ def ilogbf(x: f32) -> i32:
     """logbf, converted with saturation. A NaN gives -2^31, as 0 does.
 
     Defect: -127 for every subnormal.
+
+    Exhaustive: max error at most 22 ULP. Witness: 22 at (1e-45).
     """
     return i32(-(2**31)) if isnan(x) else to_i32(logbf(x))

@@ -34,7 +34,10 @@ def small_sincos(r: f32) -> tuple[f32, f32]:
 
 @routine(function="sincos")
 def sincosf(x: f32) -> tuple[f32, f32]:
-    """Reduce by pi/2, evaluate both polynomials, and swap and negate them by quadrant."""
+    """Reduce by pi/2, evaluate both polynomials, and swap and negate them by quadrant.
+
+    Exhaustive: max error at most 2.7 ULP. Witness: 2.7 at (1.8950318e+31).
+    """
     r, quadrant = reduce_angle(x, SINE_LIMIT)
     sine, cosine = small_sincos(r)
     if quadrant & 2 != 0:
@@ -46,21 +49,30 @@ def sincosf(x: f32) -> tuple[f32, f32]:
 
 @routine(function="sin")
 def sinf(x: f32) -> f32:
-    """Reduce by pi/2 (Cody-Waite to 71476.0625, Payne-Hanek above), then a polynomial."""
+    """Reduce by pi/2 (Cody-Waite to 71476.0625, Payne-Hanek above), then a polynomial.
+
+    Exhaustive: max error at most 2.7 ULP. Witness: 2.7 at (1.8950318e+31).
+    """
     sine, _ = sincosf(x)
     return sine
 
 
 @routine(function="cos")
 def cosf(x: f32) -> f32:
-    """The reduction and polynomials of sinf, a quadrant further on."""
+    """The reduction and polynomials of sinf, a quadrant further on.
+
+    Exhaustive: max error at most 2.697 ULP. Witness: 2.53 at (-2.9211709e+20).
+    """
     _, cosine = sincosf(x)
     return cosine
 
 
 @routine(function="tan")
 def tanf(x: f32) -> f32:
-    """Reduce by pi/2, then a polynomial; in odd quadrants, its refined negative reciprocal."""
+    """Reduce by pi/2, then a polynomial; in odd quadrants, its refined negative reciprocal.
+
+    Exhaustive: max error at most 3.38 ULP. Witness: 3.12 at (9.797383e+20).
+    """
     r, quadrant = reduce_angle(x, TANGENT_LIMIT)
     square = r * r
     excess = square * horner(square, TANGENT)
@@ -80,6 +92,9 @@ def sinpif(x: f32) -> f32:
 
     Defects: integers do not give 0, a large x keeps no correct digit, and the product overflows
     to NaN above 1.08e38.
+
+    Exhaustive: max error at most 7.137e+44 ULP, mismatches aside.
+    Witness: 7.137e+44 at (4.1553977e+31).
     """
     return sinf(x * PI)
 
@@ -89,6 +104,9 @@ def cospif(x: f32) -> f32:
     """cosf of the rounded pi * x.
 
     Defects: those of sinpif, with the missed zeros at half-integers.
+
+    Exhaustive: max error at most 7.137e+44 ULP, mismatches aside.
+    Witness: 7.137e+44 at (-7132410.5).
     """
     return cosf(x * PI)
 
@@ -98,6 +116,9 @@ def sincospif(x: f32) -> tuple[f32, f32]:
     """sincosf of the rounded pi * x.
 
     Defects: those of sinpif and cospif.
+
+    Exhaustive: max error at most 7.137e+44 ULP, mismatches aside.
+    Witness: 7.137e+44 at (4.1553977e+31).
     """
     return sincosf(x * PI)
 
@@ -107,5 +128,8 @@ def tanpif(x: f32) -> f32:
     """tanf of the rounded pi * x.
 
     Defects: those of sinpif, and finite values at the poles.
+
+    Exhaustive: max error at most 3.546e+53 ULP, mismatches aside.
+    Witness: 3.086e+52 at (4.015348e+37).
     """
     return tanf(x * PI)

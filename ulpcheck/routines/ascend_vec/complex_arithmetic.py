@@ -9,12 +9,21 @@ from ulpcheck.routines import hw
 def _in_format(part: Any, suffix: str) -> tuple[Routine, ...]:
     @routine(function="cadd", name=f"cadd_{suffix}")
     def add(a: part, b: part, c: part, d: part) -> tuple[part, part]:
-        """One rounded sum for each part."""
+        """One rounded sum for each part.
+
+        cadd_f16: Sampled: max error at least 0.5 ULP. Witness: 0.5 at (0, 1.5, 0, 1.001).
+        cadd_f32: Sampled: max error at least 0.5 ULP. Witness: 0.5 at (0, 1.5, 0, 1.0000001).
+        """
         return a + c, b + d
 
     @routine(function="csub", name=f"csub_{suffix}")
     def subtract(a: part, b: part, c: part, d: part) -> tuple[part, part]:
-        """One rounded difference for each part."""
+        """One rounded difference for each part.
+
+        csub_f16: Sampled: max error at least 0.5 ULP.
+        Witness: 0.5 at (6e-08, 5.4e-07, 0.0001624, 2.605e-05).
+        csub_f32: Sampled: max error at least 0.5 ULP. Witness: 0.5 at (1e-45, -1, 1, 8388607.5).
+        """
         return a - c, b - d
 
     @routine(function="cmul", name=f"cmul_{suffix}")
@@ -23,6 +32,11 @@ def _in_format(part: Any, suffix: str) -> tuple[Routine, ...]:
 
         Defects: a product may overflow where the part would not. An infinite operand can give NaN
         in both parts.
+
+        cmul_f16: Sampled: max error at least 15.95 ULP, mismatches aside.
+        Witness: 16 at (-1, 32768, -512, 2).
+        cmul_f32: Sampled: max error at least 1.62 ULP, mismatches aside.
+        Witness: 1.625 at (5.660288, -9.380119, 3.5353658, 0.9175159).
         """
         return a * c - b * d, b * c + a * d
 
@@ -32,6 +46,11 @@ def _in_format(part: Any, suffix: str) -> tuple[Routine, ...]:
 
         Defects: the denominator overflows for a huge divisor, and its reciprocal for a tiny one.
         Infinities are not recovered: a finite value over inf + inf i is NaN, not zero.
+
+        cdiv_f16: Sampled: max error at least 2048 ULP, mismatches aside.
+        Witness: 2048 at (32768, 0.0002441, 65472, 2047).
+        cdiv_f32: Sampled: max error at least 1.678e+7 ULP, mismatches aside.
+        Witness: 1.678e+7 at (1.0285498e+19, 3.4028233e+38, 3.4028233e+38, 3.4028235e+38).
         """
         if c == 0 and d == 0:
             return hw.divide(a, abs(c)), hw.divide(b, abs(d))

@@ -98,6 +98,8 @@ def div_precise_f32(x: f32, y: f32) -> f32:
 
     Defects: for dividends below about 2^-107 the residuals underflow and tie, and the tie moves a
     right quotient one step down. A quotient midway between subnormals goes down too, not to even.
+
+    Sampled: max error at least 1.5 ULP. Witness: 1.5 at (4e-45, 0.04958678).
     """
     return least_residual(x, y)
 
@@ -108,6 +110,8 @@ def div_0ulp_f32(x: f32, y: f32) -> f32:
 
     Defects: the largest subnormal operand is taken for a normal one. Quotients underflow to zero a
     binade too early, and subnormal ones are rounded twice.
+
+    Sampled: max error at least 1 ULP. Witness: 1.5 at (-1.1754942e-38, 2.6474352e-23).
     """
     return divide_significands(x, y, least_residual, 23, 127, -23)
 
@@ -117,6 +121,8 @@ def div_1ulp_f32(x: f32, y: f32) -> f32:
     """The divider's quotient of the significands, times a power of two.
 
     Defects: those of div_0ulp_f32, at the largest subnormal operand and in subnormal results.
+
+    Sampled: max error at least 1 ULP. Witness: 1.5 at (-1.1754942e-38, 2.6474352e-23).
     """
     return divide_significands(x, y, hw.divide, 23, 127, -23)
 
@@ -126,5 +132,7 @@ def div_1ulp_f16(x: f16, y: f16) -> f16:
     """The divider's quotient of the significands, times a power of two.
 
     Defects: those of div_0ulp_f32, at the largest subnormal operand and in subnormal results.
+
+    Sampled: max error at least 1.344 ULP. Witness: 1.477 at (6.1e-05, 7.75e-06).
     """
     return divide_significands(x, y, hw.divide, 10, 15, -9)

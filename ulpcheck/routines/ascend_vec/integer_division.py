@@ -54,6 +54,8 @@ def div_u64(x: u64, y: u64) -> u64:
     """A float reciprocal, two integer Newton steps and up to two corrections of the quotient.
 
     From y = 2^63 up, a comparison gives the answer. A zero divisor gives all ones.
+
+    Sampled: no error.
     """
     if y == 0:
         return ~y
@@ -68,6 +70,9 @@ def div_s64(x: i64, y: i64) -> i64:
 
     Defect: the magnitude of y = -2^63 still reads as negative, which spoils the reciprocal. The
     result is then about -x / 2.
+
+    Sampled: max error at least 4.612e+18 ULP.
+    Witness: 4.612e+18 at (9223372036854775806, -9223372036854775808).
     """
     if y == 0:
         return ~y

@@ -72,6 +72,8 @@ def j1f(x: f32) -> f32:
     """Eight polynomials of degree 8 for |x| up to 12.515625, then amplitude and phase.
 
     Defects: beyond the polynomials the error is small only in absolute terms, and -0 gives +0.
+
+    Exhaustive: max error at most 7.529e+7 ULP, mismatches aside. Witness: 1.558e+7 at (244243.9).
     """
     size = abs(x)
     if size <= J1_ENDS[-1]:
@@ -89,6 +91,8 @@ def y1f(x: f32) -> f32:
     """The pole, a logarithm and j1f below 0.5; 17 polynomials to 12.5625; then amplitude and phase.
 
     Defects: beyond the polynomials the error is small only in absolute terms, and -0 gives +inf.
+
+    Exhaustive: max error at most 9.344e+7 ULP, mismatches aside. Witness: 1.566e+7 at (33658.24).
     """
     if x < 0:
         return f32(math.nan)

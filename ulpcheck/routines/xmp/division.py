@@ -28,6 +28,8 @@ def approx32(d: u32) -> u32:
     """ceil(2^64 / d) - 2^32 for a normalised d, by one 64-bit division; all ones for d = 2^31.
 
     The original divides by zero at d = 0, where this model returns 2.
+
+    Exhaustive: no error.
     """
     if d == 0x80000000:
         return ALL_ONES
@@ -39,6 +41,8 @@ def div32(hi: u32, lo: u32, d: u32, approx: u32) -> u32:
     """floor(hi:lo / d), saturated to a word, for a normalised d and approx = approx32(d).
 
     The reciprocal gives an overestimate, which is lowered at most twice.
+
+    Sampled: no error.
     """
     return quotient_word(join(hi, lo), d, approx)
 
@@ -48,6 +52,8 @@ def sqrtq32(hi: u32, lo: u32, d: u32, approx: u32) -> u32:
     """floor((hi:lo + 1) * 2^31 / d), saturated to a word, by the method of div32.
 
     It needs hi:lo < 2^64 - 1 as well: there the increment wraps, and the result is 0.
+
+    Sampled: no error.
     """
     successor = join(hi, lo) + 1
     if successor >= 1 << 33:
