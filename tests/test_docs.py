@@ -5,7 +5,8 @@ Each page runs from top to bottom in a scratch folder that holds examples/ and c
 | Block                          | What happens                                                  |
 |--------------------------------|---------------------------------------------------------------|
 | first line `# file: NAME`      | It is saved under that name (`// file: NAME` too)             |
-| ```console                     | Each line after `$ ` is run by the shell; the rest is output  |
+| ```console                     | Each line after `$ ` is run by the shell, and must print the  |
+|                                | lines below it, if any. A line `...` stands for any others    |
 | ```python                      | It is run, after the page's earlier ones                      |
 | ```sh, or any other            | It is not run, but `ulpcheck` commands in it must parse       |
 
@@ -46,7 +47,15 @@ def is_present(name):
     return bool(is_module or shutil.which(name) or ctypes.util.find_library(name))
 
 
-def run_command(line, folder):
+def assert_printed(shown, printed):
+    """Each run of shown lines is in the output, whole and in order."""
+    rest = f"\n{printed}"
+    for part in filter(None, (part.strip("\n") for part in re.split(r"(?m)^\.\.\.$", shown))):
+        assert f"\n{part}\n" in rest, f"the manual shows\n{part}\nbut it printed\n{printed}"
+        rest = rest.partition(part)[2]
+
+
+def run_command(line, folder, shown=""):
     expected = re.search(r"#.*\bexits (\d+)", line)
     # Pages and plots have their own tests, and would triple the time of these.
     command = line.replace("ulpcheck run ", "ulpcheck run --jobs 1 --no-report ")
@@ -60,6 +69,14 @@ def run_command(line, folder):
     )
     assert done.returncode == int(expected[1] if expected else 0), f"{line}\n{done.stderr}"
     assert "Traceback" not in done.stderr, f"{line}\n{done.stderr}"
+    assert_printed(shown, done.stdout + done.stderr)
+
+
+@pytest.mark.parametrize("shown", ["Max 1.5", "Max 1.51\nc", "c\n...\na"])
+def test_output_that_differs_from_the_manual_is_seen(shown):
+    assert_printed("a\n...\nc", printed := "a\nMax 1.51\nb\nc\n")
+    with pytest.raises(AssertionError, match="the manual shows"):
+        assert_printed(shown, printed)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -74,12 +91,13 @@ def test_examples_run(page, tmp_path):
         elif language == "python":
             script += f"{text}\n"
         elif language == "console":
-            for line in re.findall(r"^\$ (.*)", text.replace("\\\n", ""), re.MULTILINE):
+            for exchange in re.split(r"(?m)^\$ ", text.replace("\\\n", ""))[1:]:
+                line, _, shown = exchange.partition("\n")
                 needs = re.findall(r"#.*\bneeds ([\w+.-]+)", line)
                 missing = {name for name in needs if not is_present(name)}
                 absent |= missing
                 if not missing:
-                    run_command(line, tmp_path)
+                    run_command(line, tmp_path, shown)
     if script:
         (tmp_path / "page.py").write_text(script, encoding="utf-8")
         run_command("python page.py", tmp_path)
