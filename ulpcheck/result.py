@@ -120,9 +120,10 @@ class Failure(Struct, kw_only=True):
     args: list[str] = []  # The input at fault, if one was found.
 
 
-class Gate(Struct, kw_only=True):
+class Gate(Struct, kw_only=True, omit_defaults=True):
     passed: bool
     reasons: list[str]
+    sample: str = ""  # For a pass on a sample or a search: how few inputs, and the stronger run.
 
 
 class Machine(Struct, kw_only=True):
@@ -242,6 +243,8 @@ def load_result(path: Path) -> Result:
         return msgspec.json.decode(text, type=Result)
     except OSError as error:
         raise UsageError(f"cannot read {file}: {error.strerror}; name a result.json") from None
+    except RecursionError:
+        raise UsageError(f"{file} nests too deep to be a result; name a result.json") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise UsageError(
             f"{file} is not a result ({error}); name a result.json as `ulpcheck run` wrote it"

@@ -92,8 +92,8 @@ def test_every_check_runs_and_the_highest_code_wins(project, tmp_path):
         "root-abs": ("PASSED", 0),
         "root-nan": ("FAILED", 1),
         "root-allowed": ("PASSED", 0),
-        "known": ("WAIVED", 0),
-        "cured": ("PASSED", 0),
+        "known": ("NO LIMIT", 2),
+        "cured": ("NO LIMIT", 2),
         "typo": ("REFUSED", 2),
         "bare": ("NO LIMIT", 2),
         "unbounded": ("NO LIMIT", 2),
@@ -105,11 +105,13 @@ def test_every_check_runs_and_the_highest_code_wins(project, tmp_path):
 
     suite = ElementTree.parse(out / "junit.xml").find("testsuite")
     counts = [suite.get(name) for name in ("tests", "failures", "errors", "skipped")]
-    assert counts == ["12", "2", "4", "1"]
+    assert counts == ["12", "2", "6", "0"]
     assert "1.5625" in suite.find("testcase[@name='root-under']/failure").get("message")
     assert "a <b> | c" in suite.find("testcase[@name='root-allowed']/system-out").text
     summary = (out / "summary.md").read_text()
-    assert "| root-at | PASSED | 2 | 1 | 0 | 1 | exhaustive | 2 ULP | yes |" in summary
+    assert (
+        "| root-at | PASSED | f16 | 2 | 1.5625 | 1 | 0 | 1 | exhaustive | 2 ULP | yes |" in summary
+    )
     assert r"nan waived at 1 input: a &lt;b> \| c" in summary and "until 2.0" in summary
 
 
@@ -118,7 +120,17 @@ def test_the_table_the_index_and_an_optional_check(project, tmp_path):
     checks += '[[check]]\nname = "other"\ntarget = "sqrtf"\nformat = "f32"\nrange = 4\nmax_ulp = 0'
     done = project(checks, {1.5625: 3}, "--only", "a*")
     assert done.returncode == 1
-    assert done.stdout.splitlines()[1].split() == ["a", "b", "FAILED", "3", "1", "0", "769"]
+    assert done.stdout.splitlines()[1].split() == [
+        "a",
+        "b",
+        "FAILED",
+        "f16",
+        "3",
+        "1.5625",
+        "1",
+        "0",
+        "769",
+    ]
     assert "the monotonic check found" in done.stdout
     assert 'href="a%20b/report.html"' in (tmp_path / "reports/index.html").read_text()
     assert (tmp_path / "reports/a b/report.html").exists()
@@ -146,12 +158,10 @@ def test_a_baseline_over_its_life(project, tmp_path):
     assert "the sweep has changed" in found["root"]["reasons"][0]
     assert "not in the baseline" in found["new"]["reasons"][0]
 
-    # No headline figure moves, so only the replay can see this.
+    # No headline figure moves, but the replay sees this.
     found = gate(check, {1.5625: 5, 1.265625: 4})["root"]
     assert found["exit_code"] == 1 and not found["result"]["gate"]["passed"]
-    assert found["reasons"] == [
-        "worse than the baseline: the error at the recorded input 1.266 (0x3d10) rose from 3 to 4"
-    ]
+    assert "(0x3d10) rose from 3 to 4" in found["reasons"][0]
 
     found = gate(check + 'waiver = "no excuse for this"', faults | {1.5: 1, 1.75: None})["root"]
     assert found["exit_code"] == 1
@@ -176,7 +186,7 @@ def test_outliers_hide_no_growth_from_a_baseline(project):
         return by_name(project(check, faults, "--json", "--no-report", *flags))["root"]["reasons"]
 
     assert reasons(3, "--update") == []
-    assert reasons(20) == [
+    assert reasons(20)[:2] == [
         "worse than the baseline: inputs over the limit of 3 ULP rose from 3 to 4",
         "worse than the baseline: errors above 4 ULP rose from 3 to 4",
     ]
@@ -196,3 +206,54 @@ def test_a_misspelt_key_stops_the_gate_before_any_check(project, tmp_path):
     done = project("[[check]]\nmax_ulp = 1\n[[check]]\nmax_ulps = 1", {})
     assert done.returncode == 2 and "line 11: unknown key 'max_ulps'" in done.stderr
     assert not (tmp_path / "reports").exists()
+
+
+def test_a_checks_limit_holds_wherever_no_region_does(project):
+    check = '[[check]]\nname = "r"\nmax_ulp = 1\n[[check.region]]\nrange = "1.5:1.625"\nmax_ulp = 3'
+    found = by_name(project(check, {1.5625: 2, 1.6259765625: 2}, "--json", "--no-report"))
+    assert {name: (c["verdict"], c["result"]["count"]) for name, c in found.items()} == {
+        "r-1": ("PASSED", 129),
+        "r-rest-1": ("PASSED", 512),
+        "r-rest-2": ("FAILED", 128),
+    }
+
+
+def test_a_gain_in_one_range_hides_no_loss_in_another(project):
+    outliers = {1.0078125: 9, 1.015625: 8, 1.0234375: 7}
+    check, flags = '[[check]]\nname = "r"\nmax_ulp = 1\nwaiver = "known"', ("--json", "--no-report")
+    found = by_name(project(check, outliers | {1.265625: 3}, *flags, "--update"))
+    assert found["r"]["verdict"] == "WAIVED"
+    assert by_name(project(check, outliers | {1.5625: 3}, *flags))["r"]["reasons"] == [
+        "worse than the baseline: in the range 1.5625:1.5625, max ULP rose from correct rounding "
+        "to 3 and misrounded rose from 0 to 1"
+    ]
+
+
+def test_a_sample_says_so_and_stays_until_the_baseline_is_updated(project, tmp_path):
+    check = '[[check]]\nname = "r"\ntarget = "sqrtf"\nformat = "f32"\nrange = "1:1.25"\n'
+    done = project(check, {}, "--no-report", "--update")
+    assert "PASSED on a sample" in done.stdout and "exhaustive = true" in done.stdout
+
+    def result(*flags):
+        done = project(f"{check}max_ulp = 0.5", {}, "--json", "--no-report", *flags)
+        return by_name(done)["r"]["result"]
+
+    assert "--exhaustive tries all 2,097,153" in result()["gate"]["sample"]
+    file = tmp_path / "my project/gate.baseline.json"
+    file.write_text(file.read_text().replace(" sampled ", " sampled 0"))
+    assert "this release of ulpcheck" in result()["gate"]["reasons"][0]
+    swept = result("--update")
+    assert (swept["count"], swept["gate"]) == (2_097_153, {"passed": True, "reasons": []})
+
+
+@pytest.mark.parametrize(("line", "flags"), [("max_upl = 1", []), ("", ["--jobs", "0"])])
+def test_a_refused_gate_leaves_no_earlier_pass(project, tmp_path, line, flags):
+    check = '[[check]]\nname = "r"\nmax_ulp = 1\n'
+    assert project(check, {}, "--no-report", "--out", "out").returncode == 0
+    assert project(check + line, {}, *flags, "--out", "out").returncode == 2
+    out = tmp_path / "out"
+    assert "**Refused.**" in (out / "summary.md").read_text()
+    assert (
+        ElementTree.parse(out / "junit.xml").find(".//error").get("message").startswith("Refused")
+    )
+    assert [path.name for path in out.glob("r/[!.]*")] == ["result.previous.json"]

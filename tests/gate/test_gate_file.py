@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from ulpcheck.errors import UsageError
-from ulpcheck.gate.baseline import read_baseline
+from ulpcheck.gate.baseline import read_baseline, under_todays_names
 from ulpcheck.gate.file import read_gate_file
+from ulpcheck.result import load_result
 from ulpcheck.routines import LIBRARIES, library
 
 CONFIGS = Path(__file__).parents[2] / "configs"
@@ -15,9 +16,9 @@ CHECK = '[[check]]\ntarget = "sinf"\n'
 
 @pytest.fixture
 def read(tmp_path):
-    def entries(text, encoding="utf-8"):
+    def entries(text, encoding="utf-8", **settings):
         (tmp_path / "gate.toml").write_bytes(text.encode(encoding))
-        return read_gate_file(tmp_path / "gate.toml").entries
+        return read_gate_file(tmp_path / "gate.toml", settings).entries
 
     return entries
 
@@ -52,11 +53,59 @@ def test_lists_and_regions_make_named_checks(read):
     assert [(entry.name, entry.limits.max_ulp) for entry in entries] == [
         ("sinf-1", "1"),
         ("sinf-far", "2"),
+        ("sinf-rest", "1"),
         ("b.c-f-1", "1"),
         ("b.c-f-far", "2"),
+        ("b.c-f-rest", "1"),
         ("sinf-2", None),
         ("SINF", None),
     ]
+
+
+def test_names_tell_the_format_and_rounding_and_find_their_older_records(read):
+    exp = '[[check]]\ntarget = "torch:exp"\nformat = '
+    entries = read(f'{exp}"f16"\n{exp}"bf16"\n{CHECK}name = "s"\nrounding = ["up", "zero"]')
+    assert [each.name for each in entries] == ["torch-exp-f16", "torch-exp-bf16", "s-up", "s-zero"]
+    records = under_todays_names({"torch-exp": 1, "torch-exp-2": 2, "s": 3, "other": 4}, entries)
+    assert records == {"torch-exp-f16": 1, "torch-exp-bf16": 2, "s-up": 3, "other": 4}
+    entries = read(f'{exp}["f16", "i32,f32:f32"]\nrounding = ["up"]')
+    assert [(each.name, each.flags.format) for each in entries] == [
+        ("torch-exp-f16-up", "f16"),
+        ("torch-exp-i32-f32-f32-up", "i32,f32:f32"),
+    ]
+
+
+def test_variables_fill_values_but_not_names(read, monkeypatch):
+    monkeypatch.setenv("LIB", "ignored.so")
+    monkeypatch.setenv("LIMIT", "1.5")
+    text = '[[check]]\ntarget = "${LIB}:expf"\nmax_ulp = "${LIMIT}"\ncflags = "-L$${ORIGIN}"'
+    (entry,) = read(text, LIB='a "b" ${c}.so')
+    assert (entry.name, entry.flags.target) == ("LIB-expf", 'a "b" ${c}.so:expf')
+    assert (entry.limits.max_ulp, entry.flags.cflags) == ("1.5", "-L${ORIGIN}")
+    with pytest.raises(UsageError, match="--set LBI is not used"):
+        read(text, LBI="x")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        ".a" * 200_000 + " = 1",
+        '."a"' * 200_000 + " = 1",
+        " = " + "[" * 100_000,
+        " = " + "{a.a.a = " * 20 + "1" + "}" * 20,
+    ],
+    ids=range(4),
+)
+def test_deep_nesting_is_refused(read, value):
+    with pytest.raises(UsageError, match="nest over 32 deep"):
+        read(f"{CHECK}kwarg{value}")
+
+
+@pytest.mark.parametrize("reader", [read_baseline, load_result])
+def test_deep_json_is_refused(tmp_path, reader):
+    (path := tmp_path / "a.json").write_text('{"schema":1,"x":' + "[" * 10**5 + "]" * 10**5 + "}")
+    with pytest.raises(UsageError, match=r"a\.json"):
+        reader(path)
 
 
 def test_windows_files_read_like_clean_ones(read):
@@ -94,6 +143,10 @@ def test_windows_files_read_like_clean_ones(read):
         (CHECK + "name = '../up'", "cannot name a folder"),
         (CHECK + "name = '..'", "cannot name a folder"),
         (CHECK + "name = 'a'\n" + CHECK + "name = 'A'", "line 6: two checks are named"),
+        (CHECK + "format = []", "line 3: format: the list is empty"),
+        (CHECK + "rounding = ['up', 'UP']", "listed twice"),
+        (CHECK + "cc = '${NO_SUCH_NAME}'", "line 3: .*give --set NO_SUCH_NAME=VALUE"),
+        ("[defaults]\njobs = 0\n" + CHECK, "line 2: jobs: 0 is not a count"),
         (CHECK + "shard = '1/2'", "line 3: shard cannot be set here"),
         (CHECK + "[[check.region]]\nmax_ulp = 1", "line 3: .*needs a range"),
     ],

@@ -1,7 +1,10 @@
 """`ulpcheck gate`."""
 
 import contextlib
+import dataclasses
+import re
 import shlex
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,34 +13,70 @@ from msgspec.structs import replace
 
 from ulpcheck.cli import options
 from ulpcheck.cli.messages import say
-from ulpcheck.errors import EXIT_INTERRUPTED, unknown_name
-from ulpcheck.options import OPTIONS
+from ulpcheck.errors import EXIT_INTERRUPTED, UsageError, unknown_name
+from ulpcheck.options import OPTIONS, Flags
 
 if TYPE_CHECKING:
+    from ulpcheck.formats import Signature
     from ulpcheck.gate.baseline import Record
-    from ulpcheck.gate.file import Entry, GateFile
+    from ulpcheck.gate.entry import Entry
+    from ulpcheck.gate.file import GateFile
     from ulpcheck.gate.suite import Outcome
+
+_USUAL_FOLDER = "reports"
+
+
+class _WithdrawsIfRefused(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, list(args))
+        except (click.UsageError, UsageError) as error:
+            lenient = self.make_context(
+                self.name, args, resilient_parsing=True, ignore_unknown_options=True
+            )
+            if lenient.params.get("path"):
+                _withdraw(Path(lenient.params.get("out") or _USUAL_FOLDER), error, [])
+            raise
+
+
+def _settings(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    for text in texts:
+        if not re.match(r"\w+=", text):
+            raise UsageError(f"--set {text} gives no value; write NAME=VALUE")
+    return dict(text.split("=", 1) for text in texts)
 
 
 @click.command(
     "gate",
+    cls=_WithdrawsIfRefused,
     short_help="Run every check of a gate file.",
     epilog="""\b
 Examples:
   ulpcheck gate accuracy.toml
   ulpcheck gate accuracy.toml --only 'exp*' --no-report
+  ulpcheck gate accuracy.toml --set BUILD=$PWD/build
   ulpcheck gate accuracy.toml --update""",
 )
 @click.argument("path", metavar="FILE.toml", type=click.Path(path_type=Path))
 @click.option("--update", is_flag=True, help="Record today's figures as the baseline.")
 @click.option("--only", metavar="NAME", multiple=True, help="Run this check; * matches anything.")
 @click.option(
+    "--set",
+    "settings",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_settings,
+    help="Fill ${NAME} in the file; the environment does so otherwise.",
+)
+@click.option(
     "--backend",
     type=click.Choice(OPTIONS["backend"].choices, case_sensitive=False),
     help="For built-in routines, and checks that set a backend.",
 )
 @options.flags("jobs", "timeout", "scheduler")
-@click.option("--out", metavar="DIR", default="reports", help="Where to write.  [default: reports]")
+@click.option(
+    "--out", metavar="DIR", default=_USUAL_FOLDER, help="Where to write.  [default: reports]"
+)
 @click.option("--no-report", is_flag=True, help="Skip the HTML pages and the plots.")
 @options.json_option
 def command(path: Path, out: str, as_json: bool, only: tuple[str, ...], **given: Any) -> None:
@@ -55,19 +94,32 @@ def command(path: Path, out: str, as_json: bool, only: tuple[str, ...], **given:
       range = ["-87:88"]
       max_ulp = 1.5
     """
-    from ulpcheck.gate.baseline import read_baseline
+    from ulpcheck.gate.baseline import read_baseline, under_todays_names
     from ulpcheck.gate.file import read_gate_file
-    from ulpcheck.report.gate import highest_code, print_gate, to_json, write_gate
+    from ulpcheck.report.gate import highest_code, print_gate, to_json, withdraw, write_gate
 
-    gate = read_gate_file(path)
-    entries, folder = _chosen(gate, only), Path(out)
-    baseline = None
-    if gate.baseline.exists() or (gate.baseline_required and not given["update"]):
-        baseline = read_baseline(gate.baseline)
-    spared = _reserve(gate, entries, folder, report=not given["no_report"])
+    folder, baseline = Path(out), None
+    spared = [path.absolute()]
+    try:
+        gate = read_gate_file(path, given["settings"])
+        spared = gate.files
+        if gate.baseline.exists() or (gate.baseline_required and not given["update"]):
+            baseline = under_todays_names(read_baseline(gate.baseline), gate.entries)
+        gate = _with_rests(gate, given)
+        entries = _chosen(gate, only)
+        _reserve(entries, folder, spared, report=not given["no_report"])
+    except BaseException as error:
+        _withdraw(folder, error, spared)
+        raise
+    # Said first, since a gate that is killed can say nothing.
+    names = (entry.name for entry in entries)
+    withdraw(folder, names, "Unfinished", "The gate is running, or was stopped.", spared)
     outcomes = _run(gate, entries, baseline, folder.absolute(), spared, given)
+    if highest_code(outcomes) != EXIT_INTERRUPTED:
+        _tend_baseline(gate, baseline or {}, outcomes, given["update"])
 
     words = ["ulpcheck", "gate", str(path), *(word for name in only for word in ("--only", name))]
+    words += [word for pair in given["settings"].items() for word in ("--set", "=".join(pair))]
     words += ["--backend", given["backend"]] if given["backend"] else []
     try:
         if as_json:
@@ -77,36 +129,50 @@ def command(path: Path, out: str, as_json: bool, only: tuple[str, ...], **given:
     finally:
         page = write_gate(gate, outcomes, folder, shlex.join(words), pages=not given["no_report"])
     say(f"Wrote {click.format_filename(page)}")
-    if highest_code(outcomes) != EXIT_INTERRUPTED:
-        _tend_baseline(gate, baseline or {}, outcomes, given["update"])
     raise click.exceptions.Exit(highest_code(outcomes))
 
 
+def _withdraw(folder: Path, error: BaseException, spared: list[Path]) -> None:
+    from ulpcheck.report.gate import earlier_checks, withdraw
+
+    word = "Refused" if isinstance(error, UsageError | click.UsageError) else "Unfinished"
+    withdraw(folder, earlier_checks(folder), word, str(error) or "Interrupted.", spared)
+
+
+def _is_chosen(name: str, patterns: tuple[str, ...]) -> bool:
+    return not patterns or name in patterns or any(fnmatchcase(name, each) for each in patterns)
+
+
 def _chosen(gate: "GateFile", patterns: tuple[str, ...]) -> "list[Entry]":
-    from fnmatch import fnmatchcase
-
-    def matches(name: str, pattern: str) -> bool:
-        return name == pattern or fnmatchcase(name, pattern)
-
     names = [entry.name for entry in gate.entries]
     for pattern in patterns:
-        if not any(matches(name, pattern) for name in names):
+        if not any(_is_chosen(name, (pattern,)) for name in names):
             raise unknown_name("check", pattern, names, f"{gate.path} has none of that name.")
-    return [each for each in gate.entries if any(matches(each.name, p) for p in patterns or "*")]
+    return [entry for entry in gate.entries if _is_chosen(entry.name, patterns)]
 
 
-def _reserve(gate: "GateFile", entries: "list[Entry]", folder: Path, *, report: bool) -> list[Path]:
-    """Refuse a folder where a file would be lost. Returns the files that the gate reads."""
+def _with_rests(gate: "GateFile", given: dict[str, Any]) -> "GateFile":
+    """Which ranges a check's regions leave depends on its formats, which its target may imply."""
+    from ulpcheck.gate.regions import with_rests
+    from ulpcheck.run.runner import Execution, open_pool
+    from ulpcheck.targets import Request
+
+    def signature_of(flags: Flags) -> "Signature":
+        execution = Execution(jobs=1, timeout=given["timeout"], scheduler=given["scheduler"])
+        with contextlib.chdir(gate.path.parent), open_pool(execution) as pool:
+            return pool.resolve(Request.of(flags)).signature
+
+    return dataclasses.replace(gate, entries=with_rests(gate.entries, signature_of))
+
+
+def _reserve(entries: "list[Entry]", folder: Path, spared: list[Path], *, report: bool) -> None:
+    """Refuse a folder where a file would be lost."""
     from ulpcheck.outputs import reserve
     from ulpcheck.report.folder import run_files
     from ulpcheck.report.gate import gate_files
 
-    spared = [gate.path.absolute(), gate.baseline.absolute()]
-    with contextlib.chdir(gate.path.parent):
-        spared += {file for entry in gate.entries for file in entry.flags.files}
     checks = {folder / entry.name: run_files(report=report) for entry in entries}
     reserve({folder: gate_files(pages=report)} | checks, spared)
-    return spared
 
 
 def _run(
@@ -119,6 +185,7 @@ def _run(
 ) -> "list[Outcome]":
     from ulpcheck.cli.output import watching
     from ulpcheck.gate.suite import Suite
+    from ulpcheck.report.gate import word_for
     from ulpcheck.run.runner import Execution, open_pool
 
     jobs = given["jobs"] or gate.jobs
@@ -135,7 +202,7 @@ def _run(
             if outcome.result and home != Path():
                 outcome.result.command = f"cd {shlex.quote(str(home))} && {outcome.result.command}"
             _save(outcome, folder / entry.name, spared, report=not given["no_report"])
-            say(f"[{number}/{len(entries)}] {entry.name}: {outcome.word}")
+            say(f"[{number}/{len(entries)}] {entry.name}: {word_for(outcome)}")
             if outcome.code == EXIT_INTERRUPTED:
                 break
     return outcomes
@@ -167,10 +234,13 @@ def _tend_baseline(
 
     names = {entry.name for entry in gate.entries}
     new = {outcome.entry.name: outcome.record for outcome in outcomes if outcome.record}
+    # A rest whose target broke has not been cut into its ranges, whose records must stay too.
+    uncut = tuple(f"{entry.name}-" for entry in gate.entries if entry.regions)
+    gone = sorted(name for name in old.keys() - names if not name.startswith(uncut))
     if new:
-        kept = {name: old[name] for name in names & old.keys()}
+        kept = {name: record for name, record in old.items() if name not in gone}
         write_baseline(gate.baseline.resolve(), kept | new)  # A link to it stays a link.
         say(f"Recorded {len(new)} of {len(names)} checks in {gate.baseline}")
-    elif not update and (gone := sorted(old.keys() - names)):
+    elif gone and not update:
         listed = ", ".join(gone)
         say(f"ulpcheck: no check is left for {listed}; --update drops them")

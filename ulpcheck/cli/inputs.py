@@ -21,7 +21,7 @@ Examples:
 )
 @click.argument("function", shell_complete=complete_function)
 @click.option("--format", "format_", required=True, metavar="FORMAT", help="f32, or i32,f32:f32.")
-@options.flags("exhaustive", "samples", "seed", "spacing", "range", "inputs")
+@options.flags("exhaustive", "samples", "seed", "spacing", "range", "inputs", "edition")
 @click.option(
     "-o",
     "--out",
@@ -36,13 +36,14 @@ def command(function: str, format_: str, out: Path, **flags: Any) -> None:
     `ulpcheck run`.
     """
     from ulpcheck.functions import resolve_signature
-    from ulpcheck.inputs import choose, write_inputs
+    from ulpcheck.inputs import EDITION, choose, write_inputs
     from ulpcheck.targets import function_named
 
     mathematics = function_named(function)
     signature = resolve_signature(mathematics, format_)
     file, ranges = flags.pop("inputs"), flags.pop("range")
-    inputs = choose(mathematics, signature, file=file, ranges=ranges, **flags)
+    edition = flags.pop("edition") or EDITION
+    inputs = choose(mathematics, signature, file=file, ranges=ranges, edition=edition, **flags)
     write_inputs(inputs, signature.args, out, [Path(file)] if file else [])
 
     judge = ["ulpcheck", "run", f"results{out.suffix}", "--function", function, "--format", format_]

@@ -2,23 +2,31 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ulpcheck.errors import RunError, UsageError
 from ulpcheck.formats import show_ulp
+from ulpcheck.functions import resolve_signature
+from ulpcheck.gate.entry import Entry
+from ulpcheck.gate.stretches import Figures, losses, stretches_of
 from ulpcheck.gate.verdict import at, described_limits
-from ulpcheck.inputs import choose
+from ulpcheck.inputs import EDITION, choose, parse_ranges
 from ulpcheck.judge.arrays import is_close
+from ulpcheck.options import Flags
 from ulpcheck.result import Case, Result
 from ulpcheck.storage import write_atomically
 from ulpcheck.targets import function_named
 
-SCHEMA = 1
+SCHEMA = 2  # Schema 1 is the same without `sample` and `ranges`.
 KEPT_INPUTS = 3
+_SHOWN_RANGES = 5
 _TAIL_EDGES = (1, 2, 4, 16, 256, 1 << 16, 1 << 32)  # In ULP. Each is an edge of the histogram.
 
 
@@ -31,6 +39,16 @@ class Record(Struct, frozen=True, forbid_unknown_fields=True):
     above: dict[int, int] = {}  # How many errors pass each of _TAIL_EDGES, where any does.
     over_limit: dict[str, int] = {}  # From the limits, in words, to how many inputs miss them.
     worst: dict[str, float] = {}  # From an input's bit patterns to its error.
+    sample: dict[str, int | str] = {}  # The options that drew a sample, with its edition.
+    ranges: dict[str, Figures] = {}  # Each stretch of the axis that has a fault.
+
+    @property
+    def mode(self) -> str:
+        return "".join(self.sweep.get("inputs", "").split()[1:2]).rstrip(",")
+
+    @property
+    def edition(self) -> int:
+        return edition if isinstance(edition := self.sample.get("edition"), int) else 1
 
     @property
     def inputs(self) -> list[list[str]]:
@@ -48,17 +66,29 @@ class _File(_Versioned):
 def read_baseline(path: Path) -> dict[str, Record]:
     try:
         text = path.read_text(encoding="utf-8-sig")
-        if (schema := msgspec.json.decode(text, type=_Versioned).schema) != SCHEMA:
+        if not 1 <= (schema := msgspec.json.decode(text, type=_Versioned).schema) <= SCHEMA:
             raise UsageError(
-                f"{path} has schema {schema}, and this release reads {SCHEMA}; upgrade ulpcheck"
+                f"{path} has schema {schema}, but {SCHEMA} is the newest known; upgrade ulpcheck"
             )
         return msgspec.json.decode(text, type=_File).checks
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}; --update records it") from None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise UsageError(
             f"{path} is not a baseline ({error}); restore it, or delete it and run with --update"
         ) from None
+
+
+def under_todays_names(
+    records: Mapping[str, Record], entries: Sequence[Entry]
+) -> dict[str, Record]:
+    """A record follows a check whose name has gained a format or a rounding."""
+    names = {entry.name for entry in entries}
+    renamed = {entry.numbered_name: entry.name for entry in entries if entry.name not in records}
+    return {
+        name if name in names else renamed.get(name, name): record
+        for name, record in records.items()
+    }
 
 
 def write_baseline(path: Path, records: Mapping[str, Record]) -> None:
@@ -67,9 +97,15 @@ def write_baseline(path: Path, records: Mapping[str, Record]) -> None:
     def line(value: object) -> str:
         return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
 
+    def lines(key: str, value: Any) -> str:
+        if key != "ranges":
+            return f'  "{key}": {line(value)}'
+        rows = ",\n".join(f"   {line(text)}: {line(figures)}" for text, figures in value.items())
+        return f'  "{key}": {{\n{rows}\n  }}'
+
     def block(name: str) -> str:
         fields = msgspec.structs.asdict(records[name]).items()
-        body = ",\n".join(f'  "{key}": {line(value)}' for key, value in fields if value != {})
+        body = ",\n".join(lines(key, value) for key, value in fields if value != {})
         return f" {line(name)}: {{\n{body}\n }}"
 
     blocks = ",\n".join(map(block, sorted(records)))
@@ -80,6 +116,26 @@ def write_baseline(path: Path, records: Mapping[str, Record]) -> None:
         raise RunError(f"cannot write {path}: {error.strerror}. The old file is whole") from None
 
 
+def on_recorded_inputs(flags: Flags, record: Record) -> Flags:
+    """The flags, with the record's choice of inputs wherever they leave that to ulpcheck."""
+    if record.mode == "sampled" and flags.edition is None and record.edition < EDITION:
+        flags = replace(flags, edition=record.edition)
+    if flags.chooses_inputs:
+        return flags
+    name, _, formats = record.sweep.get("function", "").rpartition(" ")
+    with suppress(UsageError):  # The function or the ranges have changed, as the gate will say.
+        function = function_named(name)
+        ranges = parse_ranges(flags.range, resolve_signature(function, formats).args)
+        if record.mode == "sampled":
+            return replace(flags, samples=function.default_samples)
+        count = math.prod(keys.size for keys in ranges)
+        if count > function.default_samples and record.sweep["inputs"].startswith(
+            f"{count} exhaustive"
+        ):
+            return replace(flags, exhaustive=True)
+    return flags
+
+
 def sweep_of(result: Result) -> dict[str, str]:
     """What was asked, of which inputs. The routine, its backend and its limits are not part."""
     flags = result.flags
@@ -87,12 +143,13 @@ def sweep_of(result: Result) -> dict[str, str]:
         identity = choose(
             function_named(result.function),
             result.signature,
-            exhaustive=flags.exhaustive,
-            samples=flags.samples,
+            exhaustive=result.mode == "exhaustive",
+            samples=flags.samples if result.mode == "sampled" else None,
             file=None if flags.inputs is None else Path(flags.inputs),
             ranges=flags.range,
             seed=flags.seed,
             spacing=flags.spacing,
+            edition=flags.edition or EDITION,
         ).identity
         inputs = f"{result.planned} {result.mode} {identity[:8]}"
     else:
@@ -135,7 +192,22 @@ def record_of(result: Result, replayed: Sequence[Case]) -> Record:
     above = {edge: count for edge in _TAIL_EDGES if (count := _errors_above(result, edge))}
     missed = result.over_limit if result.mode != "search" else 0
     over_limit = {described_limits(result): missed} if missed else {}
-    return Record(sweep_of(result), largest, _counts(result), above, over_limit, worst)
+    ranges = stretches_of(result) if result.mode != "search" else {}
+    counts, sample = _counts(result), _sample_of(result)
+    return Record(sweep_of(result), largest, counts, above, over_limit, worst, sample, ranges)
+
+
+def _sample_of(result: Result) -> dict[str, int | str]:
+    if result.mode != "sampled":
+        return {}
+    flags = result.flags
+    draws = flags.samples or function_named(result.function).default_samples
+    return {
+        "samples": draws,
+        "seed": flags.seed,
+        "spacing": flags.spacing,
+        "edition": flags.edition or EDITION,
+    }
 
 
 @dataclass
@@ -149,9 +221,32 @@ class Changes:
         into.append("{} {} from {} to {}".format(what, verb, *shown))
 
 
-def sweep_changes(old: Record, new: Mapping[str, str]) -> Iterator[str]:
-    for key in {**old.sweep, **new}:
-        before, after = (sweep.get(key, "the default") for sweep in (old.sweep, new))
+def sweep_changes(old: Record, result: Result) -> list[str]:
+    """Why a run's figures do not compare with its record's; nothing if they do."""
+    new, sample = sweep_of(result), _sample_of(result)
+    changes = list(_differences(old.sweep, new))
+    if len(changes) > 1 or old.sweep.get("inputs") == new["inputs"]:
+        return changes
+    if not (sample and old.mode == "sampled"):
+        return changes
+    if options := list(_differences(old.sample, sample) if old.sample else ()):
+        changes += options
+    if old.edition != sample["edition"] or (old.sample and not options):
+        changes.append(
+            "the cause is the sample, not the routine: this release of ulpcheck, or the function's "
+            "definition, gives other edge values or draws; --update records them"
+        )
+    elif not old.sample:
+        changes.append(
+            "unless samples, seed or spacing has changed, the cause is that this release of "
+            "ulpcheck draws another sample; --update records it"
+        )
+    return changes
+
+
+def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[str]:
+    for key in {**old, **new}:
+        before, after = (each.get(key, "the default") for each in (old, new))
         if before != after:
             yield f"{key} was {before} and is {after}"
 
@@ -182,4 +277,14 @@ def compare(old: Record, new: Record, result: Result, replayed: Sequence[Case]) 
             changes.worse.append(f"{where} now has a {case.mismatch} mismatch")
         elif case.ulp is not None and not math.isclose(case.ulp, recorded, rel_tol=1e-12):
             changes.note(f"the error at {where}", recorded, case.ulp)
+    if old.ranges:
+        found = list(losses(old.ranges, result))
+        changes.worse += found[:_SHOWN_RANGES]
+        changes.worse += [f"so are {len(found) - _SHOWN_RANGES} more ranges"] * (
+            len(found) > _SHOWN_RANGES
+        )
+    elif new.ranges and changes.better:
+        changes.better.append(
+            "its record has no ranges, so this gain could hide a loss; --update adds them"
+        )
     return changes

@@ -1,27 +1,26 @@
 """Reading a gate file. Every mistake in it is refused here, before any check runs."""
 
+import contextlib
 import re
-import tomllib
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from decimal import Decimal
+from itertools import product
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from ulpcheck.errors import UsageError, unknown_name
+from ulpcheck.gate.document import Place, Table, Variables, read_document
+from ulpcheck.gate.entry import LISTED, OUTPUT_FILES, Entry, distinguished, name_of_target, slug
 from ulpcheck.gate.profiles import profile_named
 from ulpcheck.options import (
     OPTIONS,
     OWN_LIMITS,
-    Flags,
-    Limits,
+    Group,
     flags_and_limits,
+    names_in,
     read_options,
     readers,
 )
-
-Table: TypeAlias = dict[str, Any]
 
 _TOP_KEYS = ("title", "description", "baseline", "defaults", "check")
 _KEYS = ("target", "name", "waiver", *(n for n, option in OPTIONS.items() if option.in_gate_file))
@@ -35,22 +34,10 @@ _DISPLACES = (
     (OWN_LIMITS, ("profile",)),
 )
 _NAME = re.compile(r"[^/\\\x00-\x1f]{1,100}")
-_QUOTED_OR_COMMENT = re.compile(r"""\"[^"\n]*"|'[^'\n]*'|#.*""")
-_BARE_HEX_IN_RANGE = re.compile(r"\brange\s*=[\s\[\],\w.+-]*?\b(0x\w+)")
-OUTPUT_FILES = ("index.html", "index.md", "index.csv", "junit.xml", "summary.md")
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One check: one run."""
-
-    name: str
-    flags: Flags
-    limits: Limits
-    timeout: float | None
-    excuses: Mapping[str, str]  # Why each kind in `limits.allow` is waived, where the file says.
-    waiver: str | None  # Why missing the limits does not fail the gate.
-    shares_waiver: bool = False  # Other checks have the same one.
+# A region that changes one of these tests something else, so it takes no inputs from its check.
+_SUBJECT = [
+    name for name in names_in(Group.MEANING, Group.ROUTINE) if name not in ("ftz", "overflow")
+]
 
 
 @dataclass(frozen=True)
@@ -63,39 +50,18 @@ class GateFile:
     jobs: int | None
     entries: list[Entry]
 
-
-@dataclass(frozen=True)
-class _Place:
-    """A table's place in the file. tomllib keeps no positions, so they are found in the text."""
-
-    path: Path
-    text: str
-    start: int = 0
-
-    def nth(self, header: str, index: int) -> "_Place":
-        pattern = rf"^[ \t]*\[\[?[ \t]*{re.escape(header)}[ \t]*\]"
-        found = list(re.compile(pattern, re.MULTILINE).finditer(self.text, self.start))
-        return replace(self, start=found[index].start()) if index < len(found) else self
-
-    def refuse(self, message: object, key: str | None = None) -> UsageError:
-        pattern = rf"""(?:^|[\[{{,.])[ \t]*["']?{re.escape(key or "")}["']?[ \t]*[=\].]"""
-        found = key and re.compile(pattern, re.MULTILINE).search(self.text, self.start)
-        line = self.text.count("\n", 0, found.end() if found else self.start) + 1
-        return UsageError(f"{self.path}, line {line}: {message}")
+    @property
+    def files(self) -> list[Path]:
+        """Those that the gate reads."""
+        with contextlib.chdir(self.path.parent):
+            named = {file for entry in self.entries for file in entry.flags.files}
+        return [self.path.absolute(), self.baseline.absolute(), *named]
 
 
-def read_gate_file(path: Path) -> GateFile:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        top = tomllib.loads(text, parse_float=Decimal)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}; name a gate file") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (ValueError, ArithmeticError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from None
-    place = _Place(path, text)
-    _refuse_bare_bit_patterns(place)
+def read_gate_file(path: Path, settings: Mapping[str, str] | None = None) -> GateFile:
+    """`settings` are values for ${NAME}, which come before the environment's."""
+    top, place = read_document(path)
+    variables = Variables(settings or {})
     for key, value in top.items():
         if key not in _TOP_KEYS:
             advice = "A flag's name goes under [defaults] or [[check]]."
@@ -104,49 +70,56 @@ def read_gate_file(path: Path) -> GateFile:
             raise place.refuse(f"{key} must be text; put it in quotes", key)
     if not isinstance(given := top.get("defaults", {}), dict):
         raise place.refuse("write the defaults as one table, [defaults]", "defaults")
-    try:
-        jobs = read_options({"jobs": given.pop("jobs", None)})["jobs"]
-    except UsageError as error:
-        raise place.refuse(error, "jobs") from None
+    jobs = (
+        _checked({"jobs": given.pop("jobs")}, place, variables, ("jobs",))
+        if "jobs" in given
+        else {}
+    )
     if "name" in given:
         raise place.refuse("each check needs its own name; move it to a [[check]]", "name")
-    defaults = _checked(given, place.nth("defaults", 0))
+    defaults = _checked(given, place.nth("defaults", 0), variables)
     checks = _tables(top.get("check", []), "check", place)
     if not checks:
         raise UsageError(f'{path} has no checks; add [[check]] with a target = "..." below it')
-    entries = [pair for check, at in checks for pair in _entries(defaults, check, at)]
+    entries: list[Entry] = []
+    taken: set[str] = set()
+    for check, at in checks:
+        own = list(_entries(defaults, check, at, variables))
+        for name in (entry.name for entry in own if entry.is_named):
+            if name.lower() in taken:
+                raise at.refuse(f"two checks are named {name!r}; rename one", "name")
+            taken.add(name.lower())
+        entries += own
+    try:
+        baseline = variables.fill(top.get("baseline")) or f"{path.stem}.baseline.json"
+    except UsageError as error:
+        raise place.refuse(error, "baseline") from None
+    for name in variables.unused:
+        raise UsageError(f"--set {name} is not used, as {path} has no ${{{name}}}; leave it out")
     return GateFile(
         path=path,
         title=top.get("title", f"ulpcheck gate {path.name}"),
         description=top.get("description", "").strip(),
-        baseline=path.parent / top.get("baseline", f"{path.stem}.baseline.json"),
+        baseline=path.parent / baseline,
         baseline_required="baseline" in top,
-        jobs=jobs,
-        entries=_named(entries),
+        jobs=read_options(jobs).get("jobs"),
+        entries=distinguished(entries),
     )
 
 
-def _refuse_bare_bit_patterns(place: _Place) -> None:
-    """TOML reads 0x3f800000 as an integer, which would silently select another range."""
-    bare = _QUOTED_OR_COMMENT.sub(lambda match: " " * len(match[0]), place.text)
-    if found := _BARE_HEX_IN_RANGE.search(bare):
-        message = f'TOML reads {found[1]} as a plain integer; write a bit pattern as "{found[1]}"'
-        raise replace(place, start=found.start(1)).refuse(message)
-
-
-def _tables(value: Any, header: str, place: _Place) -> list[tuple[Table, _Place]]:
+def _tables(value: Any, header: str, place: Place) -> list[tuple[Table, Place]]:
     if not (isinstance(value, list) and all(isinstance(item, dict) for item in value)):
         key = header.rpartition(".")[2]
         raise place.refuse(f"start each {key} with [[{header}]], in double brackets", key)
     return [(table, place.nth(header, index)) for index, table in enumerate(value)]
 
 
-def _checked(table: Table, place: _Place, also: tuple[str, ...] = ()) -> Table:
-    """The table with underscores in its keys, once each key and value is known to be sound."""
+def _checked(table: Table, place: Place, variables: Variables, also: tuple[str, ...] = ()) -> Table:
+    """The table with underscores in its keys and its variables filled, once it is known sound."""
     checked: Table = {}
     for typed, value in table.items():
         key = typed.replace("-", "_")
-        if key in _COMMAND_LINE_ONLY:
+        if key in _COMMAND_LINE_ONLY and key not in also:
             flag = "--" + key.replace("_", "-")
             raise place.refuse(f"{typed} cannot be set here; {flag} is for the command line", typed)
         if key not in _KEYS + also:
@@ -155,10 +128,15 @@ def _checked(table: Table, place: _Place, also: tuple[str, ...] = ()) -> Table:
         if key in checked:
             raise place.refuse(f"{key} is set twice; keep one", typed)
         try:
-            _check_value(key, value)
+            is_prose = key in ("waiver", "region") or (key == "allow" and isinstance(value, dict))
+            checked[key] = value if is_prose else variables.fill(value)
+            _check_value(key, checked[key])
         except UsageError as error:
             raise place.refuse(f"{typed}: {error}", typed) from None
-        checked[key] = value
+    if "target" in table:  # Names come from the text as typed, so that they hold for every build.
+        checked["target"] = list(
+            zip(*(readers.texts(t["target"]) for t in (table, checked)), strict=True)
+        )
     return checked
 
 
@@ -172,9 +150,12 @@ def _check_value(key: str, value: Any) -> None:
         if not all(isinstance(reason, str) and reason.strip() for reason in reasons):
             raise UsageError("give the reason, in quotes")
         OPTIONS["allow"].read([] if key == "waiver" else list(value))
-    elif key == "target":
-        if not readers.texts(value):
-            raise UsageError("the list is empty; name a target")
+    elif key in ("target", *LISTED):
+        read = readers.text if key == "target" else OPTIONS[key].read
+        if not (values := list(map(read, readers.items(value)))):
+            raise UsageError(f"the list is empty; name a {key}")
+        if key in LISTED and len(set(values)) < len(values):
+            raise UsageError("a value is listed twice; keep one")
     elif key == "profile":
         profile_named(readers.text(value))
     elif key != "region":
@@ -193,35 +174,53 @@ def _inherit(outer: Table, inner: Table) -> Table:
     return {key: value for key, value in outer.items() if key not in lost} | inner
 
 
-def _entries(defaults: Table, check: Table, place: _Place) -> Iterator[tuple[Entry, _Place | None]]:
-    """A check's runs, one for each target and region. One that the file names has its place."""
-    own = _checked(check, place, ("region",))
-    regions = _tables(own.pop("region", []), "check.region", place)
+def _entries(defaults: Table, check: Table, place: Place, variables: Variables) -> Iterator[Entry]:
+    """A check's runs: for each target, format and rounding, its regions and then its rest."""
+    own = _checked(check, place, variables, ("region",))
+    regions = []
+    for given, at in _tables(own.pop("region", []), "check.region", place):
+        region = _checked(given, at, variables)
+        if "target" in region or not {"range", "inputs"} & region.keys():
+            raise at.refuse("a region takes its check's target, and needs a range or inputs")
+        if any(isinstance(region.get(key), list) for key in LISTED):
+            raise at.refuse("a list of formats or roundings belongs to the check; move it there")
+        regions.append((region, at))
     table = _inherit(defaults, own)
     if "target" not in table:
         raise place.refuse('this check has no target; add one, such as target = "libm:expf"')
-    targets = readers.texts(table["target"])
-    for target in targets:
-        stem = _folder_name(target)
-        if "name" in own:
-            stem = own["name"] if len(targets) == 1 else f"{own['name']}-{stem}"
-        if not regions:
-            yield _entry(stem, table | {"target": target}, place), place if "name" in own else None
-        for number, (given, at) in enumerate(regions, 1):
-            region = _checked(given, at)
-            if "target" in region or not {"range", "inputs"} & region.keys():
-                raise at.refuse("a region takes its check's target, and needs a range or inputs")
-            name = f"{stem}-{region.get('name', number)}"
-            whole = _inherit(table, region) | {"target": target}
-            yield _entry(name, whole, at), at if "name" in own else None
+    lists = {key: table[key] for key in LISTED if isinstance(table.get(key), list)}
+    for (typed, target), *values in product(table["target"], *lists.values()):
+        words = [own["name"]] if "name" in own else []
+        words += [name_of_target(typed)] if len(table["target"]) > 1 or not words else []
+        one = table | dict(zip(lists, values, strict=True)) | {"target": target}
+        for entry in _with_regions(one, regions, place):
+            # A list's values are in the name even while there is one, so adding to it renames none.
+            name, plain = (
+                "-".join(filter(None, [*words, *told, entry.name]))
+                for told in (map(slug, values), ())
+            )
+            yield replace(entry, name=name, numbered_name=plain, is_named="name" in own)
 
 
-def _folder_name(target: str) -> str:
-    name = re.sub(r"[^\w.+]+", "-", Path(target).name.removeprefix("ascend:")).strip("-.")
-    return name[:100] or "check"
+def _with_regions(
+    table: Table, regions: list[tuple[Table, Place]], place: Place
+) -> Iterator[Entry]:
+    """Each is named by what follows its check's name."""
+    whole = _entry("", table, place)
+    if not regions:
+        yield whole
+        return
+    taken = []
+    for number, (region, at) in enumerate(regions, 1):
+        yield (entry := _entry(str(region.get("name", number)), _inherit(table, region), at))
+        is_same = all(getattr(entry.flags, key) == getattr(whole.flags, key) for key in _SUBJECT)
+        taken += [entry.flags.range] if is_same and "range" in region else []
+    if whole.limits.is_gate or whole.limits.profile or whole.flags.check:
+        is_listed = "inputs" in _choices(table)
+        yield replace(whole, name="rest", regions=() if is_listed else tuple(taken))
 
 
-def _entry(name: str, table: Table, place: _Place) -> Entry:
+def _entry(name: str, table: Table, place: Place) -> Entry:
     allow = table.get("allow")
     excuses = allow if isinstance(allow, dict) else {}
     modes = [key for key in _MODES if key in _choices(table)]
@@ -233,21 +232,3 @@ def _entry(name: str, table: Table, place: _Place) -> Entry:
     except UsageError as error:
         raise place.refuse(error) from None
     return Entry(name, flags, limits, values.get("timeout"), excuses, table.get("waiver"))
-
-
-def _named(entries: list[tuple[Entry, _Place | None]]) -> list[Entry]:
-    """Names that differ, letter case aside. Those that the file gives are never changed."""
-    taken = set(OUTPUT_FILES)
-    for entry, place in entries:
-        if place and entry.name.lower() in taken:
-            raise place.refuse(f"two checks are named {entry.name!r}; rename one", "name")
-        taken |= {entry.name.lower()} if place else set()
-    named, waivers = [], Counter(entry.waiver for entry, _ in entries)
-    for entry, place in entries:
-        name, copies = entry.name, 1
-        while not place and name.lower() in taken:
-            copies += 1
-            name = f"{entry.name}-{copies}"
-        taken.add(name.lower())
-        named.append(replace(entry, name=name, shares_waiver=waivers[entry.waiver] > 1))
-    return named

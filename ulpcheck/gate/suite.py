@@ -13,14 +13,21 @@ from ulpcheck.errors import (
     EXIT_USAGE,
     UlpcheckError,
 )
-from ulpcheck.gate.baseline import KEPT_INPUTS, Record, compare, record_of, sweep_changes, sweep_of
-from ulpcheck.gate.file import Entry
+from ulpcheck.gate.baseline import (
+    KEPT_INPUTS,
+    Record,
+    compare,
+    on_recorded_inputs,
+    record_of,
+    sweep_changes,
+)
+from ulpcheck.gate.entry import Entry
 from ulpcheck.gate.measuring import measure
 from ulpcheck.gate.profiles import Unbounded
 from ulpcheck.gate.replay import replay
-from ulpcheck.gate.verdict import exit_code, obstacles
+from ulpcheck.gate.verdict import exit_code, gate_for, obstacles
 from ulpcheck.options import Limits
-from ulpcheck.result import Gate, Result
+from ulpcheck.result import MISMATCH_KINDS, Result
 from ulpcheck.routines import LIBRARIES
 from ulpcheck.run.runner import Execution
 from ulpcheck.workers.pool import Pool
@@ -99,23 +106,30 @@ class Suite:
         built_in = library.lower() in ("", *LIBRARIES) and name.isidentifier()
         if self.backend and (built_in or flags.backend):
             flags = replace(flags, backend=self.backend)
+        if (record := self._record(outcome.entry)) and not self.update:
+            flags = on_recorded_inputs(flags, record)
         try:
             return measure(self.pool, flags, limits, execution)
         except Unbounded as error:
             outcome.unlimited = True
-            advice = "" if outcome.entry.waiver else "; give the check its own limit, or a waiver"
+            advice = "; give the check its own limit, or a waiver and a baseline"
+            advice = "" if outcome.entry.waiver else advice
             outcome.miss(EXIT_USAGE, f"{error}{advice}")
             return measure(self.pool, flags, Limits(allow=limits.allow), execution)
 
+    def _record(self, entry: Entry) -> Record | None:
+        return (self.baseline or {}).get(entry.name)
+
     def _hold_to_baseline(self, outcome: Outcome, result: Result) -> None:
-        if self.baseline is None and not self.update:
-            if result.gate is None and not outcome.unlimited:
-                outcome.unlimited = True
-                advice = "give it a limit, or record a baseline with --update"
-                outcome.miss(EXIT_USAGE, f"nothing can fail this check; {advice}")
+        old = self._record(outcome.entry)
+        # A baseline may be older than the running of what a check's regions leave.
+        is_rest = outcome.entry.regions is not None
+        if not (old or self.update) and (self.baseline is None or is_rest):
+            _require_a_way_to_fail(outcome, result)
+            if self.baseline is not None:
+                outcome.remarks.append("it is not in the baseline; --update adds it")
             return
-        old = (self.baseline or {}).get(outcome.entry.name)
-        altered = list(sweep_changes(old, sweep_of(result))) if old else []
+        altered = sweep_changes(old, result) if old else []
         inputs = old.inputs if old and not altered else []
         if self.update:
             inputs += [case.args for case in result.worst[:KEPT_INPUTS] if case.ulp]
@@ -144,7 +158,25 @@ class Suite:
         if result.gate or outcome.reasons or not outcome.unlimited:
             own = result.gate.reasons if result.gate else []
             reasons = list(dict.fromkeys([*own, *outcome.reasons]))
-            result.gate = Gate(passed=not reasons, reasons=reasons)
+            result.gate = gate_for(result, reasons)
+
+
+def _require_a_way_to_fail(outcome: Outcome, result: Result) -> None:
+    """For a check that no baseline holds."""
+    is_excused = not result.limits.is_gate and {*MISMATCH_KINDS, *result.checks} <= {
+        *result.limits.allow
+    }
+    if outcome.code or not (result.gate is None or outcome.entry.waiver or is_excused):
+        return
+    outcome.unlimited = True
+    cause = "its limits are waived" if outcome.entry.waiver and result.gate else "it has no limit"
+    outcome.fail(
+        EXIT_USAGE,
+        f"nothing can fail this check, as {cause} and no baseline holds it; "
+        "restore the baseline, record one with --update, or give it a limit that it must meet",
+    )
+    if result.gate:
+        result.gate = gate_for(result, [*result.gate.reasons, *outcome.reasons])
 
 
 def _hold_to_limits(outcome: Outcome, result: Result) -> None:

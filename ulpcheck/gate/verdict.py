@@ -1,10 +1,12 @@
 """Whether a result passes its limits, and the exit code that says so."""
 
+import math
 from collections.abc import Sequence
 
 from ulpcheck.errors import EXIT_BROKEN, EXIT_GATE_MISSED, EXIT_INTERRUPTED
 from ulpcheck.formats import show_decimal, show_ulp
 from ulpcheck.gate.profiles import Published, counted_steps, published_limit, reaches
+from ulpcheck.options.schema import MOST_SWEPT_UNASKED
 from ulpcheck.result import Check, Gate, Result, patterns
 
 
@@ -83,6 +85,27 @@ def obstacles(result: Result) -> list[str]:
     return reasons
 
 
+def sample_note(result: Result) -> str:
+    """What a pass on a sample or a search leaves open, and the run that would say more."""
+    if result.mode not in ("sampled", "search"):
+        return ""
+    ends = zip(result.signature.args, map(patterns, result.ranges), strict=False)
+    whole = math.prod(fmt.key(high) - fmt.key(low) + 1 for fmt, (low, high) in ends)
+    if result.ranges and whole <= MOST_SWEPT_UNASKED:
+        stronger = f"--exhaustive tries all {whole:,}"
+    elif result.mode == "sampled":
+        stronger = "--search 1e8 hunts for a worse one"
+    else:
+        stronger = "a larger --search hunts further, and --exhaustive settles a narrow --range"
+    tried = f"a sample of {_inputs(result.count)}"
+    tried = tried if result.mode == "sampled" else f"a search of {result.count:,} draws"
+    return f"only {tried} was tried, and another input may fail; {stronger}"
+
+
+def gate_for(result: Result, reasons: list[str]) -> Gate:
+    return Gate(passed=not reasons, reasons=reasons, sample="" if reasons else sample_note(result))
+
+
 def gate_of(result: Result) -> Gate | None:
     """The verdict, from the result alone. A shard has none, nor a run without limits or checks."""
     if result.shard or not (result.limits.is_gate or result.checks):
@@ -95,7 +118,7 @@ def gate_of(result: Result) -> Gate | None:
     for name, check in result.checks.items():
         if result.complete and not check.checked and name not in result.limits.allow:
             reasons.append(f"the {name} check found nothing to check")
-    return Gate(passed=not reasons, reasons=reasons)
+    return gate_for(result, reasons)
 
 
 def conclude(result: Result) -> Result:

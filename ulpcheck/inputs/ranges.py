@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import FloatFormat, Format, parse_number, show_decimal
+from ulpcheck.formats import FloatFormat, Format, parse_number, show_bits, show_decimal
 from ulpcheck.inputs.model import KeyRange
 
 _INFINITY_OR_PATTERN = re.compile(r"[+-]?inf(inity)?|0x[0-9a-f_]+", re.IGNORECASE)
@@ -51,7 +51,7 @@ def _parse_range(text: str, fmt: Format) -> KeyRange:
 
 def _parse_end(text: str, fmt: Format) -> int:
     bits = parse_number(text, fmt)
-    if isinstance(fmt, FloatFormat) and fmt.is_nan(bits):
+    if isinstance(fmt, FloatFormat) and fmt.is_nan(bits) and text.lower() != show_bits(bits, fmt):
         raise UsageError(
             f"{text} is NaN in {fmt}, whose largest value is {show_decimal(fmt.max_bits, fmt)}; "
             "use numbers as ends, or `all`, which includes the NaNs"

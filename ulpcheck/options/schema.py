@@ -17,6 +17,7 @@ from ulpcheck.options.zones import Zone
 
 INPUTS, LIMITS, MEANING, ROUTINE, EXECUTION = Group
 
+MOST_SWEPT_UNASKED = 1 << 32  # By a run that gives a verdict, and is not told which inputs to try.
 CHECKS = ("flags", "range", "monotonic", "symmetry", "lanes")
 FAULTS = ("nan", "inf", "zero_sign", *CHECKS, "spurious_underflow")  # What --allow can waive.
 
@@ -33,7 +34,12 @@ class Flags(Struct, frozen=True, kw_only=True, omit_defaults=True):
         str | None,
         Option(MEANING, "Its types: f32, or i32,f32:f32 for a mixed signature.", "FORMAT"),
     ] = None
-    exhaustive: Annotated[bool, Option(INPUTS, "Every bit pattern in range.")] = False
+    exhaustive: Annotated[
+        bool,
+        Option(
+            INPUTS, "Every bit pattern in range. A limit or a --check implies it for up to 2^32."
+        ),
+    ] = False
     samples: Annotated[
         int | None, Option(INPUTS, "Edge values, then N draws; 1e6 by default.", "N")
     ] = None
@@ -126,6 +132,14 @@ class Flags(Struct, frozen=True, kw_only=True, omit_defaults=True):
         str | None,
         Option(ROUTINE, "Where a Python callable's arrays live, such as cuda.", "DEVICE"),
     ] = None
+    edition: Annotated[
+        int | None,
+        Option(INPUTS, "Draw the sample as an earlier release did: 1 for 0.1.0.", "N"),
+    ] = None
+
+    @property
+    def chooses_inputs(self) -> bool:
+        return self.exhaustive or (self.samples, self.search, self.inputs) != (None, None, None)
 
     @property
     def files(self) -> list[Path]:

@@ -1,32 +1,37 @@
 """The outcome of a gate file: a table for the terminal, Markdown, JUnit XML, JSON and an index."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
 import msgspec
 
-from ulpcheck.errors import EXIT_GATE_MISSED
-from ulpcheck.formats import show_ulp
+from ulpcheck.errors import EXIT_GATE_MISSED, UlpcheckError
+from ulpcheck.formats import show_decimal, show_ulp
 from ulpcheck.gate.file import GateFile
 from ulpcheck.gate.suite import Outcome
-from ulpcheck.gate.verdict import described_limits
-from ulpcheck.outputs import write_files
+from ulpcheck.gate.verdict import described_limits, sample_note
+from ulpcheck.outputs import is_replaceable, write_files
 from ulpcheck.report import wording
 from ulpcheck.report.cells import Cell, Figure, markdown_table, markdown_text, shown
 from ulpcheck.report.console import STYLES, Terminal, grid
-from ulpcheck.report.folder import REPORT_PAGE
+from ulpcheck.report.folder import REPORT_PAGE, set_aside
 from ulpcheck.report.index import INDEX_FILES, IndexEntry, write_index
 from ulpcheck.report.wording import Tone, Verdict, printable
+from ulpcheck.result import patterns
 
 SUMMARY_FILE = "summary.md"
 JUNIT_FILE = "junit.xml"
+_NO_GATE = "ulpcheck gate"
 
 _COLUMNS = {
     "name": "Check",
     "verdict": "Verdict",
+    "format": "Format",
     "max_ulp": "Max ULP",
+    "worst": "Worst input",
     "misrounded": "Misrounded",
     "mismatches": "Mismatches",
     "inputs": "Inputs",
@@ -37,6 +42,19 @@ _COLUMNS = {
 }
 _NOT_IN_TERMINAL = ("mode", "limit", "met")
 _ANSWERS = {True: "yes", False: "no", None: ""}
+
+
+def word_for(outcome: Outcome) -> str:
+    return (
+        wording.passed_on(outcome.result)
+        if outcome.result and outcome.word == "PASSED"
+        else outcome.word
+    )
+
+
+def _sample_note(outcome: Outcome) -> list[str]:
+    note = sample_note(outcome.result) if outcome.result and outcome.word == "PASSED" else ""
+    return [note] if note else []
 
 
 def _tone(outcome: Outcome) -> Tone:
@@ -52,12 +70,16 @@ def _details(outcome: Outcome) -> list[str]:
 
 
 def _cells(outcome: Outcome) -> dict[str, Cell]:
-    cells: dict[str, Cell] = {"name": outcome.entry.name, "verdict": outcome.word}
+    cells: dict[str, Cell] = {"name": outcome.entry.name, "verdict": word_for(outcome)}
     if result := outcome.result:
         if result.max_ulp is not None:
             sign = ">= " if wording.is_lower_bound(result) else ""
             cells["max_ulp"] = Figure(result.max_ulp, sign + show_ulp(result.max_ulp))
+        if result.max_ulp:
+            values = zip(patterns(result.worst[0].args), result.signature.args, strict=True)
+            cells["worst"] = ", ".join(show_decimal(bits, fmt) for bits, fmt in values)
         cells |= {
+            "format": wording.formats(result),
             "misrounded": result.misrounded,
             "mismatches": sum(result.mismatches.values()),
             "inputs": result.count,
@@ -80,11 +102,16 @@ def _table(
 
 
 def _tally(outcomes: Sequence[Outcome]) -> str:
-    words = Counter(outcome.word.lower() for outcome in outcomes)
+    words = Counter(word_for(outcome).lower() for outcome in outcomes)
     counts = ", ".join(f"{count:,} {word}" for word, count in words.items())
     tally = f"{wording.counted(len(outcomes), 'check')}: {counts}."
     if skipped := sum(outcome.result.skipped for outcome in outcomes if outcome.result):
         tally += f" Skipped, as outside a function's contract: {wording.counted(skipped, 'input')}."
+    if any(map(_sample_note, outcomes)):
+        tally += (
+            " An input that a sample or a search did not try may fail: `exhaustive = true` tries "
+            "all, and where they are too many, a large `search` hunts for the worst."
+        )
     return tally.replace("no limit", "with no limit")
 
 
@@ -100,14 +127,14 @@ def print_gate(outcomes: Sequence[Outcome]) -> None:
     terminal = Terminal()
     headings, rows = _table(outcomes, without=_NOT_IN_TERMINAL)
     texts = [headings, *(list(map(shown, row)) for row in rows)]
-    header, *lines = grid(texts, right=range(2, len(headings)))
+    header, *lines = grid(texts, right=range(3, len(headings)))
     terminal.table([header])
     for outcome, line in zip(outcomes, lines, strict=True):
         terminal.line(line, "" if _tone(outcome) == "good" else STYLES[_tone(outcome)])
     # Failures come last, where the end of a log shows them.
     for outcome in sorted(outcomes, key=lambda outcome: outcome.code):
         if details := _details(outcome):
-            terminal.heading(f"{outcome.entry.name}: {outcome.word}")
+            terminal.heading(f"{outcome.entry.name}: {word_for(outcome)}")
             for detail in details:
                 terminal.paragraph(detail, "  - ")
     terminal.line()
@@ -168,7 +195,13 @@ def to_junit(gate: GateFile, outcomes: Sequence[Outcome]) -> bytes:
             fault.text = printable("\n".join(texts))
         if result:
             facts = [f"{label}: {text}" for label, text in wording.facts(result)]
-            lines = [wording.title(result), *facts, *outcome.remarks, result.command]
+            lines = [
+                wording.title(result),
+                *facts,
+                *_sample_note(outcome),
+                *outcome.remarks,
+                result.command,
+            ]
             ElementTree.SubElement(case, "system-out").text = printable("\n".join(lines))
     counted = {"tests": "", "failures": "/failure", "errors": "/error"}
     for element in (root, suite):
@@ -189,7 +222,7 @@ def to_json(outcomes: Sequence[Outcome]) -> str:
             "exit_code": outcome.code,
             "reasons": outcome.reasons,
             "waived": _waived(outcome),
-            "remarks": outcome.remarks,
+            "remarks": [*outcome.remarks, *_sample_note(outcome)],
             "result": outcome.result,
         }
         for outcome in outcomes
@@ -202,6 +235,40 @@ def to_json(outcomes: Sequence[Outcome]) -> str:
 def gate_files(*, pages: bool) -> tuple[str, ...]:
     """The names that `write_gate` may write, for `outputs.reserve`."""
     return (SUMMARY_FILE, JUNIT_FILE, *(INDEX_FILES if pages else ()))
+
+
+def earlier_checks(folder: Path) -> list[str]:
+    """The names of the checks of the gate that last wrote in this folder."""
+    with suppress(UlpcheckError, OSError, ElementTree.ParseError):
+        if is_replaceable(folder / JUNIT_FILE):
+            cases = ElementTree.parse(folder / JUNIT_FILE).iter("testcase")
+            return [case.get("name", "") for case in cases if case.get("classname") != _NO_GATE]
+    return []
+
+
+def withdraw(
+    folder: Path, checks: Iterable[str], word: str, reason: str, spared: Collection[Path] = ()
+) -> None:
+    """Replace an earlier gate's verdicts, which would be taken for those of this one."""
+    for name in checks:
+        set_aside(folder / name, spared)
+    counts = {"tests": "1", "failures": "0", "errors": "1", "time": "0"}
+    root = ElementTree.Element("testsuites", counts)
+    suite = ElementTree.SubElement(root, "testsuite", counts, name=_NO_GATE, skipped="0")
+    case = ElementTree.SubElement(suite, "testcase", name=word, classname=_NO_GATE, time="0")
+    ElementTree.SubElement(case, "error", message=printable(f"{word}: {reason}"))
+    ElementTree.indent(root)
+    files: dict[str, str | bytes | None] = {
+        SUMMARY_FILE: f"# {_NO_GATE}\n\n**{word}.** {markdown_text(reason)}\n",
+        JUNIT_FILE: ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n",
+    }
+    with suppress(UlpcheckError, OSError):  # The error that stopped the gate is the one to show.
+        own = {
+            name: text
+            for name, text in files.items()
+            if (folder / name).exists() and is_replaceable(folder / name, spared)
+        }
+        write_files(folder, own and dict.fromkeys(INDEX_FILES) | own, spared)
 
 
 def write_gate(
@@ -218,7 +285,9 @@ def write_gate(
             outcome.result,
             f"{outcome.entry.name}/{REPORT_PAGE}" if outcome.result else None,
             outcome.entry.name,
-            Verdict(outcome.word, _tone(outcome), tuple(_details(outcome))),
+            Verdict(
+                word_for(outcome), _tone(outcome), (*_details(outcome), *_sample_note(outcome))
+            ),
         )
         for outcome in outcomes
     ]

@@ -6,6 +6,7 @@ from decimal import Context
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from ulpcheck.formats import Format, IntFormat, show_decimal, show_hex, show_ulp
+from ulpcheck.gate.verdict import sample_note
 from ulpcheck.options import Limits
 from ulpcheck.result import Case, Check, MismatchKind, Result
 
@@ -183,6 +184,11 @@ def limits(given: Limits) -> str:
     return " ".join(flag for flag in flags if flag)
 
 
+def passed_on(result: Result) -> str:
+    """The word for a pass, which says so if ulpcheck chose only some of the inputs."""
+    return "PASSED" + {"sampled": " on a sample", "search": " on a search"}.get(result.mode, "")
+
+
 def verdict(result: Result) -> Verdict:
     reasons = tuple(result.gate.reasons) if result.gate else ()
     if failure := result.failure:
@@ -194,6 +200,8 @@ def verdict(result: Result) -> Verdict:
         return Verdict("INCOMPLETE", "warn", reasons)
     if result.gate is None:
         return Verdict("NO GATE", "plain")
+    if result.gate.passed and (note := sample_note(result)):
+        return Verdict(passed_on(result), "good", (*reasons, note))
     if result.gate.passed:
         return Verdict("PASSED", "good", reasons)
     return Verdict("FAILED", "bad", reasons)

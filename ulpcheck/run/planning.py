@@ -8,12 +8,14 @@ from typing import Any
 
 from ulpcheck.errors import UsageError
 from ulpcheck.functions import Context, Function
-from ulpcheck.inputs import Inputs, choose
+from ulpcheck.inputs import EDITION, Inputs, choose
+from ulpcheck.inputs.exhaustive import Exhaustive
 from ulpcheck.judge.compiled import formula_of
 from ulpcheck.judge.piecewise_limits import floor_of
 from ulpcheck.judge.verdict import Rules, Thresholds
 from ulpcheck.options import Flags, Limits
 from ulpcheck.options.readers import exact_limit
+from ulpcheck.options.schema import MOST_SWEPT_UNASKED
 from ulpcheck.run.job import Job
 from ulpcheck.run.progress import Progress
 from ulpcheck.screen.tables import Screens, prepare_screens, unscreened_inputs
@@ -56,6 +58,7 @@ def inputs_of(flags: Flags, target: Target, function: Function) -> Inputs:
         ranges=flags.range,
         seed=flags.seed,
         spacing=flags.spacing,
+        edition=flags.edition or EDITION,
     )
     if target.captured not in (None, inputs.count):
         raise UsageError(
@@ -87,6 +90,7 @@ def plan(
     progress: Progress,
     routine: Any = None,
     admit: Callable[[Job], None] = lambda job: None,
+    most_unasked: int = MOST_SWEPT_UNASKED,
 ) -> Job:
     """Everything that can be refused is refused here, before any input is run; `admit` may too."""
     rules = rules_of(flags, limits)
@@ -94,13 +98,15 @@ def plan(
     function = function_named(target.function)
     inputs = inputs_of(flags, target, function)
     job = Job(target, inputs, rules, None, flags.check)
+    if (limits.is_gate or flags.check) and not flags.chooses_inputs:
+        job = _on_every_input(job, function, most_unasked, pool, progress) or job
     admit(job)
     if job.checks:
         from ulpcheck.run.checks import refuse_unsuitable
 
         refuse_unsuitable(job, function)
     warned = _announce_if_long(job, target.seconds_per_input, target.faster, pool, progress)
-    if inputs.count > _FEW_INPUTS:
+    if job.screens is None and inputs.count > _FEW_INPUTS:
         job = dataclasses.replace(job, screens=fit_screens(target, inputs, rules, pool, progress))
     if not warned:
         share = _unscreened_share(job, function)
@@ -111,6 +117,20 @@ def plan(
         each = _usual_seconds(job) + share * _SECONDS_BY_MPMATH
         _announce_if_long(job, each, advice, pool, progress)
     return job
+
+
+def _on_every_input(
+    job: Job, function: Function, most: int, pool: Pool, progress: Progress
+) -> Job | None:
+    """The job on all the inputs of its ranges, if that is quick: a sample can miss a fault."""
+    target, every = job.target, Exhaustive(job.signature.args, job.inputs.ranges)
+    is_quick = target.captured is None and not target.seconds_per_input
+    if job.inputs.mode != "sampled" or every.count > most or not is_quick:
+        return None
+    screens = fit_screens(target, every, job.rules, pool, progress)
+    whole = dataclasses.replace(job, inputs=every, screens=screens)
+    # mpmath gets no more inputs than a sample with no screen would give it.
+    return whole if _unscreened_share(whole, function) * every.count <= job.inputs.count else None
 
 
 def _usual_seconds(job: Job) -> float:

@@ -41,7 +41,7 @@ def sweep(pool):
     """Runs a target, given flags and the fields of an Execution alike as keywords."""
 
     def run(target, *, on=pool, limits=Limits(), routine=None, **given):  # noqa: B008
-        how = {name: given.pop(name) for name in Execution.__annotations__ if name in given}
+        how = {name: given.pop(name) for name in Execution.__struct_fields__ if name in given}
         return run_on(on, Flags(target=str(target), **given), limits, Execution(**how), routine)
 
     return run
