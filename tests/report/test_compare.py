@@ -11,7 +11,7 @@ from ulpcheck.errors import UsageError
 from ulpcheck.formats import F32
 from ulpcheck.options import Flags
 from ulpcheck.report.compare.changes import compare
-from ulpcheck.result import Check
+from ulpcheck.result import Check, Gate, Machine
 
 
 def holds(region, x):
@@ -102,3 +102,81 @@ def test_command_prints_and_writes_the_overlay(tmp_path, old, new, told, plots):
     assert (tmp_path / "compare.html").read_text(encoding="utf-8").count("<img") == plots
     printed = json.loads(CliRunner().invoke(command, [*words, "--json"]).stdout)
     assert printed["measures"][0]["new"] == new.max_ulp
+
+
+def built(peak=0.56, target="demo:sinf", cflags=None, version="2.39", **changes):
+    flags, machine = Flags(target=target, cflags=cflags), Machine(libraries={"glibc": version})
+    return make(peak, target=target, flags=flags, machine=machine, **changes)
+
+
+@pytest.mark.parametrize(
+    ("new", "labels"),
+    [
+        (built(), ("old", "new")),
+        (built(target="other:sinf", cflags="-O3"), ("demo:sinf", "other:sinf")),
+        (built(cflags="-ffast-math"), ("default", "--cflags -ffast-math")),
+        (built(version="2.41"), ("glibc 2.39", "glibc 2.41")),
+    ],
+)
+def test_sides_are_labelled_by_what_differs(new, labels):
+    assert compare(built(), new).labels == labels
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "matters"),
+    [
+        (make(0.56), make(0.57), False),
+        (make(0.56), make(0.7), True),
+        (make(100.0), make(101.0), False),
+        (make(0.5), make(0.5001), True),  # It is no longer correctly rounded.
+        (make(), with_mismatches(make()), True),
+        (make(3.0, at="100"), make(3.0, at="-0.25"), True),
+        (make(0.6, mode="search"), make(0.9, mode="search"), False),
+        (make(gate=Gate(passed=True, reasons=[])), make(gate=Gate(passed=False, reasons=[])), True),
+    ],
+)
+def test_what_matters(old, new, matters):
+    assert compare(old, new).matters == matters
+
+
+def compare_folders(tmp_path, old, new, *flags, label=""):
+    for side, results in (("old", old), ("new", new)):
+        for name, result in results.items():
+            result.save(tmp_path / side / name / "result.json")
+    words = [f"{label}{tmp_path / 'old'}", str(tmp_path / "new"), "--out", str(tmp_path), *flags]
+    return CliRunner().invoke(command, words, catch_exceptions=False).stdout
+
+
+def test_two_folders_give_what_matters_first_and_sum_up_the_rest(tmp_path):
+    old = {name: built() for name in ("a|b", "same", "slight", "bad", "worst")}
+    old |= {"fixed": built(9.0), "gone": built(function="cos")}
+    peaks = {"a|b": 0.7, "same": 0.56, "slight": 0.57, "bad": 2.0, "worst": 90.0, "fixed": 0.56}
+    new = {name: built(peak, version="2.41") for name, peak in peaks.items()}
+    printed = compare_folders(tmp_path, old, new)
+    assert "glibc 2.39" in printed
+    assert max(map(len, printed.splitlines())) <= 80
+    title, _, summary, _, headings, _, *rows = (tmp_path / "compare.md").read_text().splitlines()
+    assert title == "### Accuracy, from glibc 2.39 to glibc 2.41"
+    assert summary == (
+        "**Mixed.** 7 checks: 5 with a change that matters; 1 slightly worse; 1 with the same bits."
+    )
+    assert "| Max ULP: glibc 2.39 | Max ULP: glibc 2.41 |" in headings
+    assert [row.split(" | ")[0][2:] for row in rows] == ["worst", "bad", "a\\|b", "gone", "fixed"]
+    assert rows[0].startswith("| worst | f32 | 0.56 | 90 | worse | worse for x from ")
+    assert (tmp_path / "compare.html").read_text(encoding="utf-8").count("<tr>") == 8
+
+
+def test_two_libraries_pair_by_function(tmp_path):
+    def survey(library):
+        return {
+            f"{library}/{f}": built(target=f"{library}:{f}", function=f) for f in ("sin", "cos")
+        }
+
+    whole = json.loads(compare_folders(tmp_path, survey("a"), survey("b"), "--json", label="A="))
+    assert (whole["labels"], whole["outcome"]) == (["A", "b"], "identical")
+    assert [check["name"] for check in whole["checks"]] == ["b/cos", "b/sin"]
+
+
+def test_folders_with_nothing_in_common_are_refused(tmp_path):
+    with pytest.raises(UsageError, match="no check in common"):
+        compare_folders(tmp_path, {"f": built()}, {"f": built(function="cos")})

@@ -7,44 +7,64 @@ import click
 from ulpcheck.cli.messages import say
 
 
+def _side(text: str) -> tuple[str, Path]:
+    """The label, if any, and the path of `LABEL=PATH`. A path may itself hold a `=`."""
+    label, _, path = text.partition("=")
+    return (label, Path(path)) if path and not Path(text).exists() else ("", Path(text))
+
+
 @click.command(
     "compare",
-    short_help="Say where one result is better or worse than another.",
+    short_help="Say where results got better or worse.",
     epilog="""\b
 Examples:
   ulpcheck compare before/result.json reports/sinf
-  ulpcheck compare reports/libm-sinf reports/sinf --json""",
+  ulpcheck compare reports/libm-sinf reports/sinf --json
+  ulpcheck compare main=reports/main branch=reports/branch""",
 )
-@click.argument("old", type=click.Path(path_type=Path))
-@click.argument("new", type=click.Path(path_type=Path))
+@click.argument("old")
+@click.argument("new")
 @click.option(
     "--out",
     metavar="DIR",
     default=Path("reports/compare"),
     show_default=True,
     type=click.Path(file_okay=False, path_type=Path),
-    help="Where to write the page.",
+    help="Where to write the page and the Markdown.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the comparison as JSON.")
-def command(old: Path, new: Path, out: Path, as_json: bool) -> None:
-    """Overlay two results of one function, each a result.json or its folder.
+def command(old: str, new: str, out: Path, as_json: bool) -> None:
+    """Compare two results of one function, or two folders that a gate or a survey wrote.
 
-    Runs with the same input flags compare best. The exit code is 0 whichever is better; to fail
-    a build on a regression, give `ulpcheck gate` a baseline.
+    A result is a result.json or its folder. The sides are labelled by what differs between them,
+    or as in LABEL=PATH. The exit code is 0 whichever is better; to fail a build on a regression,
+    give `ulpcheck gate` a baseline.
     """
     import msgspec
 
     from ulpcheck.outputs import reserve
-    from ulpcheck.report.compare.changes import compare
-    from ulpcheck.report.compare.showing import COMPARE_FILES, print_comparison, write_comparison
+    from ulpcheck.report.compare import changes, folders, showing, showing_folders
+    from ulpcheck.report.compare.labels import side_labels
     from ulpcheck.report.reading import read_result
 
-    before, after = read_result(old), read_result(new)
-    comparison = compare(before, after)
-    reserve({out: COMPARE_FILES}, [old, new])
-    if as_json:
+    given, paths = zip(_side(old), _side(new), strict=True)
+    reserve({out: showing.COMPARE_FILES}, paths)
+
+    def labelled(found: tuple[str, str]) -> tuple[str, str]:
+        return given[0] or found[0], given[1] or found[1]
+
+    def print_json(comparison: object) -> None:
         click.echo(msgspec.json.format(msgspec.json.encode(comparison)))
+
+    if all(map(folders.holds_many, paths)):
+        pairs = folders.read_pairs(*paths)
+        labels = labelled(side_labels([(p.old, p.new) for p in pairs if p.old and p.new]))
+        pairs, whole = folders.compare_folders(pairs, labels)
+        print_json(whole) if as_json else showing_folders.print_folder_comparison(pairs, whole)
+        page = showing_folders.write_folder_comparison(pairs, whole, out)
     else:
-        print_comparison(before, after, comparison)
-    page = write_comparison(before, after, comparison, out)
-    say(f"wrote {click.format_filename(page)}")
+        before, after = map(read_result, paths)
+        one = changes.compare(before, after, labelled(side_labels([(before, after)])))
+        print_json(one) if as_json else showing.print_comparison(before, after, one)
+        page = showing.write_comparison(before, after, one, out)
+    say(f"Wrote {click.format_filename(page)} and {showing.COMPARE_MARKDOWN}")

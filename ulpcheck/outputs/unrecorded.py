@@ -15,6 +15,7 @@ _COPYING_SECONDS = 5  # By how much a copy of a folder may put its files' times 
 _PAGE = rb"<!doctype html>\n.*<footer>Made by ulpcheck\. [^<]*</footer>\n</body>\n</html>\n"
 _STANDALONE = {
     "junit.xml": rb"<\?xml [^\n]*\n<testsuites tests=.*>\n  <testsuite .*</testsuites>\n",
+    "compare.md": rb"### Accuracy, from [^\n]*\n\n\*\*[^\n]*\n(\n|\| [^\n]*\n|- \*\*[^\n]*\n)*",
     "summary.md": rb"# .*?\n\n\*\*\w+\.\*\* [\d,]+ checks?: .*?\n\n## Figures\n\n\| Check \| .*",
 }
 # The files that are written along with a page: its name, and what each starts with.

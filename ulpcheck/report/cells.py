@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 from ulpcheck.formats import show_ulp
 from ulpcheck.report import wording
 from ulpcheck.report.wording import Value, Verdict
+from ulpcheck.result import Result
 
 
 class Figure(NamedTuple):
@@ -46,6 +47,13 @@ _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]|~$#@!]|(?<![^\W_])_|_(?![^\W_])")
 
 def portion(count: int, total: int) -> Figure | None:
     return Figure(count / total, wording.share(count, total)) if total else None
+
+
+def largest_error(result: Result) -> Figure | None:
+    """A result's max error, after `>=` if that is only a lower bound."""
+    if result.max_ulp is None:
+        return None
+    return Figure(result.max_ulp, ">= " * wording.is_lower_bound(result) + show_ulp(result.max_ulp))
 
 
 def shown(cell: Cell) -> str:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from ulpcheck.errors import UsageError
 from ulpcheck.report import wording
 from ulpcheck.report.bins import InputBin, input_bins, joined
+from ulpcheck.report.compare.labels import side_labels
 from ulpcheck.result import MISMATCH_KINDS, Result
 
 Change: TypeAlias = Literal["better", "worse", "mixed", "same"]
@@ -19,6 +20,9 @@ _ABSOLUTE_SLACK = 2.0**-16
 _RELATIVE_SLACK = 2.0**-36
 # Between different draws a bin's largest error varies by chance, so only this factor counts.
 _CLEAR_FACTOR = 2
+# A change matters if an error moves by this part of itself, or of 1 ULP if that is more.
+_ERROR_THAT_MATTERS = 0.05
+_MISROUNDED_THAT_MATTERS = 0.25  # Likewise for the count of misrounded results.
 
 
 class Measure(Struct):
@@ -28,6 +32,7 @@ class Measure(Struct):
     old: int | float | None
     new: int | float | None
     change: Change | None
+    matters: bool = False
 
 
 class RegionFigures(Struct):
@@ -44,6 +49,7 @@ class Region(Struct):
     change: Change
     old: RegionFigures
     new: RegionFigures
+    matters: bool
 
 
 class Comparison(Struct, kw_only=True):
@@ -51,14 +57,16 @@ class Comparison(Struct, kw_only=True):
 
     old: str
     new: str
+    labels: tuple[str, str]
     outcome: Outcome
+    matters: bool  # Whether a reviewer should look, as against a change in the last digits.
     comparable: bool  # The same inputs, judged alike. If not, `caveats` say why.
     caveats: list[str]
     measures: list[Measure]
     regions: list[Region]
 
 
-def _question(result: Result) -> str:
+def question(result: Result) -> str:
     return f"{result.function} in {result.signature}, rounding {result.flags.rounding}"
 
 
@@ -98,13 +106,27 @@ def _error_change(old: float | None, new: float | None) -> Change:
     return "better" if new < old else "worse"
 
 
-def _overall(changes: Iterable[Change | None]) -> Change:
+def _error_matters(old: float | None, new: float | None, comparable: bool) -> bool:
+    if old is None or new is None:
+        return old != new
+    smaller, larger = sorted((old, new))
+    if comparable:
+        return larger - smaller >= _ERROR_THAT_MATTERS * max(larger, 1)
+    return larger / _CLEAR_FACTOR > max(smaller, 0.5)
+
+
+def overall(changes: Iterable[Change | None]) -> Change:
     found = {change for change in changes if change is not None and change != "same"}
     return "mixed" if len(found) > 1 else next(iter(found), "same")
 
 
+def _failed(result: Result) -> int | None:
+    return int(not result.gate.passed) if result.gate else None
+
+
 def _measures(old: Result, new: Result, comparable: bool) -> list[Measure]:
-    counts = [
+    counts: list[tuple[str, int | None, int | None]] = [
+        ("failed", _failed(old), _failed(new)),
         ("max_steps", old.max_steps, new.max_steps),
         ("misrounded", old.misrounded, new.misrounded),
         *(
@@ -125,11 +147,21 @@ def _measures(old: Result, new: Result, comparable: bool) -> list[Measure]:
     for measure in measures:
         if not comparable or (measure.old is None) != (measure.new is None):
             measure.change = None
+        # Between different draws, only a fault that comes or goes counts.
+        comes_or_goes = bool(measure.old) != bool(measure.new)
+        if measure.name == "max_ulp":
+            measure.matters = _error_matters(measure.old, measure.new, comparable)
+        elif measure.name == "misrounded":
+            fewer, more = sorted((old.misrounded, new.misrounded))
+            measure.matters = comparable and more - fewer > _MISROUNDED_THAT_MATTERS * more
+        elif measure.name != "max_steps":
+            measure.matters = measure.old != measure.new if comparable else comes_or_goes
+            measure.matters &= None not in (measure.old, measure.new)
     return measures
 
 
 def _bin_change(old: InputBin, new: InputBin) -> Change:
-    return _overall(
+    return overall(
         [
             _error_change(old.max_ulp, new.max_ulp),
             _count_change(old.misrounded, new.misrounded),
@@ -141,11 +173,9 @@ def _bin_change(old: InputBin, new: InputBin) -> Change:
 def _clear_bin_change(old: InputBin, new: InputBin) -> Change:
     """For different inputs: only mismatches that come or go, and errors that double or halve."""
     changes = [_count_change(bool(old.mismatches), bool(new.mismatches))]
-    if old.max_ulp is not None and new.max_ulp is not None:
-        smaller, larger = sorted((old.max_ulp, new.max_ulp))
-        if larger / _CLEAR_FACTOR > max(smaller, 0.5):
-            changes.append(_error_change(old.max_ulp, new.max_ulp))
-    return _overall(changes)
+    if _error_matters(old.max_ulp, new.max_ulp, comparable=False):
+        changes.append(_error_change(old.max_ulp, new.max_ulp))
+    return overall(changes)
 
 
 def _regions(old: Result, new: Result, comparable: bool) -> list[Region]:
@@ -157,25 +187,32 @@ def _regions(old: Result, new: Result, comparable: bool) -> list[Region]:
     regions = []
     for change, group in groupby(pairs, lambda pair: judge(pair[0], pair[1] or pair[0])):
         if change != "same":
-            before, after = (joined(side) for side in zip(*group, strict=True))
+            olds, news = zip(*group, strict=True)
+            matters = any(
+                a.mismatches != b.mismatches or _error_matters(a.max_ulp, b.max_ulp, comparable)
+                for a, b in zip(olds, news, strict=True)
+            )
+            before, after = joined(olds), joined(news)
             figures = [
                 RegionFigures(p.max_ulp, p.misrounded, p.mismatches) for p in (before, after)
             ]
-            regions.append(Region(before.low, before.high, change, *figures))
+            regions.append(Region(before.low, before.high, change, figures[0], figures[1], matters))
     return regions
 
 
-def compare(old: Result, new: Result) -> Comparison:
+def compare(old: Result, new: Result, labels: tuple[str, str] | None = None) -> Comparison:
     """Refuses runs that had different right answers; flags those that had different inputs."""
-    if _question(old) != _question(new):
+    if question(old) != question(new):
         raise UsageError(
-            f"these results cannot be compared: the old one is of {_question(old)}, and the new "
-            f"one of {_question(new)}. For both on one page, give them to `ulpcheck report`"
+            f"these results cannot be compared: the old one is of {question(old)}, and the new "
+            f"one of {question(new)}. For both on one page, give them to `ulpcheck report`"
         )
     caveats = _caveats(old, new)
     measures, regions = _measures(old, new, not caveats), _regions(old, new, not caveats)
-    changes = [*(measure.change for measure in measures), *(region.change for region in regions)]
-    outcome: Outcome = _overall(changes)
+    # The verdict may change with the limits alone, so it makes no routine better or worse.
+    changes = [measure.change for measure in measures if measure.name != "failed"]
+    changes += [region.change for region in regions]
+    outcome: Outcome = overall(changes)
     if caveats:
         outcome = "not like for like"
     elif outcome == "same" and old.digest == new.digest:
@@ -183,7 +220,9 @@ def compare(old: Result, new: Result) -> Comparison:
     return Comparison(
         old=wording.title(old),
         new=wording.title(new),
+        labels=labels or side_labels([(old, new)]),
         outcome=outcome,
+        matters=old.complete != new.complete or any(c.matters for c in (*measures, *regions)),
         comparable=not caveats,
         caveats=caveats,
         measures=measures,

@@ -15,7 +15,7 @@ _STRIP = 0.03  # The height of the strip of changes, as a part of the plot's.
 
 
 def all_overlays(old: Result, new: Result, comparison: Comparison) -> list[Plot]:
-    heading = f"{old.target} (old) and {new.target} (new)"
+    heading = "{}: {} (old) and {} (new)".format(new.function, *comparison.labels)
     with drawing.plain_style():
         plots = [_profiles(old, new, comparison, heading), _histograms(old, new, heading)]
     return [plot for plot in plots if plot]

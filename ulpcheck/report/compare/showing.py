@@ -1,11 +1,12 @@
 """A comparison, told in the terminal and on a page."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ulpcheck.outputs import write_files
 from ulpcheck.report import wording
 from ulpcheck.report.bins import axis_format
-from ulpcheck.report.cells import Cell, shown
+from ulpcheck.report.cells import Cell, markdown_table, markdown_text, shown
 from ulpcheck.report.compare.changes import Change, Comparison, Measure, Outcome, Region
 from ulpcheck.report.console import STYLES, Terminal, grid
 from ulpcheck.report.result_tables import range_cells, range_columns
@@ -15,10 +16,12 @@ from ulpcheck.report.wording import Tone, Verdict
 from ulpcheck.result import MISMATCH_KINDS, Result
 
 COMPARE_PAGE = "compare.html"
+COMPARE_MARKDOWN = "compare.md"
 COMPARE_FILES = (
     "compare-profile.png",
     "compare-histogram.png",
     "compare-regions.csv",
+    COMPARE_MARKDOWN,
     COMPARE_PAGE,
 )
 _REGIONS_OF_A_KIND = 4
@@ -39,20 +42,28 @@ _WORST_FIRST: tuple[Change, ...] = ("worse", "mixed", "better")
 _LABELS = {kind: f"{kind} mismatches" for kind in MISMATCH_KINDS} | {
     "max_ulp": "max error",
     "max_steps": "max steps",
+    "failed": "gate failed",
 }
 
 
-def _badge(outcome: Outcome) -> Verdict:
-    return Verdict(outcome, _OUTCOMES[outcome][0])
+def badge(outcome: str) -> Verdict:
+    tones: dict[str, Tone] = {word: tone for word, (tone, _) in _OUTCOMES.items()}
+    return Verdict(outcome, tones.get(outcome, "warn"))
 
 
-def _facts(old: Result, new: Result) -> list[tuple[str, str]]:
+def markdown_opening(labels: tuple[str, str], outcome: Outcome) -> str:
+    old, new = map(markdown_text, labels)
+    return f"### Accuracy, from {old} to {new}\n\n**{outcome.capitalize()}.**"
+
+
+def _facts(old: Result, new: Result, labels: tuple[str, str]) -> list[tuple[str, str]]:
     def measured(result: Result) -> str:
         return f"inputs: {wording.coverage(result)}\nmax error: {wording.largest(result)}"
 
     return [
-        (name, f"{wording.title(result)}\n{measured(result)}")
-        for name, result in (("Old", old), ("New", new))
+        (side, f"{label}: " * is_named + f"{wording.title(result)}\n{measured(result)}")
+        for side, result, label in zip(("Old", "New"), (old, new), labels, strict=True)
+        for is_named in [label not in (side.lower(), result.target)]
     ]
 
 
@@ -60,21 +71,22 @@ def _is_of_interest(measure: Measure) -> bool:
     return bool(measure.old or measure.new) or measure.name in ("max_ulp", "misrounded")
 
 
-def _figures(comparison: Comparison) -> Table:
-    rows: list[list[Cell]] = [
-        [_LABELS.get(m.name, m.name), m.old, m.new, _badge(m.change) if m.change else None]
-        for m in filter(_is_of_interest, comparison.measures)
+def _figures(comparison: Comparison) -> tuple[dict[str, str], list[list[Cell]]]:
+    """Columns and rows, those that matter first."""
+    measures = sorted(filter(_is_of_interest, comparison.measures), key=lambda m: not m.matters)
+    old, new = comparison.labels
+    return {"figure": "Figure", "old": old, "new": new, "change": "Change"}, [
+        [_LABELS.get(m.name, m.name), m.old, m.new, badge(m.change) if m.change else None]
+        for m in measures
     ]
-    columns = {"figure": "Figure", "old": "Old", "new": "New", "change": "Change"}
-    return Table("figures", "Figures", columns, rows)
 
 
 def _ranked(comparison: Comparison, change: Change) -> list[Region]:
-    """The regions of one kind: most mismatches changed first, then the largest error."""
+    """The regions of one kind: those that matter first, by mismatches and then by error."""
 
-    def weight(region: Region) -> tuple[int, float]:
+    def weight(region: Region) -> tuple[bool, int, float]:
         errors = region.old.max_ulp or 0.0, region.new.max_ulp or 0.0
-        return abs(region.new.mismatches - region.old.mismatches), max(errors)
+        return region.matters, abs(region.new.mismatches - region.old.mismatches), max(errors)
 
     return sorted((r for r in comparison.regions if r.change == change), key=weight, reverse=True)
 
@@ -91,7 +103,7 @@ def _pairs(region: Region) -> dict[str, tuple[Cell, Cell]]:
 def _regions(new: Result, comparison: Comparison) -> Table:
     rows = [
         [
-            _badge(change),
+            badge(change),
             *range_cells(new, region.low, region.high),
             *(cell for pair in _pairs(region).values() for cell in pair),
         ]
@@ -104,40 +116,75 @@ def _regions(new: Result, comparison: Comparison) -> Table:
     return Table("regions", "Where it changed", columns, rows)
 
 
-def _print_regions(terminal: Terminal, new: Result, comparison: Comparison) -> None:
-    if comparison.regions:
-        terminal.heading("Where it changed")
+def _moves(pairs: Mapping[str, tuple[Cell, Cell]]) -> list[str]:
+    return [
+        f"{name} {shown(before) or 'none'} -> {shown(after) or 'none'}"
+        for name, (before, after) in pairs.items()
+        if before != after
+    ]
+
+
+def _extent(new: Result, region: Region) -> str:
+    return f"{wording.axis_name(new)} {wording.extent(region.low, region.high, axis_format(new))}"
+
+
+def main_changes(new: Result, comparison: Comparison) -> list[str]:
+    """What matters beside the max error: the verdict, counts, and the worst region that changed."""
+    measures = {m.name: m for m in comparison.measures if m.matters and m.name != "max_ulp"}
+    verdict = measures.pop("failed", None)
+    texts = ["now fails" if verdict.new else "now passes"] if verdict else []
+    texts += _moves({_LABELS.get(name, name): (m.old, m.new) for name, m in measures.items()})
+    regions = [r for change in _WORST_FIRST for r in _ranked(comparison, change) if r.matters]
+    texts += [f"{region.change} for {_extent(new, region)}" for region in regions[:1]]
+    return texts + comparison.caveats
+
+
+def _region_lines(new: Result, comparison: Comparison) -> Iterator[tuple[str, list[str]]]:
+    """For each kind of change, the first regions that matter, and then a count of the others."""
     for change in _WORST_FIRST:
         regions = _ranked(comparison, change)
-        for region in regions[:_REGIONS_OF_A_KIND]:
-            extent = wording.extent(region.low, region.high, axis_format(new))
-            terminal.fact(f"  {change}", f"{wording.axis_name(new)} {extent}")
-            moves = (
-                f"{name} {shown(before) or 'none'} -> {shown(after) or 'none'}"
-                for name, (before, after) in _pairs(region).items()
-                if before != after
+        listed = [region for region in regions[:_REGIONS_OF_A_KIND] if region.matters]
+        for region in listed:
+            yield change, [_extent(new, region), "; ".join(_moves(_pairs(region)))]
+        if rest := regions[len(listed) :]:
+            slightly = "" if rest[0].matters else "slightly, "
+            yield (
+                change,
+                [f"{slightly}in {wording.counted(len(rest), 'more ' * bool(listed) + 'region')}"],
             )
-            terminal.fact("", "; ".join(moves))
-        if rest := regions[_REGIONS_OF_A_KIND:]:
-            terminal.fact(f"  {change}", f"in {wording.counted(len(rest), 'more region')}")
+
+
+def _to_markdown(new: Result, comparison: Comparison) -> str:
+    columns, rows = _figures(comparison)
+    meaning = [*(f"Note: {text}." for text in comparison.caveats), _OUTCOMES[comparison.outcome][1]]
+    opening = markdown_opening(comparison.labels, comparison.outcome)
+    regions = "".join(
+        f"- **{change}** {markdown_text(': '.join(texts))}\n"
+        for change, texts in _region_lines(new, comparison)
+    )
+    table = markdown_table(columns.values(), rows)
+    return f"{opening} {markdown_text(' '.join(meaning))}\n\n{table}" + (regions and f"\n{regions}")
 
 
 def print_comparison(old: Result, new: Result, comparison: Comparison) -> None:
     terminal = Terminal()
     tone, meaning = _OUTCOMES[comparison.outcome]
-    for label, text in _facts(old, new):
+    for label, text in _facts(old, new, comparison.labels):
         terminal.fact(label, text)
     terminal.fact("Verdict", comparison.outcome.upper(), STYLES[tone])
     for line in (*comparison.caveats, meaning):
         terminal.fact("", line)
     terminal.line()
-    rows = [list(map(shown, row)) for row in _figures(comparison).rows]
+    rows = [list(map(shown, row)) for row in _figures(comparison)[1]]
     terminal.table(grid([["", "old", "new", ""], *rows], right=(1, 2)))
-    _print_regions(terminal, new, comparison)
+    if comparison.regions:
+        terminal.heading("Where it changed")
+    for change, texts in _region_lines(new, comparison):
+        terminal.fact(f"  {change}", "\n".join(texts))
 
 
 def write_comparison(old: Result, new: Result, comparison: Comparison, folder: Path) -> Path:
-    """Write compare.html, its plots and its regions as CSV. Returns the path of the page."""
+    """Write the page, the Markdown, the plots and the regions as CSV. Returns the page's path."""
     from ulpcheck.report.compare.plots import all_overlays
 
     tone, meaning = _OUTCOMES[comparison.outcome]
@@ -145,13 +192,14 @@ def write_comparison(old: Result, new: Result, comparison: Comparison, folder: P
     files: dict[str, str | bytes | None] = dict.fromkeys(COMPARE_FILES)
     files |= {f"{plot.name}.png": plot.png for plot in plots}
     files["compare-regions.csv"] = regions.to_csv() if regions.rows else None
+    files[COMPARE_MARKDOWN] = _to_markdown(new, comparison)
     files[COMPARE_PAGE] = render(
         "compare.html",
-        title=f"From {old.target} to {new.target}",
+        title="From {} to {}".format(*comparison.labels),
         verdict=Verdict(comparison.outcome.upper(), tone, tuple(comparison.caveats)),
         scope=meaning,
-        facts=_facts(old, new),
-        figures=_figures(comparison),
+        facts=_facts(old, new, comparison.labels),
+        figures=Table("figures", "Figures", *_figures(comparison)),
         plots=plots,
         regions=regions,
     )
