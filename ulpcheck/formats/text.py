@@ -130,17 +130,18 @@ def show_bits(bits: int, fmt: Format) -> str:
 
 
 def show_decimal(bits: int, fmt: Format) -> str:
-    """The shortest decimal that reads back as this pattern (NaNs aside)."""
+    """A decimal that reads back as this pattern (NaNs aside). For f32, the shortest.
+
+    Other programs read a narrower value through a double, so it prints as that double does.
+    """
     value = fmt.value(bits)
-    if isinstance(fmt, IntFormat) or fmt.precision == 53 or not fmt.is_finite(bits):
+    if isinstance(fmt, IntFormat) or fmt.name != "f32" or not fmt.is_finite(bits):
         return repr(value).removesuffix(".0")
-    # Whole numbers print in full: 65504, although 65500 would read back as the same f16.
+    # Whole numbers print in full: 100000, not 1e+05.
     if float(value).is_integer() and abs(value) < 1e6:
         return f"{value:.0f}"
     candidates = (f"{value:.{digits}g}" for digits in range(1, 18))
-    # In the plain layout, as a shorter decimal may lie outside a format that saturates.
-    plain = fmt.plain
-    return next(text for text in candidates if parse_number(text, plain) == fmt.to_plain(bits))
+    return next(text for text in candidates if parse_number(text, fmt) == bits)
 
 
 def show_hex(bits: int, fmt: Format) -> str:

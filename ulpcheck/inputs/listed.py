@@ -8,10 +8,11 @@ from typing import Protocol
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import Bits, Format, not_a_pattern
+from ulpcheck.functions import Function
 from ulpcheck.inputs.binary import read_bin, read_npy
 from ulpcheck.inputs.columns import Side
 from ulpcheck.inputs.model import KeyRange
-from ulpcheck.inputs.text import lists_arguments, read_table, read_wc
+from ulpcheck.inputs.text import lists_arguments, read_text, read_wc
 from ulpcheck.storage import fingerprint
 
 _BINARY_READERS = {".bin": read_bin, ".npy": read_npy}
@@ -26,8 +27,13 @@ class Rows(Protocol):
         """A fresh, contiguous array for each column."""
 
 
-def read_rows(path: Path, formats: Sequence[Format], side: Side) -> Rows:
-    """The arguments or the results in a file, whose suffix tells its kind. It has at least one."""
+def read_rows(
+    path: Path, formats: Sequence[Format], side: Side, function: Function | None = None
+) -> Rows:
+    """The arguments or the results in a file, whose suffix tells its kind. It has at least one.
+
+    The function picks the rows of a file that holds the arguments of several.
+    """
     suffix = path.suffix.lower()
     rows: Rows
     try:
@@ -35,8 +41,10 @@ def read_rows(path: Path, formats: Sequence[Format], side: Side) -> Rows:
             if path.exists() and not path.is_file():
                 raise UsageError(f"{path} is not a regular file; save the data to one first")
             rows = _BINARY_READERS[suffix](path, formats)
+        elif suffix == ".wc":
+            rows = read_wc(path, formats)
         else:
-            rows = read_wc(path, formats) if suffix == ".wc" else read_table(path, formats, side)
+            rows = read_text(path, formats, side, function)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}; check the path") from None
     if not rows.count:
@@ -84,8 +92,8 @@ class Listed:
         return self.rows.block(start, stop)
 
 
-def read_inputs(path: Path, formats: Sequence[Format]) -> Listed:
-    rows = read_rows(path, formats, "argument")
+def read_inputs(path: Path, formats: Sequence[Format], function: Function | None = None) -> Listed:
+    rows = read_rows(path, formats, "argument", function)
     ranges = [KeyRange(fmt.mask, 0) for fmt in formats]
     for block in blocks(rows):
         for place, (fmt, column) in enumerate(zip(formats, block, strict=True)):

@@ -42,7 +42,7 @@ def choose(
     if file is not None:
         if ranges:
             raise UsageError("--inputs runs every row of its file; drop --range or trim the file")
-        return read_inputs(Path(file), signature.args)
+        return read_inputs(Path(file), signature.args, function)
 
     space = Exhaustive(signature.args, parse_ranges(ranges, signature.args))
     if exhaustive:

@@ -14,9 +14,12 @@ import numpy as np
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import F64, Bits, FloatFormat, Format, find_format, parse_number
+from ulpcheck.functions import Function
 from ulpcheck.inputs.columns import Side, column_name, is_familiar, pick_columns, titles_arguments
 from ulpcheck.inputs.digits import DecimalColumn
+from ulpcheck.inputs.expected import ends_in_results
 from ulpcheck.inputs.layout import Layout, find_layout, is_number, split_cells
+from ulpcheck.inputs.suites import COMMENT_MARKS, Wanted, suite_of
 
 MAX_TEXT_BYTES = 128 << 20
 MAX_TEXT_LINES = 5_000_000
@@ -29,6 +32,7 @@ RowParser: TypeAlias = Callable[[int, str], list[int] | None]
 _log = logging.getLogger(__name__)
 
 _MOST_HEADING_LINES = 20
+_MOST_TRIED_ROWS = 9  # Those on which a last column is held against the function.
 # Only separators, or a comment. A spreadsheet's #NUM! or #N/A is a bad value and no comment.
 _NO_CONTENT = re.compile(r'[\s;|,"]*(#(?![A-Z/0]+[!?]|N/A)|$)')
 _COMMENT_START = re.compile(r"\s#")
@@ -53,8 +57,36 @@ def read_wc(path: Path, formats: Sequence[Format]) -> TextRows:
     return _collect(path, _lines(path), formats, lambda _, line: _parse_wc(line, formats))
 
 
-def read_table(path: Path, formats: Sequence[Format], side: Side) -> TextRows:
+def read_text(
+    path: Path, formats: Sequence[Format], side: Side, function: Function | None
+) -> TextRows:
+    """A table; or, for the arguments of a known function, a file of some library's tests."""
     lines = _lines(path)
+    if function is None:
+        return _read_table(path, lines, formats, side, None)
+    lines, ahead = itertools.tee(lines)
+    first = next((line for _, line in ahead if not line.lstrip().startswith(COMMENT_MARKS)), "")
+    del ahead  # Or it would hold every line that is read.
+    wanted = Wanted(function, formats)
+    if (suite := suite_of(path, first, wanted)) is None:
+        return _read_table(path, lines, formats, side, function)
+    body = (line for line in lines if not suite.is_comment(line[1]))
+    rows = _collect(path, body, formats, lambda _, line: suite.read(line, wanted))
+    if not rows.count:
+        raise UsageError(
+            f"{path} reads as {suite.name}, and has no row for {function.name} in "
+            f"{', '.join(map(str, formats))}; check --function and --format"
+        )
+    return rows
+
+
+def _read_table(
+    path: Path,
+    lines: Iterator[Line],
+    formats: Sequence[Format],
+    side: Side,
+    function: Function | None,
+) -> TextRows:
     opening = list(itertools.islice(lines, _MOST_HEADING_LINES + 1))
     layout = find_layout([line for _, line in opening])
     if layout is None:
@@ -67,7 +99,13 @@ def read_table(path: Path, formats: Sequence[Format], side: Side) -> TextRows:
         raise UsageError(f"{path}, line {heading[-1][0]}: {error}") from None
     body = itertools.chain(opening[layout.first_row :], lines)
     table = _Table(layout, places, formats, side)
+    cells = [split_cells(line, layout.separator) for _, line in opening[layout.first_row :]]
+    has_more = not titles and len(cells[0]) > len(formats)
+    if function and has_more and ends_in_results(cells[:_MOST_TRIED_ROWS], function, formats):
+        table.most = max(map(len, cells))
     rows = _collect(path, _without_summary(path, body, layout.separator), formats, table.parse)
+    if table.dtype_place is not None and not rows.count:
+        raise UsageError(f"no row of {path} has the dtype {formats[0]}; check --format")
     try:
         for column in table.decimals.values():
             column.check()
@@ -140,19 +178,15 @@ def _collect(
     path: Path, lines: Iterator[Line], formats: Sequence[Format], parse: RowParser
 ) -> TextRows:
     columns = [array(fmt.dtype.char) for fmt in formats]
-    passed_over = 0
     for number, line in lines:
         try:
             row = parse(number, line)
         except UsageError as error:
             raise UsageError(f"{path}, line {number}: {error}") from None
         if row is None:
-            passed_over += 1
             continue
         for column, bits in zip(columns, row, strict=True):
             column.append(bits)
-    if passed_over and not columns[0]:
-        raise UsageError(f"no row of {path} has the dtype {formats[0]}; check --format")
     return TextRows(tuple(map(np.asarray, columns)))
 
 

@@ -49,7 +49,7 @@ def plan_search(flags: Flags, target: Target, function: Function) -> Space:
     )
     marks = keys_of(formats, values_near(landmarks(function, signature), formats, ranges))
     edges = keys_of(formats, sample.edges)
-    listed = [] if flags.inputs is None else [_listed(Path(flags.inputs), sample, budget)]
+    listed = [] if flags.inputs is None else [_listed(Path(flags.inputs), function, sample, budget)]
     room = budget - sum(rows.count for rows in listed)
     own, notes = _own_seeds(sample, moves, edges, room)
     anchors = [marks, edges, *(_some_keys(rows, formats) for rows in listed)]
@@ -93,9 +93,9 @@ def _modest(fmt: Format, keys: KeyRange) -> KeyRange:
     return KeyRange(max(fmt.key(0) - MODEST_INTEGER, 0), fmt.key(0) + MODEST_INTEGER)
 
 
-def _listed(path: Path, sample: Sampled, budget: int) -> Listed:
+def _listed(path: Path, function: Function, sample: Sampled, budget: int) -> Listed:
     formats = sample.signature.args
-    listed = read_inputs(path, formats)
+    listed = read_inputs(path, formats, function)
     if listed.count > budget:
         raise UsageError(
             f"{path} has {listed.count:,} inputs, more than --search {budget} may try; "
