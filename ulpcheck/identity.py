@@ -51,7 +51,9 @@ class Loaded:
         for source in sources:
             self._texts[source.path] = source.text
             for node in ast.walk(ast.parse(source.text)):
-                if isinstance(node, ast.Import):
+                if output := _opened_for_writing(node):
+                    self._written.add(Path.cwd() / output)
+                elif isinstance(node, ast.Import):
                     self.add_packages(alias.name for alias in node.names)
                 elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                     self.add_packages([node.module])
@@ -75,7 +77,8 @@ class Loaded:
     def files(self) -> set[Path]:
         """Those that were read, beside the sources. One that the code writes is its output."""
         own = {path for path in self._read - self._written if _is_users(path)} | self._libraries
-        return {path.resolve() for path in own - self._texts.keys() if os.path.isfile(path)}  # noqa: PTH113
+        present = filter(os.path.isfile, own - self._texts.keys())
+        return {path.resolve() for path in present if path.stat().st_size}
 
     @property
     def versions(self) -> dict[str, str]:
@@ -96,6 +99,14 @@ class Loaded:
             required = (installed.get(name) for name in each.requirements())
             found += [other for other in dict.fromkeys(required) if other and other not in found]
         return found[:direct] + [each for each in found[direct:] if each.is_compiled]
+
+
+def _opened_for_writing(node: ast.AST) -> str | None:
+    """The name in a call such as `open("log.txt", "a")`."""
+    match node:
+        case ast.Call(ast.Name("open"), [ast.Constant(str(name)), ast.Constant(str(mode)), *_]):
+            return None if "r" in mode else name
+    return None
 
 
 @contextmanager

@@ -108,11 +108,11 @@ class Flags(Struct, frozen=True, kw_only=True, omit_defaults=True):
         ),
     ] = None
     abi: Annotated[
-        Literal["scalar", "array", "bits", "bits16"] | None,
+        Literal["scalar", "array", "bits", "bits16", "sve"] | None,
         Option(
             ROUTINE,
-            "Use array for `void f(const T*, T*, size_t)`, bits for floats held in integers, or "
-            "bits16 if only f16 and bf16 are.",
+            "Use array for `void f(const T*, T*, size_t)`, bits for floats held in integers, "
+            "bits16 if only f16 and bf16 are, or sve for a library's scalable vectors.",
         ),
     ] = None
     array: Annotated[
@@ -147,6 +147,11 @@ class Flags(Struct, frozen=True, kw_only=True, omit_defaults=True):
         texts = filter(None, (self.target, self.function, self.inputs, *self.source))
         names = (name for text in texts for name in (text, text.rpartition(":")[0]))
         return [Path(name).absolute() for name in names if os.path.isfile(name)]  # noqa: PTH113  Path's raises on a long name.
+
+    runner: Annotated[
+        str | None,
+        Option(ROUTINE, "Run compiled code under this emulator or script; see --cc.", "COMMAND"),
+    ] = None
 
 
 class Limits(Struct, frozen=True, kw_only=True):

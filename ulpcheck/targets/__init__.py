@@ -34,23 +34,32 @@ class Kind:
 
 
 _ROUTINE_FLAGS = ("backend", "hardware")
+_BUILD_FLAGS = ("cc", "cflags", "runner")
 _ABI_FLAGS = ("lanes", "abi")
 _PYTHON = Kind("python", "a Python callable", r".*", ("array", "kwarg", "device", *_ROUTINE_FLAGS))
 
 # The first that matches wins: library prefixes, then file suffixes, then modules.
 KINDS = (
     Kind("builtin", "a built-in routine", rf"(({'|'.join(LIBRARIES)}):)?\w*", _ROUTINE_FLAGS),
-    Kind("libm", "the C library", r"libm:.*"),
+    Kind("libm", "the C library", r"libm:.*", _BUILD_FLAGS),
+    Kind("program", "a program", r"exec:.*"),
     Kind("cuda", "CUDA's library", r"cuda:.*", ("cflags",)),
     dataclasses.replace(_PYTHON, pattern=r"py:.*"),
     Kind(
         "source",
         "C or C++ source",
         r".*\.(c|h|cc|cpp|cxx|c\+\+|hh|hpp)(:[^/]*)?",
-        ("cc", "cflags", "source", *_ABI_FLAGS),
+        ("source", *_BUILD_FLAGS, *_ABI_FLAGS),
     ),
     Kind("cuda_source", "CUDA source", r".*\.cuh?(:[^/]*)?", ("cc", "cflags", "source", "abi")),
-    Kind("shared", "a shared library", r".*\.(so(\.\d+)*|dylib)(:[^/]*)?", _ABI_FLAGS),
+    Kind(
+        "shared",
+        "a shared library",
+        r".*\.(so(\.\d+)*|dylib)(:[^/]*)?",
+        (*_BUILD_FLAGS, *_ABI_FLAGS),
+    ),
+    Kind("static", "a static library", r".*\.a(:[^/]*)?", ("source", *_BUILD_FLAGS, *_ABI_FLAGS)),
+    Kind("rust", "Rust source", r".*\.rs(:[^/]*)?", ("cc", "cflags", "abi")),
     Kind("capture", "captured results", r".*\.(npy|bin|csv)"),
     _PYTHON,
 )

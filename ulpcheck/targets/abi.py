@@ -22,8 +22,8 @@ _VECTOR_SETS = {"b": "sse2", "c": "avx", "d": "avx2", "e": "avx512f", "n": "neon
 # The bits that each class passes in one register: of floats, and of integers.
 _VECTOR_BITS = {"b": (128, 128), "c": (256, 128), "d": (256, 256), "e": (512, 512), "n": (128, 128)}
 _SLEEF_NAME = re.compile(
-    r"Sleef_(?:[cf]inz_)?(?P<stem>[a-z0-9]+?)(?:(?P<type>[fd])(?P<lanes>\d+))?"
-    r"(?:_(?:u\d+)?(?P<set>sse2|sse4|avx512f|avx2|avx|fma4|advsimd)?[a-z0-9]*)?"
+    r"Sleef_(?:[cf]inz_)?(?P<stem>[a-z0-9]+?)(?:(?P<type>[fd])(?P<lanes>\d+|x))?"
+    r"(?:_(?:u\d+)?(?P<set>sse2|sse4|avx512f|avx2|avx|fma4|advsimd|sve)?[a-z0-9]*)?"
 )
 _SLEEF_SETS = {"sse4": "sse4.1", "advsimd": "neon"}
 _COMPLEX_NAME = re.compile(
@@ -35,6 +35,7 @@ _WIDE_NAME = re.compile(r"nexttowardf?|([fd]|f\d+x?)(add|sub|mul|div|fma|sqrt)(l
 # A vector register's width in bits, and the instruction set that has it.
 _X86_REGISTERS = {64: "sse2", 128: "sse2", 256: "avx", 512: "avx512f"}
 _ARM_REGISTERS = {64: "neon", 128: "neon"}
+_REGISTER_BITS = (64, 128, 256, 512, 1024, 2048)
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,18 @@ class _Reading:
 def _read(symbol: str) -> _Reading:
     if vector := _VECTOR_NAME.fullmatch(symbol):
         letter, mask, lanes, parameters, name = vector.groups()
-        if mask == "M" or lanes == "x" or not re.fullmatch(r"v+(l\d*)*", parameters):
-            raise _needs_wrapper(symbol, "is masked, scalable or takes more than plain vectors")
+        scalable = letter == "s"
+        if (mask == "M" or lanes == "x") > scalable or not re.fullmatch(r"v+(l\d*)*", parameters):
+            raise _needs_wrapper(symbol, "is masked, or takes more than plain vectors")
         implied = _read(name.removeprefix("__").removesuffix("_finite")).implied
         needs, bits = _VECTOR_SETS.get(letter), _VECTOR_BITS.get(letter)
-        return _Reading(implied, int(lanes), needs, parameters.count("v"), bits)
+        count = None if lanes == "x" else int(lanes)
+        return _Reading(implied, count, needs, parameters.count("v"), bits)
     if sleef := _SLEEF_NAME.fullmatch(symbol):
         implied = implied_by_c_name(sleef["stem"] + ("f" if sleef["type"] == "f" else ""))
         needs = _SLEEF_SETS.get(sleef["set"], sleef["set"])
-        return _Reading(implied, int(sleef["lanes"] or 1) if implied.function else None, needs)
+        is_counted = implied.function and sleef["lanes"] != "x"
+        return _Reading(implied, int(sleef["lanes"] or 1) if is_counted else None, needs)
     name = symbol.rpartition("::")[2]
     if name in ("gamma", "gammaf"):  # Its author may mean tgamma or, as C libraries do, lgamma.
         return _Reading()
@@ -106,13 +110,29 @@ def settle_call(request: Request, symbol: str, *, typed: bool) -> tuple[str, Con
         raise UsageError("--abi array takes any length; it does not go with --lanes or a vector")
     if not typed and reading.is_binding:
         _check_against_name(symbol, reading, signature)
-    if reading.instruction_set:
-        require_instruction_sets(symbol, [reading.instruction_set])
-    if lanes != 1:
+    array, scalable = request.abi == "array", "sve" in (request.abi, reading.instruction_set)
+    convention = Convention(
+        signature, lanes, returns_first(function), array=array, scalable=scalable
+    )
+    if scalable and not has_one_width(convention):
+        raise _needs_wrapper(symbol, f"would need vectors of different widths for {signature}")
+    if request.runner:  # Its processor is unknown, but no register has another size.
+        if lanes != 1 and vector_bits(signature, lanes) not in _REGISTER_BITS:
+            raise UsageError(f"--lanes {lanes} of {signature} fills no vector register")
+    elif scalable or reading.instruction_set:
+        require_instruction_sets(symbol, [reading.instruction_set or "sve"])
+    if lanes != 1 and not needs_driver(request, convention):
         require_instruction_sets(f"--lanes {lanes}", [_register_set(signature, lanes)])
-    array = request.abi == "array"
-    convention = Convention(signature, lanes, returns_first(function), array=array)
     return function, convention.with_bits(*_BITS_WIDTHS.get(request.abi or "", ()))
+
+
+def has_one_width(convention: Convention) -> bool:
+    return len({fmt.dtype.itemsize for fmt in convention.formats}) == 1
+
+
+def needs_driver(request: Request, convention: Convention) -> bool:
+    """Whether the routine runs in a program of its own. The worker's loop cannot call SVE code."""
+    return request.runner is not None or convention.scalable
 
 
 def _check_against_name(symbol: str, reading: _Reading, signature: Signature) -> None:
@@ -160,5 +180,5 @@ def require_instruction_sets(user: str, names: Iterable[str]) -> None:
     if lacking := [name.upper() for name in names if not processor_features().get(name)]:
         raise UsageError(
             f"{user} needs {', '.join(lacking)}, which this processor lacks; "
-            "choose another variant, or run on a machine that has it"
+            "choose another variant, or an emulator with --runner"
         )

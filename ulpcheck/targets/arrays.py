@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import Bits, Format, IntFormat, Signature
-from ulpcheck.targets.model import BlockMap
 from ulpcheck.targets.scratch import Scratch
 
 # What NumPy and PyTorch say when a callable wanted another kind of argument.
@@ -133,19 +132,27 @@ def split_results(returned: Any, count: int) -> Sequence[Any]:
     return returned
 
 
-def array_map(call: Callable[..., Any], signature: Signature, arrays: NumPyArrays) -> BlockMap:
-    """A callable that takes and returns whole arrays."""
-    may_overwrite = not isinstance(call, np.ufunc)
-    scratch = Scratch(signature.args)
+class ArrayMap:
+    """A `BlockMap` for a callable that takes and returns whole arrays."""
 
-    def run(start: int, args: Sequence[Bits], results: Sequence[Bits]) -> None:
+    def __init__(self, call: Callable[..., Any], signature: Signature, arrays: NumPyArrays) -> None:
+        self._call, self.signature, self._arrays = call, signature, arrays
+        self._scratch = Scratch(signature.args)
+
+    def __call__(self, start: int, args: Sequence[Bits], results: Sequence[Bits]) -> None:
+        with np.errstate(all="ignore"):
+            self.apply(args, results)
+
+    def apply(self, args: Sequence[Bits], results: Sequence[Bits]) -> None:
+        """The same, under whatever handling of floating-point errors the caller has set."""
+        arrays, signature = self._arrays, self.signature
         # A strided view is the caller's own throwaway, whose layout the callable is to meet.
-        if may_overwrite and args[0].flags.c_contiguous:
-            args = scratch.copies(args)
-        with np.errstate(all="ignore"), arrays.calling():
+        if not isinstance(self._call, np.ufunc) and args[0].flags.c_contiguous:
+            args = self._scratch.copies(args)
+        with arrays.calling():
             values = list(map(arrays.wrap, args, signature.args))
             try:
-                returned = call(*values)
+                returned = self._call(*values)
             except (TypeError, ValueError) as error:
                 for symptom, wanted in _WANTED_INSTEAD.items():
                     if arrays.name == "numpy" and symptom in str(error):
@@ -156,8 +163,6 @@ def array_map(call: Callable[..., Any], signature: Signature, arrays: NumPyArray
             parts = split_results(returned, len(results))
             for part, fmt, result in zip(parts, signature.results, results, strict=True):
                 _store(part, fmt, result, arrays)
-
-    return run
 
 
 def check_result(part: Any, shape: tuple[int, ...], arrays: NumPyArrays) -> None:

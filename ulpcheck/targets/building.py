@@ -104,9 +104,11 @@ class Build:
             names = [f"{folder}/ulpcheck_{n}.c" for n in range(len(extra))]
             for name, source in zip(names, extra, strict=True):
                 Path(name).write_text(source, encoding="utf-8")
+            # The user's flags may make any warning an error, which is not meant for our code.
+            ours = [(name, (*cflags, "-w")) for name in names]
             parts = [
-                self._linkable(name, cflags, f"{folder}/{n}.o")
-                for n, name in enumerate((*names, *self.others))
+                self._linkable(name, own_flags, f"{folder}/{n}.o")
+                for n, (name, own_flags) in enumerate(ours + [(o, cflags) for o in self.others])
             ]
             # -x would reach the files after it; Clang objects to undoing it when there are none.
             if parts or any(map(os.path.isfile, self.cflags)):

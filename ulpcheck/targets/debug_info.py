@@ -97,8 +97,8 @@ def _function_entry(file: Any, symbol: str) -> Any:
     for entry in (each for unit in units for each in _functions(unit.get_top_DIE())):
         origin = _origin(entry)
         name = _value(origin, "linkage_name") or _value(origin, "name")
-        has_code = {"DW_AT_low_pc", "DW_AT_ranges"} & entry.attributes.keys()
-        if name == symbol.encode() and has_code and _value(origin, "external"):
+        is_defined = not _value(entry, "declaration")
+        if name == symbol.encode() and is_defined and _value(origin, "external"):
             return origin
         if _value(entry, "low_pc") == address and found["st_info"]["type"] == "STT_FUNC":
             by_address = origin

@@ -8,13 +8,15 @@ from ulpcheck.functions import all_functions, find_function, resolve_signature
 from ulpcheck.identity import file_hash
 from ulpcheck.loader import file_holding, symbol_address
 from ulpcheck.storage import fingerprint
+from ulpcheck.targets import prototypes
 from ulpcheck.targets.abi import refuse_unsupported
+from ulpcheck.targets.building import SHARED, Build
 from ulpcheck.targets.calling import Convention, MachineCode, returns_first
 from ulpcheck.targets.fenv import LIBM
 from ulpcheck.targets.model import BlockMap, Request, Target
-from ulpcheck.targets.naming import implied_by_c_name, settle
+from ulpcheck.targets.naming import implied_by_c_name, refuse_flags, settle
 from ulpcheck.targets.predicates import read_as_c
-from ulpcheck.targets.prototypes import assumption
+from ulpcheck.targets.runner import driven_target
 
 # Macros in C, which call these.
 _PREDICATES = {
@@ -52,7 +54,8 @@ def resolve(request: Request) -> Target:
     name = request.target.partition(":")[2]
     refuse_unsupported(name)
     address, implied = _address(name), implied_by_c_name(name)
-    if address is None or (implied.function is None and request.function is None):
+    may_exist = name.isidentifier() if request.runner else address is not None
+    if not may_exist or (implied.function is None and request.function is None):
         known = [f"libm:{known}" for known in names()]
         hint = "`ulpcheck list libm` shows the routines."
         if address is not None:
@@ -67,6 +70,10 @@ def resolve(request: Request) -> Target:
                 "as libm:sinf is f32 and libm:sin is f64"
             )
     convention = Convention(signature, returns_first=returns_first(implied.function or name))
+    if request.runner:
+        return _under_runner(request, name, function, convention)
+    refuse_flags(request, ("cc", "cflags"), "already built, unless a --runner needs a driver")
+    assert address is not None
     libc, version = platform.libc_ver()
     file = file_holding(address)
     content = file_hash(file) if file and file.is_file() else platform.platform()
@@ -78,9 +85,26 @@ def resolve(request: Request) -> Target:
         load=partial(_load, name, function, convention),
         identity=fingerprint(name, content, repr(convention)),
         libraries={libc: version} if libc else {},
-        notes=() if implied.function else (assumption("the C library", name, convention),),
+        notes=()
+        if implied.function
+        else (prototypes.assumption("the C library", name, convention),),
         native=True,
     )
+
+
+def _under_runner(request: Request, name: str, function: str, convention: Convention) -> Target:
+    """The compiler's headers give the prototype, as a `long` may be narrower there."""
+    build, wanted = Build.plan(request, None), prototypes.fitting(convention, cplusplus=False)
+    entry = "#define _GNU_SOURCE\n#include <math.h>\n#include <stdlib.h>\n"
+    entry += prototypes.entry_source(_PREDICATES.get(name, name), wanted, cplusplus=False)
+    content = build.link(entry, *SHARED)[0]
+    if (found := content and prototypes.chosen(content, wanted)) is None:
+        raise UsageError(
+            f"the C library of {build.compiler[0]} declares no `{wanted[0].shown(name)}`; "
+            "check the name, and that the library's headers are installed"
+        )
+    assert found and content
+    return driven_target(request, function, found.convention, build, entry, content)
 
 
 def _load(name: str, function: str, convention: Convention) -> BlockMap:

@@ -10,6 +10,7 @@ from ulpcheck.loader import file_holding, holds
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets.abi import split_symbol
 from ulpcheck.targets.calling import Convention, MachineCode
+from ulpcheck.targets.elf import foreign_processor
 from ulpcheck.targets.linking import (
     borrowed_symbols,
     borrowing_notes,
@@ -20,6 +21,7 @@ from ulpcheck.targets.linking import (
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.predicates import read_as_c
 from ulpcheck.targets.prototypes import ENTRY
+from ulpcheck.targets.runner import needs_runner
 
 
 def linked_target(
@@ -29,8 +31,12 @@ def linked_target(
     content: bytes,
     versions: Mapping[str, str],
     notes: tuple[str, ...] = (),
+    runtime: tuple[str, ...] = (),
 ) -> Target:
+    """What it takes from libraries whose names begin as one in `runtime` gets no note."""
     path, symbol = split_symbol(request.target)
+    if processor := foreign_processor(content):
+        raise needs_runner(path, processor)
     try:
         library = open_content(content)
     except OSError as error:
@@ -40,12 +46,11 @@ def linked_target(
             "with --source, or its library with --cflags."
         ) from None
     if not holds(library, address := _address(library)):
-        raise UsageError(
-            f"{path} declares {symbol} but does not define it; add the file that does with "
-            f"--source, or test the one that it would borrow: {file_holding(address)}:{symbol}"
-        )
+        raise undefined(path, symbol, f"{file_holding(address)}:{symbol}")
     borrowed = borrowed_symbols(library, content)
-    homes = {file.name: names for file, names in borrowed.items()}
+    homes = {
+        file.name: names for file, names in borrowed.items() if not file.name.startswith(runtime)
+    }
     return Target(
         name=request.target,
         function=function,
@@ -58,6 +63,13 @@ def linked_target(
         libraries={**versions, **library_versions(borrowed)},
         notes=(*notes, *borrowing_notes(path, homes)),
         native=True,
+    )
+
+
+def undefined(path: str, symbol: str, borrowed: str) -> UsageError:
+    return UsageError(
+        f"{path} declares {symbol} but does not define it; add the file that does with "
+        f"--source, or test the one that it would borrow: {borrowed}"
     )
 
 

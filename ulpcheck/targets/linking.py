@@ -3,7 +3,7 @@
 import ctypes
 import os
 import platform
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ulpcheck.identity import Loaded, file_hash
@@ -43,10 +43,11 @@ def borrowed_symbols(library: ctypes.CDLL, content: bytes) -> dict[Path, list[st
     return homes
 
 
-def borrowing_notes(source: str, homes: Mapping[str, Iterable[str]]) -> tuple[str, ...]:
+def borrowing_notes(source: str, homes: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
     return tuple(
-        f"{source} takes {', '.join(names)} from {home}, so the figures rest on that library too."
+        f"{source} takes {', '.join(names)} from {home}, so the figures rest on that code too."
         for home, names in homes.items()
+        if names
     )
 
 

@@ -19,6 +19,7 @@ class Request(Flags, frozen=True, kw_only=True):
     """A target's text, and those of a run's flags that bear on it."""
 
     callable: Any = None  # The routine itself, from the Python API; `target` is then its label.
+    timeout: float = 30.0  # For a routine in a program of its own, which no supervisor watches.
 
     @classmethod
     def of(cls, flags: Flags, routine: Any = None) -> Self:
@@ -40,6 +41,7 @@ class Target:
     notes: tuple[str, ...] = ()  # What else is measured with it, or was assumed of it.
     native: bool = False  # Machine code that obeys the rounding mode and raises the flags.
     on_gpu: bool = False  # `load` gives a DeviceMap; one worker should drive it, in large tasks.
+    is_program: bool = False  # Each call starts a process, so calls should be few and long.
     rounds_as_asked: bool = False  # It has no rounding mode to set: its code chooses how to round.
     routine: "Callable[[], Routine] | None" = None  # If it is written in the routine language.
     request: Request | None = None  # What it was resolved from.

@@ -24,6 +24,7 @@ _OPTIONAL_TYPES = {
     r"ULPCHECK_VECTOR\(__bf16": "(defined(__BFLT16_MAX__) || __clang_major__ >= 16)",
     r"\dx\d+_t": "(defined(_AARCH64_NEON_H_) || defined(_GCC_ARM_NEON_H) || defined(__ARM_NEON_H))",
     r"\bsv\w+_t": "(defined(_ARM_SVE_H_) || defined(__ARM_SVE_H))",
+    r"(?<!long )\blong\b(?! long)": "__SIZEOF_LONG__ == 8",
     "vector_pcs": "defined(__aarch64__)",
 }
 _CHOICE = "ulpcheck chose "
@@ -121,6 +122,7 @@ def likely_mistakes(asked: Convention) -> Iterator[Convention]:
         for other, width in product(dict.fromkeys([retyped, *plain]), (0, 128, 256, 512)):
             yield Convention(other, lanes=width // (8 * fmt.dtype.itemsize) or 1)
         yield Convention(retyped, array=True)
+        yield Convention(retyped, scalable=True)
     yield asked.with_bits(16, 32, 64)
 
 
@@ -139,6 +141,7 @@ def misfit(
     else:
         advice = f"use --format {found.signature}" + f" --lanes {found.lanes}" * (found.lanes > 1)
         advice += " --abi array" if found.array else " --abi bits" * bool(found.as_bits)
+        advice += " --abi sve" * found.scalable
     needs = f"{function} in {asked.signature} needs `{usual.shown(symbol)}`"
     return UsageError(f"{needs}, but {has}; {advice}")
 
@@ -227,6 +230,18 @@ def entry_source(symbol: str, prototypes: Sequence[Prototype], *, cplusplus: boo
         ),
     ]
     return "\n".join([*lines, "}", "return 0;", "}", ""])
+
+
+def untyped_entry(symbol: str) -> str:
+    """C that defines `ENTRY` for a symbol that is linked in, whatever its prototype."""
+    return (
+        "#pragma GCC system_header\n"
+        "#define ULPCHECK_TEXT(name) #name\n"
+        "#define ULPCHECK_LABEL(prefix) ULPCHECK_TEXT(prefix)\n"
+        f'void ulpcheck_routine(void) __asm__(ULPCHECK_LABEL(__USER_LABEL_PREFIX__) "{symbol}");\n'
+        '__attribute__((visibility("default")))\n'
+        f"void *{ENTRY}(void) {{ return (void *)ulpcheck_routine; }}\n"
+    )
 
 
 def chosen(content: bytes, prototypes: Sequence[Prototype]) -> Prototype | None:

@@ -18,7 +18,7 @@ from ulpcheck.identity import Loaded
 from ulpcheck.language import Routine
 from ulpcheck.language.cuda_build import describe_gpu
 from ulpcheck.storage import fingerprint
-from ulpcheck.targets.arrays import FRAMEWORKS, array_map, hold_to_one_thread
+from ulpcheck.targets.arrays import FRAMEWORKS, ArrayMap, hold_to_one_thread
 from ulpcheck.targets.builtin import routine_target
 from ulpcheck.targets.gpu_arrays import gpu_array_map, gpu_number
 from ulpcheck.targets.importing import Origin
@@ -247,6 +247,6 @@ def _load(
     try:
         if (number := gpu_number(array, device)) is not None:
             return gpu_array_map(call, signature, array, number)
-        return array_map(call, signature, FRAMEWORKS[array](signature, device))
+        return ArrayMap(call, signature, FRAMEWORKS[array](signature, device))
     except ModuleNotFoundError:
         raise UsageError(f"--array {array} needs {array}; install it beside ulpcheck") from None

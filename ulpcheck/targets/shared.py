@@ -1,6 +1,7 @@
 """`FILE.so:SYMBOL`: a function in a shared library, found by path or by name."""
 
 import ctypes
+import os
 import re
 from difflib import get_close_matches
 from functools import partial
@@ -11,12 +12,30 @@ from ulpcheck.loader import dependencies, file_holding, holds, library_file, sym
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets import elf, prototypes
 from ulpcheck.targets.abi import settle_call, split_symbol
+from ulpcheck.targets.building import Build
 from ulpcheck.targets.calling import Convention, MachineCode
 from ulpcheck.targets.linking import library_identity, library_versions, open_content, open_library
 from ulpcheck.targets.model import BlockMap, Request, Target
+from ulpcheck.targets.naming import refuse_flags
 from ulpcheck.targets.predicates import read_as_c
+from ulpcheck.targets.runner import driven_target, needs_runner
 
 MAX_CARRIED_BYTES = 8 << 20  # A library up to this size travels inside its target.
+
+_OPENING_ENTRY = """\
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#ifndef RTLD_DEEPBIND
+#define RTLD_DEEPBIND 0
+#endif
+void *{entry}(void) {{
+    void *library = dlopen("{path}", RTLD_NOW | RTLD_DEEPBIND);
+    void *routine = library ? dlsym(library, "{symbol}") : 0;
+    if (!routine) fprintf(stderr, "%s\\n", dlerror()), exit(1);
+    return routine;
+}}
+"""
 
 # The loader keeps the first library that it saw at a path, whatever is there now.
 _first_seen: dict[Path, str] = {}
@@ -24,13 +43,20 @@ _first_seen: dict[Path, str] = {}
 
 def resolve(request: Request) -> Target:
     name, symbol = split_symbol(request.target)
+    if request.runner:
+        return _under_runner(request, name, symbol)
     path = _locate(name)
     content = path.read_bytes()
+    if processor := elf.foreign_processor(content):
+        raise needs_runner(name, processor)
     digest = fingerprint(content)
     library = _open(path, digest, content)
     if not holds(library, symbol_address(library, symbol)):
         raise _not_its_own(name, library, content, symbol)
     function, convention = settle_call(request, symbol, typed=False)
+    if convention.scalable:
+        return _under_runner(request, name, symbol)
+    refuse_flags(request, ("cc", "cflags"), "already built, unless a --runner needs a driver")
     convention, notes = prototypes.confirm(content, name, symbol, function, convention)
     carried = content if len(content) <= MAX_CARRIED_BYTES else None
     made_of = library_identity(library, content, path.parent)
@@ -45,6 +71,23 @@ def resolve(request: Request) -> Target:
         notes=notes,
         native=True,
     )
+
+
+def _under_runner(request: Request, name: str, symbol: str) -> Target:
+    """A name with no file is one of the compiler's own libraries, which that side has too."""
+    build, is_here = Build.plan(request, None), Path(name).is_file()
+    path = Path(name if is_here else build.run(f"-print-file-name={name}").stdout.strip())
+    if not path.is_file():
+        raise UsageError(f"there is no file {name}, here or among the compiler's; check the path")
+    content = path.read_bytes()
+    if symbol not in (exported := elf.exported_names(content)):
+        raise missing_symbol(name, exported, symbol)
+    function, asked = settle_call(request, symbol, typed=False)
+    convention, notes = prototypes.confirm(content, name, symbol, function, asked)
+    # In octal, any path is a safe string for C.
+    text = "".join(f"\\{byte:03o}" for byte in os.fsencode(path.absolute() if is_here else name))
+    entry = _OPENING_ENTRY.format(entry=prototypes.ENTRY, path=text, symbol=symbol)
+    return driven_target(request, function, convention, build, entry, content, notes)
 
 
 def _locate(name: str) -> Path:

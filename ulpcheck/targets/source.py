@@ -8,28 +8,40 @@ import re
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
 from ulpcheck.errors import RunError, UsageError
-from ulpcheck.targets import abi, prototypes
+from ulpcheck.targets import abi, elf, prototypes
 from ulpcheck.targets.building import SHARED, Build, compile_error
 from ulpcheck.targets.calling import Convention
-from ulpcheck.targets.linked import linked_target
+from ulpcheck.targets.linked import linked_target, undefined
+from ulpcheck.targets.linking import borrowing_notes
 from ulpcheck.targets.model import Request, Target
 from ulpcheck.targets.prototypes import Prototype
+from ulpcheck.targets.runner import driven_target
 
 
 def resolve(request: Request) -> Target:
     path, symbol = abi.split_symbol(request.target)
     build = Build.plan(request, path)
     function, convention = abi.settle_call(request, symbol, typed=True)
-    _check_instruction_sets(build, convention)
+    if not request.runner:
+        _check_instruction_sets(build, convention)
     wanted = prototypes.fitting(convention, cplusplus=build.cplusplus)
+    if "__aarch64__" in build.macros and not convention.array and abi.has_one_width(convention):
+        wanted += prototypes.fitting(replace(convention, scalable=True), cplusplus=build.cplusplus)
     content, found = _compile(build, symbol, wanted)
     if found is None:
         raise _wrong_prototype(build, symbol, function, wanted[0])
-    return linked_target(request, function, found.convention, content, build.versions())
+    if not abi.needs_driver(request, found.convention):
+        return linked_target(request, function, found.convention, content, build.versions())
+    if symbol in (borrowed := elf.imported_functions(content)):
+        raise undefined(path, symbol, f"libm:{symbol}")
+    entry = prototypes.entry_source(symbol, [found], cplusplus=build.cplusplus)
+    notes = borrowing_notes(path, {"the system's libraries": borrowed})
+    return driven_target(request, function, found.convention, build, entry, content, notes)
 
 
 def _check_instruction_sets(build: Build, convention: Convention) -> None:
@@ -38,7 +50,12 @@ def _check_instruction_sets(build: Build, convention: Convention) -> None:
     abi.require_instruction_sets(f"--cflags {shlex.join(build.cflags)}", known)
     # Unlike GCC, Clang gives no warning when it passes a wide vector in memory.
     wide = abi.vector_bits(convention.signature, convention.lanes) > 128
-    if wide and "__clang__" in build.macros and _wide_set(convention) not in used:
+    if (
+        wide
+        and not convention.scalable
+        and "__clang__" in build.macros
+        and _wide_set(convention) not in used
+    ):
         raise _needs_wide_registers(convention)
 
 

@@ -1,0 +1,143 @@
+/* The filter that runs a compiled routine under --runner. runner.py puts before this text
+   ARGUMENTS, COLUMNS, WIDTHS (of each column, in bytes), LANES, IS_ARRAY and `apply`.
+
+   driver ROUNDING MODE LENGTH reads rows of arguments on stdin, and writes rows of results.
+     s  calls the routine on runs of consecutive rows.
+     o  calls it on LENGTH copies of each row, and adds a byte of exception flags to each result.
+     d  writes 64 bytes that name the C library, and calls nothing. */
+
+#include <fenv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#ifdef __GLIBC__
+#include <gnu/libc-version.h>
+#endif
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "--runner needs a little-endian processor"
+#endif
+
+enum { CHUNK = 1 << 16, MARGIN = 512, MOST_LANES = 256, MOST_WIDTH = 8 };
+
+void *ulpcheck_entry(void);
+
+static const size_t widths[COLUMNS] = {WIDTHS};
+static unsigned char storage[COLUMNS][2 * MARGIN + (CHUNK + MOST_LANES) * MOST_WIDTH]
+    __attribute__((aligned(64)));
+static unsigned char rows[CHUNK * (COLUMNS * MOST_WIDTH + 1)];
+static unsigned char answers[sizeof rows];
+static unsigned char *columns[COLUMNS];
+
+static void fail(const char *reason) {
+    fprintf(stderr, "%s\n", reason);
+    exit(1);
+}
+
+/* A constant size lets the compiler copy in place, which matters under an emulator. */
+static void copy(unsigned char *to, const unsigned char *from, size_t width) {
+    if (width == 4) memcpy(to, from, 4);
+    else if (width == 8) memcpy(to, from, 8);
+    else memcpy(to, from, width);
+}
+
+/* Spread `count` rows over the columns. With a step of 0, they are all copies of the first.
+   Idle lanes repeat the last input, and a result that is never written is a NaN, or else 0. */
+static void unpack(const unsigned char *row, size_t step, size_t count) {
+    size_t lanes = LANES, padded = (count + lanes - 1) / lanes * lanes, i;
+    int c;
+    for (c = 0; c < ARGUMENTS; row += widths[c++])
+        for (i = 0; i < padded; i++)
+            copy(columns[c] + i * widths[c], row + (i < count ? i : count - 1) * step, widths[c]);
+    for (; c < COLUMNS; c++) memset(columns[c], IS_ARRAY ? 0xFF : 0, padded * widths[c]);
+}
+
+static void pack(unsigned char *answer, size_t step, size_t count) {
+    size_t i;
+    int c;
+    for (c = ARGUMENTS; c < COLUMNS; answer += widths[c++])
+        for (i = 0; i < count; i++) copy(answer + i * step, columns[c] + i * widths[c], widths[c]);
+}
+
+static int is_marked(const unsigned char *margin, int mark) {
+    return margin[0] == mark && memcmp(margin, margin + 1, MARGIN - 1) == 0;
+}
+
+/* Arguments and results have different marks, so that copying one margin to the other shows. */
+static void call(void *routine, size_t count) {
+    int c;
+    for (c = 0; IS_ARRAY && c < COLUMNS; c++) {
+        memset(columns[c] - MARGIN, c < ARGUMENTS ? 0x3F : 0xA5, MARGIN);
+        memset(columns[c] + count * widths[c], c < ARGUMENTS ? 0x3F : 0xA5, MARGIN);
+    }
+    apply(routine, columns, count);
+    for (c = 0; IS_ARRAY && c < COLUMNS; c++) {
+        if (!is_marked(columns[c] - MARGIN, c < ARGUMENTS ? 0x3F : 0xA5))
+            fail("the routine wrote before the start of an array");
+        if (!is_marked(columns[c] + count * widths[c], c < ARGUMENTS ? 0x3F : 0xA5))
+            fail("the routine wrote past the end of an array");
+    }
+}
+
+/* In the numbering of one_by_one.py. */
+static unsigned char raised(void) {
+    int flags = fetestexcept(FE_ALL_EXCEPT);
+    return (flags & FE_INVALID ? 1 : 0) | (flags & FE_DIVBYZERO ? 2 : 0) |
+           (flags & FE_OVERFLOW ? 4 : 0) | (flags & FE_UNDERFLOW ? 8 : 0);
+}
+
+/* The linker's --wrap makes this the program's entry, so the user's source may have a main. */
+int __wrap_main(int argc, char **argv) {
+    FILE *out = fdopen(dup(1), "wb");
+    size_t in_step = 0, out_step = 0, count, length, i;
+    void *routine;
+    fenv_t environment;
+    int c, mode;
+
+    if (argc != 4 || !out) fail("the runner must pass on the program's arguments and its stdout");
+    dup2(2, 1); /* What the routine prints must not land among its results. */
+    mode = argv[2][0];
+    length = strtoul(argv[3], 0, 10);
+    routine = ulpcheck_entry();
+    if (!prepare()) fail("this processor cannot give its vectors the length that --lanes asks for");
+    if (mode == 'd') {
+        char text[64] = "";
+#ifdef __GLIBC__
+        snprintf(text, sizeof text, "%d glibc %s", (int)LANES, gnu_get_libc_version());
+#else
+        snprintf(text, sizeof text, "%d", (int)LANES);
+#endif
+        fwrite(text, sizeof text, 1, out);
+        return fclose(out) != 0;
+    }
+    c = argv[1][0];
+    if (fesetround(c == 'u' ? FE_UPWARD : c == 'd' ? FE_DOWNWARD : c == 'z' ? FE_TOWARDZERO
+                                                                           : FE_TONEAREST))
+        fail("this processor lacks that rounding mode");
+    feclearexcept(FE_ALL_EXCEPT);
+    fegetenv(&environment);
+    for (c = 0; c < COLUMNS; c++) {
+        columns[c] = storage[c] + MARGIN;
+        *(c < ARGUMENTS ? &in_step : &out_step) += widths[c];
+    }
+    out_step += mode == 'o';
+    while ((count = fread(rows, in_step, CHUNK, stdin)) > 0) {
+        if (mode == 's') {
+            unpack(rows, in_step, count);
+            fesetenv(&environment);
+            call(routine, count);
+            pack(answers, out_step, count);
+        }
+        for (i = 0; mode == 'o' && i < count; i++) {
+            size_t copies = IS_ARRAY || length == 1 ? length : LANES;
+            unpack(rows + i * in_step, 0, copies);
+            fesetenv(&environment);
+            call(routine, copies);
+            answers[(i + 1) * out_step - 1] = raised();
+            pack(answers + i * out_step, out_step, 1);
+        }
+        fwrite(answers, out_step, count, out);
+    }
+    return fclose(out) != 0;
+}

@@ -1,0 +1,218 @@
+"""Running a filter: a program that reads inputs on stdin and writes results on stdout.
+
+A filter need not flush, so only the end of its input makes it answer. Each batch of inputs
+therefore gets a process of its own, and its results count only if that ends well with the right
+number of bytes. Both streams are files in memory, which cost half as much as pipes.
+"""
+
+import os
+import select
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ulpcheck.errors import RunError, UsageError
+from ulpcheck.formats import Bits
+from ulpcheck.targets import elf
+
+BATCH = 1 << 22  # Inputs for one process, at most. Starting it then costs about 0.2 ns each.
+_FIRST_BATCH = 1 << 12  # It may be slow, and must be seen to finish within the timeout.
+_POLL_SECONDS = 0.05
+_STDERR_BYTES = 2000
+
+
+class Fault(NamedTuple):
+    kind: Literal["crash", "hang"]
+    what: str  # The rest of a sentence: "exited with status 1".
+    stderr: str
+
+
+class FilterFailed(RunError):
+    """`args` are the fewest inputs on which it was seen to fail, the first with index `start`."""
+
+    def __init__(self, fault: Fault, start: int, args: Sequence[Bits]) -> None:
+        super().__init__(f"the program {fault.what}{fault.stderr}")
+        self.fault, self.start, self.inputs = fault, start, args
+
+
+@dataclass(frozen=True)
+class Command:
+    words: tuple[str, ...]
+    timeout: float  # Seconds in which it neither reads nor writes, after which it has hung.
+    environment: Mapping[str, str] = field(default_factory=dict)  # Unless already set.
+
+
+class Filter:
+    """A filter as a `BlockMap`, over blocks of any length. Rows are laid out as in `.bin` files."""
+
+    def __init__(self, command: Command) -> None:
+        self._command = command
+        self._stdin, self._stdout = _memory_file(), _memory_file()
+        self._batch = _FIRST_BATCH
+        self._longest = 0.0  # Seconds, of a run that ended well.
+        # Whether it is known to write at the offset that it inherits, and not reopen /dev/stdout.
+        self._shares_offset = False
+
+    def __call__(self, start: int, args: Sequence[Bits], results: Sequence[NDArray[Any]]) -> None:
+        first, timeout = 0, self._command.timeout
+        while first < len(args[0]):
+            part = slice(first, first + self._batch)
+            inputs, outputs = [a[part] for a in args], [r[part] for r in results]
+            began = time.monotonic()
+            if fault := self.attempt(inputs, outputs, timeout):
+                raise self._located(fault, start + first, inputs, outputs)
+            first, seconds = first + len(inputs[0]), time.monotonic() - began
+            self._longest = max(self._longest, seconds)
+            fitting = int(len(inputs[0]) * timeout / 4 / seconds)
+            self._batch = min(max(fitting, self._batch // 2, 1), BATCH)
+
+    def _located(
+        self, fault: Fault, start: int, args: Sequence[Bits], results: Sequence[NDArray[Any]]
+    ) -> FilterFailed:
+        """Halve the inputs for as long as one half still fails in the same way."""
+        timeout = self._command.timeout
+        patience = min(timeout, 1 + 2 * self._longest) if fault.kind == "hang" else timeout
+
+        def attempt(span: range, seconds: float) -> Fault | None:
+            part = slice(span.start, span.stop)
+            found = self.attempt([a[part] for a in args], [r[part] for r in results], seconds)
+            return found if found and found.kind == fault.kind else None
+
+        span = whole = range(len(args[0]))
+        while len(span) > 1:
+            halves = (span[: len(span) // 2], span[len(span) // 2 :])
+            failing = ((half, found) for half in halves if (found := attempt(half, patience)))
+            if (narrowed := next(failing, None)) is None:
+                break
+            span, fault = narrowed[0], fault if fault.kind == "hang" else narrowed[1]
+        # With little patience a slow start looks like a hang, so the suspect gets longer.
+        if patience < timeout and span != whole and not attempt(span, min(timeout, 5 * patience)):
+            span = whole
+        return FilterFailed(fault, start + span.start, [a[span.start : span.stop] for a in args])
+
+    def attempt(
+        self, args: Sequence[Bits], results: Sequence[NDArray[Any]], timeout: float
+    ) -> Fault | None:
+        """One process. It fills the results unless there is a fault."""
+        rows, answers = _packed(args), _packed(results, filled=False)
+        self._stdin.seek(0)
+        self._stdin.write(rows.data)
+        self._stdin.truncate()
+        self._stdin.seek(0)
+        self._stdout.seek(0)
+        if not self._shares_offset:  # Otherwise its pages are kept, as new ones cost more.
+            self._stdout.truncate()
+        if fault := self._run(answers.nbytes, timeout):
+            return fault
+        self._shares_offset = self._stdout.tell() == answers.nbytes > 0
+        self._stdout.seek(0)
+        self._stdout.readinto(answers.view(np.uint8).data)  # type: ignore[attr-defined]
+        for result, name in zip(results, answers.dtype.names or (), strict=False):
+            result[:] = answers[name]
+        return None
+
+    def _written(self) -> int:
+        return (
+            self._stdout.tell() if self._shares_offset else os.fstat(self._stdout.fileno()).st_size
+        )
+
+    def _run(self, due: int, timeout: float) -> Fault | None:
+        with self._start() as process:
+            assert process.stderr
+            said, is_open, stalled, seen = b"", True, 0.0, (0, 0)
+            try:
+                while process.poll() is None and stalled < timeout and seen[1] <= due:
+                    began = time.monotonic()
+                    if not is_open:
+                        with suppress(subprocess.TimeoutExpired):
+                            process.wait(_POLL_SECONDS)
+                    elif (more := _read(process.stderr, _POLL_SECONDS)) is not None:
+                        said, is_open = (said + more)[-_STDERR_BYTES:], bool(more)
+                    before, seen = seen, (self._stdin.tell(), self._written())
+                    # Capped, so that time for which the machine was asleep does not count.
+                    stalled = stalled + min(time.monotonic() - began, 1) if seen == before else 0
+            finally:
+                if (status := process.poll()) is None:
+                    _kill_tree(process.pid)
+            said = (said + (_read(process.stderr, 0) or b""))[-_STDERR_BYTES:]
+        text = said.decode(errors="replace").strip()
+        stderr, written = f". Its stderr:\n{text}" if text else "", self._written()
+        if status is None and written <= due:
+            return Fault("hang", f"hung (no answer in {timeout:g} s)", stderr)
+        if status:
+            return Fault("crash", _ending(status), stderr)
+        if written != due:
+            many = "many" if written > due else "few"
+            return Fault("crash", f"wrote too {many} bytes ({written:,} for {due:,} due)", stderr)
+        return None
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        """It stays in the worker's process group, so it cannot outlive the worker."""
+        words = self._command.words
+        try:
+            return subprocess.Popen(
+                words,
+                stdin=self._stdin,
+                stdout=self._stdout,
+                stderr=subprocess.PIPE,
+                env={**self._command.environment, **os.environ},
+            )
+        except OSError as error:
+            path, advice = Path(words[0]), "check the path, and the #! line if it is a script"
+            if path.is_file() and (processor := elf.foreign_processor(path.read_bytes())):
+                advice = f"it is for {processor}, so put an emulator first: qemu-{processor}"
+            raise UsageError(f"cannot start {words[0]}: {error.strerror}; {advice}") from None
+
+
+def _memory_file() -> IO[bytes]:
+    if hasattr(os, "memfd_create"):
+        return open(os.memfd_create("ulpcheck"), "r+b", buffering=0)  # noqa: PTH123
+    return tempfile.TemporaryFile(buffering=0)
+
+
+def _packed(columns: Sequence[NDArray[Any]], filled: bool = True) -> NDArray[Any]:
+    """Rows with a field for each column. One contiguous column is its own rows."""
+    if len(columns) == 1 and columns[0].flags.c_contiguous:
+        return columns[0]
+    rows = np.empty(len(columns[0]), [("", column.dtype) for column in columns])
+    for name, column in zip(rows.dtype.names or (), columns if filled else (), strict=False):
+        rows[name] = column
+    return rows
+
+
+def _read(pipe: IO[bytes], seconds: float) -> bytes | None:
+    """What has come within this time: None if nothing has, and b"" if nothing will."""
+    waiting = select.poll()
+    waiting.register(pipe, select.POLLIN)
+    return os.read(pipe.fileno(), 1 << 16) if waiting.poll(1000 * seconds) else None
+
+
+def _ending(status: int) -> str:
+    if status > 0:
+        return f"exited with status {status}"
+    name = next((known.name for known in signal.Signals if known == -status), str(-status))
+    return f"crashed ({name}, {(signal.strsignal(-status) or 'a signal').lower()})"
+
+
+def _kill_tree(root: int) -> None:
+    """End a process with its descendants, as far as /proc shows them."""
+    parents = {}
+    for status in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            parents[int(status.parent.name)] = int(
+                status.read_bytes().rpartition(b")")[2].split()[1]
+            )
+    family = [root]
+    for member in family:  # The list grows as it is read.
+        family += [pid for pid, parent in parents.items() if parent == member]
+        with suppress(ProcessLookupError):
+            os.kill(member, signal.SIGKILL)
