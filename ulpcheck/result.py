@@ -21,6 +21,9 @@ RESULT_FILE = "result.json"
 
 Mode: TypeAlias = Literal["exhaustive", "sampled", "listed", "search"]
 MismatchKind: TypeAlias = Literal["nan", "inf", "zero_sign"]
+DiagnosisKind: TypeAlias = Literal[
+    "flush", "early_overflow", "near_root", "range_reduction", "approximation", "seam"
+]
 MISMATCH_KINDS: tuple[MismatchKind, ...] = get_args(MismatchKind)
 
 
@@ -77,10 +80,21 @@ class HeatMap(Struct, kw_only=True):
 
 
 class CloseUp(Struct, kw_only=True):
-    """Signed errors around the worst case, as the profile's argument alone moves."""
+    """Signed errors at single inputs, as the profile's argument alone moves."""
 
     inputs: list[str]
     errors: list[float | None]
+    values: list[float | None] = []  # The function's, roughly. Only for one float result.
+    over_limit: list[int] = []  # The places in these lists of the inputs that miss the limits.
+
+
+class Diagnosis(Struct, kw_only=True):
+    """A kind of fault that the result shows, from `low` to `high` on the profile's axis."""
+
+    kind: DiagnosisKind
+    low: str
+    high: str
+    text: str  # What was seen, and the next step.
 
 
 class Part(Struct, kw_only=True):
@@ -184,7 +198,9 @@ class Result(Struct, kw_only=True):
     histogram: Histogram = field(default_factory=Histogram)
     profile: Profile = field(default_factory=Profile)
     heat_map: HeatMap | None = None
-    close_ups: list[CloseUp] = []  # The widest first.
+    close_ups: list[CloseUp] = []  # Around the worst case, the widest first.
+    overview: CloseUp | None = None  # Evenly spaced, where a function of one argument bends.
+    diagnoses: list[Diagnosis] = []
     mismatch_ranges: list[MismatchRange] = []
     undecided_examples: list[Case] = []
     parts: list[Part] = []  # Only for several results.

@@ -223,3 +223,15 @@ def test_a_damaged_result_is_refused_by_key(tmp_path, key, damage):
     (tmp_path / "result.json").write_text(json.dumps(data))
     with pytest.raises(UsageError, match=f'"{key}" does not fit'):
         read_result(tmp_path)
+
+
+def test_ranges_end_where_the_error_changes():
+    result = make(0.5, bins=1024)
+    assert len(frames(result)["ranges"]) == 1
+    result.max_ulp = 2.0**20
+    result.profile.greatest[700:704] = [3.0, 40.0, 900.0, 2.0**20]
+    assert list(frames(result)["ranges"]["max_ulp"]) == [0.5, 3, 40, 900, 2**20, 0.5]
+    result.profile.greatest[:600] = [0.5, 0.6] * 300  # Noise must not crowd those out.
+    ranges = frames(result)["ranges"]
+    assert list(ranges["max_ulp"][-5:]) == [3, 40, 900, 2**20, 0.5]
+    assert (len(ranges), ranges["compared"].sum()) == (24, 1_024_000)

@@ -51,6 +51,7 @@ class Measurement(Result):
         lines = [f"{verdict.word}: {wording.title(self)}", *verdict.reasons]
         lines += [f"{label}: {text}" for label, text in wording.facts(self)]
         lines += [f"Check {name}: {wording.check(found)}" for name, found in self.checks.items()]
+        lines += [f"Why: {name}. {text}" for name, text in wording.diagnoses(self)]
         lines += [f"Note: {note}" for note in self.notes]
         cases = [case for case in self.worst if case.ulp][:_SHOWN_CASES]
         cases += [found.example for found in self.mismatch_ranges[:_SHOWN_CASES]]

@@ -8,6 +8,7 @@ from ulpcheck.formats import show_decimal, show_ulp
 from ulpcheck.gate.profiles import Published, counted_steps, published_limit, reaches
 from ulpcheck.options.schema import MOST_SWEPT_UNASKED
 from ulpcheck.result import Check, Gate, Result, patterns
+from ulpcheck.run.diagnoses import diagnose
 
 
 def at(args: Sequence[str], result: Result) -> str:
@@ -122,8 +123,8 @@ def gate_of(result: Result) -> Gate | None:
 
 
 def conclude(result: Result) -> Result:
-    """Give a result its gate, and a note on any published limit that it was held to."""
-    result.gate = gate_of(result)
+    """Give a result its gate, its diagnoses, and a note on any published limit."""
+    result.gate, result.diagnoses = gate_of(result), diagnose(result)
     if published := _published(result):
         caveat = f"; {published.caveat}" if published.caveat else ""
         note = f"{result.limits.profile} allows {published.text}{caveat}. From: {published.origin}"

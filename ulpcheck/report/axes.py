@@ -184,4 +184,14 @@ class InputAxis:
 
     def _labelled(self, value: Decimal) -> _Labelled:
         bits = parse_number(str(value), self.fmt)
-        return bits, _short(value) if isinstance(self.fmt, IntFormat) else None
+        # The exact decimal of a 16-bit value is too long for a tick.
+        is_near_enough = isinstance(self.fmt, IntFormat) or self.fmt.width <= 16
+        return bits, _short(value) if is_near_enough else None
+
+
+def linear_ticks(low: float, high: float, characters: int) -> list[Tick]:
+    """Ticks at round values, for an axis from 0 to 1 on which values are to scale."""
+    first, last = Decimal(low), Decimal(high)
+    values = _multiples(round_step((last - first) / 10), first, last)
+    ticks = ((float((value - first) / (last - first)), _short(value)) for value in values)
+    return spaced(ticks, 1 / characters)

@@ -115,12 +115,30 @@ def joined(bins: Sequence[InputBin]) -> InputBin:
     )
 
 
+def _level(part: InputBin) -> tuple[bool, int]:
+    """Whether a bin has mismatches, and how often its largest error doubles half a ULP."""
+    return bool(part.mismatches), math.ceil(math.log2(max(part.max_ulp or 0, 0.5)) + 1)
+
+
 def input_ranges(result: Result, most: int) -> list[InputBin]:
-    """The profile in at most `most` ranges of about equally many floats."""
-    bins, fmt = input_bins(result), axis_format(result)
-    if not bins:
-        return []
-    first = key(bins[0].low, fmt)
-    length = key(bins[-1].high, fmt) - first + 1
-    groups = groupby(bins, lambda part: (key(part.low, fmt) - first) * most // length)
-    return [joined(list(group)) for _, group in groups]
+    """The profile in at most `most` ranges, which end where the error changes most."""
+    rows = [joined(list(group)) for _, group in groupby(input_bins(result), _level)]
+    # Each row keeps its least level too, or a slow rise would be swallowed step by step.
+    least = [_level(row)[1] for row in rows]
+
+    def loss(index: int) -> tuple[bool, float, int]:
+        """What joining a row to the next would hide. Among large errors a level counts for less."""
+        (wrong, level), (next_wrong, next_level) = map(_level, rows[index : index + 2])
+        lowest = min(least[index : index + 2])
+        spread = (max(level, next_level) - lowest) / math.sqrt(lowest + 4)
+        return wrong != next_wrong, spread, rows[index].compared + rows[index + 1].compared
+
+    losses = list(map(loss, range(len(rows) - 1)))
+    while len(rows) > most:
+        index = losses.index(min(losses))
+        rows[index : index + 2] = [joined(rows[index : index + 2])]
+        least[index : index + 2] = [min(least[index : index + 2])]
+        del losses[index]
+        for near in {index - 1, index} & {*range(len(losses))}:
+            losses[near] = loss(near)
+    return rows

@@ -10,7 +10,7 @@ from ulpcheck.result import RESULT_FILE, Result, load_result
 
 PREVIOUS_FILE = "result.previous.json"
 REPORT_PAGE = "report.html"
-_PLOTS = ("profile", "heat-map", "close-up", "histogram")
+_PLOTS = ("profile", "linear", "heat-map", "close-up", "histogram")
 _TABLES = (
     *("mismatches", "checks", "findings", "undecided", "parts"),
     *("worst", "ranges", "histogram", "run"),

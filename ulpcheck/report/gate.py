@@ -9,13 +9,13 @@ from xml.etree import ElementTree
 import msgspec
 
 from ulpcheck.errors import EXIT_GATE_MISSED, UlpcheckError
-from ulpcheck.formats import show_decimal, show_ulp
+from ulpcheck.formats import show_decimal
 from ulpcheck.gate.file import GateFile
 from ulpcheck.gate.suite import Outcome
 from ulpcheck.gate.verdict import described_limits, sample_note
 from ulpcheck.outputs import is_replaceable, write_files
 from ulpcheck.report import wording
-from ulpcheck.report.cells import Cell, Figure, markdown_table, markdown_text, shown
+from ulpcheck.report.cells import Cell, largest_error, markdown_table, markdown_text, shown
 from ulpcheck.report.console import STYLES, Terminal, grid
 from ulpcheck.report.folder import REPORT_PAGE, set_aside
 from ulpcheck.report.index import INDEX_FILES, IndexEntry, write_index
@@ -65,16 +65,20 @@ def _waived(outcome: Outcome) -> list[str]:
     return [f"{miss} (waived: {outcome.entry.waiver})" for miss in outcome.waived]
 
 
+def _failure(outcome: Outcome) -> list[str]:
+    """Why a check failed, and the kinds of fault that its result shows."""
+    why = wording.diagnoses(outcome.result) if outcome.result and outcome.code else []
+    return [*outcome.reasons, *(f"Why: {name}. {text}" for name, text in why)]
+
+
 def _details(outcome: Outcome) -> list[str]:
-    return [*outcome.reasons, *_waived(outcome), *outcome.remarks]
+    return [*_failure(outcome), *_waived(outcome), *outcome.remarks]
 
 
 def _cells(outcome: Outcome) -> dict[str, Cell]:
     cells: dict[str, Cell] = {"name": outcome.entry.name, "verdict": word_for(outcome)}
     if result := outcome.result:
-        if result.max_ulp is not None:
-            sign = ">= " if wording.is_lower_bound(result) else ""
-            cells["max_ulp"] = Figure(result.max_ulp, sign + show_ulp(result.max_ulp))
+        cells["max_ulp"] = largest_error(result)
         if result.max_ulp:
             values = zip(patterns(result.worst[0].args), result.signature.args, strict=True)
             cells["worst"] = ", ".join(show_decimal(bits, fmt) for bits, fmt in values)
@@ -159,7 +163,7 @@ def to_markdown(gate: GateFile, outcomes: Sequence[Outcome], command: str) -> st
         f"# {markdown_text(gate.title)}",
         markdown_text(" ".join(gate.description.split())),
         f"**{_verdict(outcomes)}.** {_tally(outcomes)}",
-        *_bullets("Failures", [(each.entry.name, each.reasons) for each in outcomes]),
+        *_bullets("Failures", [(each.entry.name, _failure(each)) for each in outcomes]),
         "## Figures",
         markdown_table(*_table(outcomes)).rstrip(),
         "`>=` marks a lower bound: an input that was not tried may be worse. "
@@ -189,7 +193,7 @@ def to_junit(gate: GateFile, outcomes: Sequence[Outcome]) -> bytes:
             suite, "testcase", {k: printable(v) for k, v in names.items()}
         )
         case.set("time", f"{result.timing.seconds if result else 0:.3f}")
-        if texts := outcome.reasons or _waived(outcome):
+        if texts := _failure(outcome) or _waived(outcome):
             tag = {0: "skipped", EXIT_GATE_MISSED: "failure"}.get(outcome.code, "error")
             fault = ElementTree.SubElement(case, tag, message=printable(texts[0]))
             fault.text = printable("\n".join(texts))

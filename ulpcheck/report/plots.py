@@ -6,12 +6,22 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike, NDArray
 
+from ulpcheck.formats import FloatFormat
 from ulpcheck.report import drawing, wording
-from ulpcheck.report.axes import ErrorAxis, InputAxis, Tick, round_step, show_power, spaced
+from ulpcheck.report.axes import (
+    ErrorAxis,
+    InputAxis,
+    Tick,
+    linear_ticks,
+    round_step,
+    show_power,
+    spaced,
+)
 from ulpcheck.report.bins import ErrorBin, axis_format, error_bins, histogram_of, key, show_edge
 from ulpcheck.report.drawing import Plot
-from ulpcheck.result import MISMATCH_KINDS, Result
+from ulpcheck.result import MISMATCH_KINDS, CloseUp, Result
 
 HISTOGRAM_BARS = 44
 
@@ -24,7 +34,7 @@ _BAR_FOOT = -0.5  # Below log10(1), so that a single input has a bar.
 def all_plots(result: Result) -> list[Plot]:
     """The plots that the result has data for."""
     with drawing.plain_style():
-        plots = [draw(result) for draw in (_profile, _heat_map, _close_ups, _histogram)]
+        plots = [draw(result) for draw in (_profile, _linear, _heat_map, _close_ups, _histogram)]
     return [plot for plot in plots if plot]
 
 
@@ -63,6 +73,55 @@ def _profile(result: Result) -> Plot | None:
         + ("" if len(result.arg_formats) == 1 else " The other arguments vary within a bin.")
     )
     return drawing.finish(axes, "profile", "Error along the input axis", caption)
+
+
+def _dots(axes: Axes, sample: CloseUp, xs: ArrayLike, ys: ArrayLike) -> None:
+    """A dot for each input, red where it misses the limits."""
+    xs, ys, fails = np.asarray(xs), np.asarray(ys), np.zeros(len(sample.inputs), bool)
+    fails[sample.over_limit] = True
+    size = 2.5 if len(fails) > 300 else 5
+    axes.plot(xs[~fails], ys[~fails], ".", color=drawing.BLUE, ms=size, mew=0)
+    if fails.any():
+        axes.plot(xs[fails], ys[fails], ".", color=drawing.RED, ms=size + 1, mew=0, label="fails")
+
+
+def condition_envelope(
+    xs: NDArray[np.float64], sample: CloseUp, precision: int
+) -> NDArray[np.float64]:
+    """Half of |x f'(x) / f(x)|, and at least 0.5: about the error, in ULP, that half a ULP in x
+    would cause. The slope comes from neighbours, so it is left out where values are rough.
+    """
+    values, errors = np.array(sample.values, np.float64), np.array(sample.errors, np.float64)
+    with np.errstate(all="ignore"):
+        envelope = np.maximum(abs(xs * np.gradient(values, xs) / values) / 2, 0.5)
+    rough = ~(abs(errors) < 2.0 ** (precision - 4)) | (values == 0)
+    return np.where(np.convolve(rough, [1, 1, 1], "same") > 0, np.nan, envelope)
+
+
+def _linear(result: Result) -> Plot | None:
+    sample, fmt = result.overview, axis_format(result)
+    if sample is None or not any(sample.errors):
+        return None
+    kept = [index for index, error in enumerate(sample.errors) if error is not None]
+    xs = np.array([fmt.value(int(bits, 16)) for bits in sample.inputs], np.float64)
+    low, high = xs[kept[0]], xs[kept[-1]]
+    if len(kept) < 3 or low == high:
+        return None
+    (axes,) = drawing.panels(wording.subject(result), height=2.8)
+    drawing.set_ticks(axes.xaxis, linear_ticks(low, high, drawing.CHARACTERS))
+    axes.set(xlim=(-0.012, 1.012), xlabel="x (to scale)")
+    scale, places = drawing.errors_up(axes, result, sample.errors), (xs - low) / (high - low)
+    _dots(axes, sample, places, scale.place(sample.errors))
+    caption = f"{len(kept):,} evenly spaced inputs, where the function bends.{scale.note}"
+    if sample.values and isinstance(out := result.signature.results[0], FloatFormat):
+        envelope = scale.place(condition_envelope(xs, sample, out.precision))
+        for sign, label in ((1, "condition number / 2"), (-1, "")):
+            axes.plot(places, sign * envelope, color=drawing.GREEN, linewidth=1, label=label)
+        caption += (
+            " The green lines are about the error that half a ULP in x would cause, and at least "
+            "0.5. An error within them is no worse than having rounded the argument."
+        )
+    return drawing.finish(axes, "linear", "Error on a linear axis", caption)
 
 
 def _cell_edges(result: Result, arg: int, starts: list[str]) -> tuple[InputAxis, list[float]]:
@@ -116,7 +175,7 @@ def _close_ups(result: Result) -> Plot | None:
         drawing.inputs_along(axes, axis, f"{name} ({density})", drawing.CHARACTERS - 3)
         scale = drawing.errors_fitted(axes, result, close_up.errors)
         xs, ys = [axis.place(x) for x in close_up.inputs], scale.place(close_up.errors)
-        axes.plot(xs, ys, ".", color=drawing.BLUE, ms=2.5 if drawn > 300 else 5, mew=0)
+        _dots(axes, close_up, xs, ys)
         if worst in close_up.inputs:
             drawing.ring(axes, axis.place(worst), ys[close_up.inputs.index(worst)])
         elif axis.first <= key(worst, fmt) <= axis.last:

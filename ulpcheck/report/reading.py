@@ -35,11 +35,15 @@ def _soundness(result: Result) -> Iterator[tuple[str, bool]]:
     yield "histogram", not counts or (len(edges) > len(counts) and min(counts) >= 0)
     yield "ranges", len(result.ranges) in (0, len(args)) and all(map(_all_in, result.ranges, args))
     yield "parts", len(result.parts) <= len(results)
-    for close_up in result.close_ups:
-        whole = len(close_up.inputs) == len(close_up.errors)
-        yield "close_ups", whole and _all_in(close_up.inputs, axis)
+    for name, samples in (("close_ups", result.close_ups), ("overview", [result.overview])):
+        for sample in filter(None, samples):
+            size = len(sample.inputs)
+            yield name, len(sample.errors) == size and _all_in(sample.inputs, axis)
+            yield name, len(sample.values) in (0, size) and {*sample.over_limit} <= {*range(size)}
     for found in result.mismatch_ranges:
         yield "mismatch_ranges", _all_in([found.low, found.high], axis)
+    for diagnosis in result.diagnoses:
+        yield "diagnoses", _all_in([diagnosis.low, diagnosis.high], axis)
     if heat := result.heat_map:
         starts = heat.row_starts, heat.column_starts
         yield "heat_map", len(args) > 1 and all(map(_all_in, starts, args))

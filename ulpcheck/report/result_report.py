@@ -15,11 +15,12 @@ _NOTEBOOK_CASES = 3
 
 def _opening(result: Result) -> dict[str, object]:
     checks = [(f"Check {name}", wording.check(found)) for name, found in result.checks.items()]
+    why = [(f"Why: {name}", text) for name, text in wording.diagnoses(result)]
     notes = [("Note", note) for note in result.notes]
     return {
         "title": wording.title(result),
         "verdict": wording.verdict(result),
-        "facts": wording.facts(result) + checks + notes,
+        "facts": wording.facts(result) + checks + why + notes,
     }
 
 

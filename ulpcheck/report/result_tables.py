@@ -12,7 +12,7 @@ from ulpcheck.result import MISMATCH_KINDS, Case, Result
 if TYPE_CHECKING:
     import pandas as pd
 
-_RANGE_ROWS = 32
+_RANGE_ROWS = 24
 _HISTOGRAM_ROWS = 24
 
 
@@ -99,7 +99,8 @@ def error_by_range(result: Result) -> Table:
         | _share_column(result, "Share")
         | {"mismatches": "Mismatches"},
         rows,
-        "" if wording.shows_shares(result) else "Counts are of the search's biased draws.",
+        "A row ends where the largest error changes, or mismatches start or end."
+        + ("" if wording.shows_shares(result) else " Counts are of the search's biased draws."),
     )
 
 

@@ -19,6 +19,7 @@ def print_summary(result: Result) -> None:
     terminal = Terminal()
     terminal.paragraph(wording.title(result), style="bold")
     _print_verdict(terminal, result)
+    _print_diagnoses(terminal, result)
     _print_parts(terminal, result)
     _print_mismatches(terminal, result)
     _print_undecided(terminal, result)
@@ -36,6 +37,12 @@ def _print_verdict(terminal: Terminal, result: Result) -> None:
         terminal.fact(label, text)
     for note in result.notes:
         terminal.fact("Note", note)
+
+
+def _print_diagnoses(terminal: Terminal, result: Result) -> None:
+    for name, text in wording.diagnoses(result):
+        terminal.heading(f"Why: {name}")
+        terminal.paragraph(text, "  ")
 
 
 def _print_parts(terminal: Terminal, result: Result) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Context
+from itertools import groupby
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from ulpcheck.formats import Format, IntFormat, show_decimal, show_hex, show_ulp
@@ -309,6 +310,18 @@ def check(found: Check) -> str:
     faults = counted(found.faults, "fault") if found.faults else "no fault"
     kinds = fault_kinds(found)
     return f"{faults} in {found.checked:,} checked" + (f" ({kinds})" if kinds else "")
+
+
+def diagnoses(result: Result) -> list[tuple[str, str]]:
+    """Each kind of fault as (name, text). The text starts with where it was seen."""
+    fmt, rows = result.signature.args[result.profile.axis], []
+    for kind, group in groupby(result.diagnoses, lambda found: found.kind):
+        found = list(group)
+        ranges = [extent(each.low, each.high, fmt) for each in found[:2]]
+        ranges += [f"in {counted(len(found) - 2, 'more range')}"] * (len(found) > 2)
+        text = f"For {axis_name(result)} {', and '.join(ranges)}. {found[0].text}"
+        rows.append((kind.replace("_", " "), text))
+    return rows
 
 
 def facts(result: Result) -> list[tuple[str, str]]:

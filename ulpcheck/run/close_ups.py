@@ -1,18 +1,26 @@
-"""The error around the worst case, from a few binades wide down to consecutive floats."""
+"""Errors at single inputs, for plots and diagnoses: around the worst case, and on a linear axis."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ulpcheck.formats import FloatFormat, show_bits
-from ulpcheck.judge.tallying.tally import CELL_WITNESSES, CELL_WITNESSES_AT, Grid, Tally
-from ulpcheck.judge.verdict import COMPARED, OUTCOME
+from ulpcheck.formats import Bits, FloatFormat, show_bits
+from ulpcheck.judge.tallying.tally import CELL_WITNESSES, CELL_WITNESSES_AT, Axis, Grid, Tally
+from ulpcheck.judge.verdict import COMPARED, OUTCOME, OVER_LIMIT
 from ulpcheck.result import CloseUp
 from ulpcheck.run.job import Job
-from ulpcheck.run.sweeper import measure, sweeper_for
+from ulpcheck.run.sweeper import sweeper_for
 
 _POINTS_EACH_SIDE = 500
 _POINTS_UNSCREENED = 40
+_REACHES = 2.0 ** np.arange(8)  # Where a function may be found to have stopped bending.
+_USUAL_REACH = 16.0  # For one that never does, as sin.
+_WHOLE_UP_TO = 128.0  # A range within this is shown whole.
+_STRAIGHT = 1e-5  # A second difference under this part of the function's size is no bend.
+
+Floats = NDArray[np.float64]
 
 
 def centre_of(tally: Tally) -> tuple[int, ...] | None:
@@ -26,13 +34,17 @@ def centre_of(tally: Tally) -> tuple[int, ...] | None:
     return min(map(tuple, rows[scores == scores.max()].tolist())) if scores.max() >= 0 else None
 
 
+def _points_each_side(job: Job) -> int:
+    return _POINTS_EACH_SIDE if sweeper_for(job).judge.screened else _POINTS_UNSCREENED
+
+
 def close_ups(job: Job, worst: Sequence[int]) -> list[CloseUp]:
     """Runs in a worker. Only inputs within the run's range are tried."""
     axis = Grid.over(job.signature, job.inputs.ranges).along
     fmt, centre = axis.format, worst[: len(job.signature.args)]
     if not isinstance(fmt, FloatFormat):
         return []
-    side = _POINTS_EACH_SIDE if sweeper_for(job).judge.screened else _POINTS_UNSCREENED
+    side = _points_each_side(job)
     middle, binade = fmt.key(centre[axis.argument]), fmt.min_normal_bits
     # Strides are odd, or the low bits of every input would be the same.
     strides = {(span // side) | 1 for span in (2 * binade, binade // 32, side)}
@@ -48,15 +60,78 @@ def close_ups(job: Job, worst: Sequence[int]) -> list[CloseUp]:
             for bits, own in zip(centre, job.signature.args, strict=True)
         ]
         args[axis.argument] = np.array(moved, fmt.dtype)
-        verdicts = measure(job, args)
-        measured = ((verdicts.codes & OUTCOME) == COMPARED).tolist()
-        errors = [float(f"{e:.6g}") if abs(e) < 1e300 else e for e in verdicts.errors.tolist()]
-        found.append(
-            CloseUp(
-                inputs=[show_bits(bits, fmt) for bits in moved],
-                errors=[
-                    error if kept else None for error, kept in zip(errors, measured, strict=True)
-                ],
-            )
-        )
+        found.append(_sample(job, args, axis))
     return found
+
+
+def _sample(job: Job, args: Sequence[Bits], axis: Axis) -> CloseUp:
+    sweeper = sweeper_for(job)
+    got = sweeper.run(args)
+    verdicts = sweeper.judge.verdicts(args, got)
+    errors = np.where((verdicts.codes & OUTCOME) == COMPARED, verdicts.errors, np.nan)
+    fmt, *further = job.signature.results
+    values = _values(got[0], errors, fmt) if isinstance(fmt, FloatFormat) and not further else None
+    return CloseUp(
+        inputs=[show_bits(bits, axis.format) for bits in args[axis.argument].tolist()],
+        errors=_rounded(errors, 6),
+        values=[] if values is None else _rounded(values, 9),
+        over_limit=np.flatnonzero(verdicts.codes & OVER_LIMIT).tolist(),
+    )
+
+
+def _rounded(numbers: Floats, digits: int) -> list[float | None]:
+    """Short for JSON, but near the largest double, which rounding might pass."""
+    return [
+        float(f"{x:.{digits}g}") if abs(x) < 1e300 else x if math.isfinite(x) else None
+        for x in numbers.tolist()
+    ]
+
+
+def _values(got: Bits, errors: Floats, fmt: FloatFormat) -> Floats:
+    """The results less their errors. An error of over an eighth of the value no longer tells the
+    exact value's binade, so there the result stands as it is.
+    """
+    results = values = fmt.decode(got)
+    small = np.where(abs(errors) < 2.0 ** (fmt.precision - 4), errors, 0)
+    with np.errstate(all="ignore"):
+        for _ in range(2):  # The second pass is for a result in another binade than its value.
+            exponents = np.frexp(np.maximum(abs(values), 2.0**fmt.emin))[1]
+            values = results - np.ldexp(small, exponents - fmt.precision)
+    return np.where(np.isnan(errors), np.nan, values)
+
+
+def overview(job: Job) -> CloseUp | None:
+    """Evenly spaced inputs where a function of one argument bends. Runs in a worker."""
+    axis, (fmt, *others) = Grid.over(job.signature, job.inputs.ranges).along, job.signature.args
+    if others or not isinstance(fmt, FloatFormat):
+        return None
+    finite = fmt.key(fmt.lowest_bits), fmt.key(fmt.max_bits)
+    keys = max(axis.range.low, finite[0]), min(axis.range.high, finite[1])
+    low, high = (fmt.value(fmt.from_key(key)) for key in keys)
+    if not low < high:
+        return None
+
+    def sample(xs: Floats) -> CloseUp:
+        ranks = np.unique(fmt.keys(fmt.encode(xs.clip(low, high))).clip(*keys))
+        return _sample(job, [fmt.from_keys(ranks)], axis)
+
+    def reach(sign: int) -> float:
+        probe = sample(sign * np.outer(_REACHES, (1, 1.5, 2)).ravel())
+        known = {
+            abs(fmt.value(int(bits, 16))): value
+            for bits, value in zip(probe.inputs, probe.values, strict=False)
+        }
+        for x in _REACHES.tolist() if known else ():
+            near, middle, far = (known.get(x * factor) for factor in (1, 1.5, 2))
+            if near is None or middle is None or far is None:
+                return x if near is None or x == 1 else 2 * x
+            if abs(near - 2 * middle + far) <= _STRAIGHT * max(abs(middle), abs(known.get(1) or 0)):
+                return x
+        return _USUAL_REACH
+
+    if max(-low, high) > _WHOLE_UP_TO:
+        window = max(low, -reach(-1)), min(high, reach(1))
+        if window[0] >= window[1]:
+            return None
+        low, high = window
+    return sample(np.linspace(low, high, 2 * _points_each_side(job) + 1))
