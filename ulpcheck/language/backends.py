@@ -1,6 +1,7 @@
 """Running and printing functions of the language on each backend."""
 
 import ctypes
+import json
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -10,11 +11,14 @@ from numpy.typing import NDArray
 from ulpcheck.errors import UsageError, unknown_name
 from ulpcheck.language.annotations import Pointer, leaves, rebuild
 from ulpcheck.language.definitions import Definition, Routine
+from ulpcheck.language.kernel_key import key_of
 from ulpcheck.language.scalars import NAMES, carrier, f16, i64, u16
 from ulpcheck.language.settings import DEFAULTS, Settings, using
+from ulpcheck.storage import cache_folder, read_sealed, write_sealed
 
 if TYPE_CHECKING:
     from ulpcheck.language.cuda_build import DeviceMap
+    from ulpcheck.language.program import Program
 
 BACKENDS = ("pure", "numba", "c")  # Those that need no GPU.
 ALL_BACKENDS = (*BACKENDS, "cuda")
@@ -76,32 +80,57 @@ def native(
     With `rounding`, which needs "c", it obeys the caller's rounding mode. `interleave` is a hint
     that its loops are hot enough to repay a longer compile.
     """
+    _check(backend, ("c", "numba"))
+    _check_rounding(backend, rounding)
+    if backend == "numba":
+        from ulpcheck.language.numba_build import load
+
+        program, types = _translated(kernel, settings)
+        return _prototype(types)(load(program))
+    from ulpcheck.language.c_build import build_library
+
+    text, name, types = _in_c(kernel, settings)
+    library = build_library(text, rounding, interleave=interleave)
+    return _prototype(types)((name, ctypes.CDLL(str(library))))
+
+
+def _translated(kernel: Callable[..., Any], settings: Settings) -> tuple["Program", list[str]]:
+    """With the type of its result and of each parameter: NumPy's name, "*", or "" for none."""
     from ulpcheck.language.program import translate
     from ulpcheck.language.tree import Address
 
-    _check(backend, ("c", "numba"))
-    _check_rounding(backend, rounding)
     program = translate([kernel], settings)
     (entry,) = program.entries
     if len(entry.results) > 1:
         raise UsageError(f"{kernel.__name__} has several results; store them in an Array instead")
-
-    def c_type(kind: type) -> Any:
-        return np.ctypeslib.as_ctypes_type(np.dtype(carrier(kind)))
-
-    prototype = ctypes.CFUNCTYPE(
-        c_type(entry.results[0]) if entry.results else None,
-        *(ctypes.c_void_p if isinstance(p, Address) else c_type(p.kind) for p in entry.parameters),
+    result = np.dtype(carrier(entry.results[0])).name if entry.results else ""
+    parameters = (
+        "*" if isinstance(p, Address) else np.dtype(carrier(p.kind)).name for p in entry.parameters
     )
-    if backend == "numba":
-        from ulpcheck.language.numba_build import load
+    return program, [result, *parameters]
 
-        return prototype(load(program))
-    from ulpcheck.language.c_build import build_library
+
+def _prototype(types: Sequence[str]) -> Any:
+    others = {"": None, "*": ctypes.c_void_p}
+    return ctypes.CFUNCTYPE(
+        *(others[name] if name in others else np.ctypeslib.as_ctypes_type(name) for name in types)
+    )
+
+
+def _in_c(kernel: Callable[..., Any], settings: Settings) -> tuple[str, str, list[str]]:
+    """Its text, name and types. They are cached, as translating takes longer than a small run."""
+    key = key_of(kernel, settings)
+    path = cache_folder("translations") / key if key else None
+    if path and (stored := read_sealed(path)):
+        text, name, types = json.loads(stored)
+        return text, name, types
     from ulpcheck.language.c_text import CText
 
-    library = build_library(CText(program).text(guarded=False), rounding, interleave=interleave)
-    return prototype((entry.name, ctypes.CDLL(str(library))))
+    program, types = _translated(kernel, settings)
+    found = CText(program).text(guarded=False), program.entries[0].name, types
+    if path:
+        write_sealed(path, json.dumps(found).encode())
+    return found
 
 
 def _check_rounding(backend: str, rounding: bool) -> None:

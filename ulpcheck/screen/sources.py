@@ -1,7 +1,6 @@
 """A hash of the code that a fitted table depends on, so that a cached one is never stale."""
 
-import ast
-from collections.abc import Iterator
+import re
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +12,8 @@ from ulpcheck.storage import fingerprint
 _ROOT = Path(__file__).parents[2]
 # A table holds no compiled code, so the routine language is no part of it.
 _PACKAGES = ("ulpcheck.formats", "ulpcheck.functions", "ulpcheck.screen")
+# The package's imports of its own are absolute.
+_IMPORT = re.compile(r"^ *(?:from|import) (ulpcheck[\w.]*)(?: import (\([^)]*|.*))?", re.MULTILINE)
 
 
 def source_files(function: Function) -> list[Path]:
@@ -40,14 +41,7 @@ def _file_of(module: str) -> Path | None:
 
 @cache
 def _imports(file: Path) -> tuple[str, ...]:
-    return tuple(_imported_names(ast.parse(file.read_bytes())))
-
-
-def _imported_names(tree: ast.Module) -> Iterator[str]:
-    """Every name that may be a module. The package's imports of its own are absolute."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield node.module
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    """Every name that may be a module. Parsing the file would take longer than a small run."""
+    found = _IMPORT.findall(file.read_text(encoding="utf-8"))
+    inner = (f"{module}.{name}" for module, names in found for name in re.findall(r"\w+", names))
+    return (*(module for module, _ in found), *inner)
