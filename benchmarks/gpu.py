@@ -15,11 +15,12 @@ from ulpcheck.formats import show_ulp
 from ulpcheck.gate.profiles import published_limit
 from ulpcheck.options import Flags, Limits
 from ulpcheck.result import RESULT_FILE, load_result
+from ulpcheck.run.engine import Engine
+from ulpcheck.run.execution import Execution
 from ulpcheck.run.gpu import GpuSweeper
 from ulpcheck.run.planning import plan
 from ulpcheck.run.progress import Progress
 from ulpcheck.storage import CACHE_VARIABLE
-from ulpcheck.workers.pool import Pool
 
 GATE_FILE = Path(__file__).parents[1] / "configs" / "cuda-library.toml"
 OTHERS = ("sinf", "tanhf", "j0f", "asinhf", "cuda:__sinf")
@@ -30,9 +31,10 @@ def flags_of(target):
     return Flags(target=target, exhaustive=True, backend=None if ":" in target else "cuda")
 
 
-def gpu_milliseconds(target, pool):
+def gpu_milliseconds(target, engine):
     """The GPU's part of a sweep alone, after one chunk that loads its kernels."""
-    job = plan(flags_of(target), Limits(), pool, Progress())
+    with engine.harness(flags := flags_of(target)) as harness:
+        job = plan(harness.target, flags, Limits(), harness.pool, Progress())
     device = GpuSweeper(job).device
     spans = [job.span(range(b, b + device.blocks)) for b in range(0, job.blocks, device.blocks)]
     device.sweep(spans[0])
@@ -48,7 +50,7 @@ def warm_command(target):
     return statistics.median(run(*flags, report=True).wall for _ in range(REPEATS))
 
 
-def library(pool):
+def library(engine):
     (check,) = tomllib.loads(GATE_FILE.read_text(encoding="utf-8"))["check"]
     seconds = ulpcheck("gate", GATE_FILE, "--no-report", "--out", SCRATCH.name).wall
     folders = (Path(SCRATCH.name, target.replace(":", "-")) for target in check["target"])
@@ -73,10 +75,10 @@ def library(pool):
             limit,
             f"{result.misrounded:,}",
         )
-        row(result.target.removeprefix("cuda:"), *figures, gpu_milliseconds(result.target, pool))
+        row(result.target.removeprefix("cuda:"), *figures, gpu_milliseconds(result.target, engine))
 
 
-def other_costs(pool):
+def other_costs(engine):
     print(f"\nThe whole warm command with its HTML report, as the median of {REPEATS}:")
     heading("Target", "Seconds")
     for target in ("cuda:sinf", "sinf"):
@@ -86,11 +88,11 @@ def other_costs(pool):
     )
     heading("Target", "GPU ms")
     for target in OTHERS:
-        row(target, gpu_milliseconds(target, pool))
+        row(target, gpu_milliseconds(target, engine))
 
 
 if __name__ == "__main__":
     os.environ[CACHE_VARIABLE] = str(Path(SCRATCH.name, "cache"))
-    with Pool(1) as workers:
-        library(workers)
-        other_costs(workers)
+    with Engine(Execution(jobs=1)) as engine:
+        library(engine)
+        other_costs(engine)

@@ -1,4 +1,4 @@
-"""Fixtures that drive the real command, in a fresh folder."""
+"""Fixtures that drive the engine, and the real command in a fresh folder."""
 
 import json
 import os
@@ -7,8 +7,25 @@ import sys
 
 import pytest
 
+from ulpcheck.options import Flags, Limits
+from ulpcheck.run.engine import Engine
+from ulpcheck.run.execution import Execution
+
 # The tests already share out the cores, so a run has one worker unless it asks for more.
-os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
+os.environ.setdefault("ULPCHECK_JOBS", "1")
+
+
+@pytest.fixture(scope="session")
+def sweep():
+    """Runs a target through the engine, given flags and an Execution's fields alike as keywords."""
+
+    def run(target, *, limits=Limits(), routine=None, **given):  # noqa: B008
+        how = {name: given.pop(name) for name in Execution.__struct_fields__ if name in given}
+        flags = Flags(target=str(target), **given)
+        with Engine(Execution(**how)) as engine, engine.harness(flags, routine=routine) as harness:
+            return harness.run(limits)
+
+    return run
 
 
 @pytest.fixture

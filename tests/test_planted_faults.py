@@ -16,8 +16,7 @@ from ulpcheck.formats import F32
 from ulpcheck.functions import find_function, resolve_signature
 from ulpcheck.gate.verdict import exit_code, gate_of
 from ulpcheck.inputs import choose
-from ulpcheck.options import Flags, Limits
-from ulpcheck.run.runner import Execution, open_pool, run_on
+from ulpcheck.options import Limits
 
 SEED = int(os.environ.get("ULPCHECK_PLANT_SEED", "2026"))
 SAMPLE = {"samples": 20_000, "seed": SEED}
@@ -165,18 +164,17 @@ def folder(tmp_path_factory, inputs, faults):
 
 
 @pytest.fixture(scope="module")
-def gate(folder):
+def gate(sweep, folder):
     """Holds a target in the folder to correct rounding, which it must miss."""
-    with open_pool(Execution(jobs=1)) as pool:
 
-        def run(target, **flags):
-            flags = Flags(target=str(folder / target), function="recip", format="f32", **flags)
-            result = run_on(pool, flags, Limits(correctly_rounded=True), Execution(jobs=1))
-            result.gate = gate_of(result)
-            assert exit_code(result) == 1, result.failure
-            return result
+    def run(target, **flags):
+        limits = Limits(correctly_rounded=True)
+        result = sweep(folder / target, function="recip", format="f32", limits=limits, **flags)
+        result.gate = gate_of(result)
+        assert exit_code(result) == 1, result.failure
+        return result
 
-        yield run
+    return run
 
 
 def misrounded(result):

@@ -8,8 +8,8 @@ import pytest
 from ulpcheck.formats import show_decimal
 from ulpcheck.options import Flags
 from ulpcheck.result import patterns
-from ulpcheck.run.runner import Execution, open_pool
-from ulpcheck.run.single import explain
+from ulpcheck.run.engine import Engine
+from ulpcheck.run.execution import Execution
 
 
 def test_the_figures_are_mpfrs(cli):
@@ -82,9 +82,10 @@ def test_the_manuals_table_of_defects():
     page = (Path(__file__).parents[2] / "docs/built-in-routines.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| `(\S+) ([^`]*)` \| (.*?) \| (.*?) \|", page, re.MULTILINE)
     assert len(rows) == 25
-    with open_pool(Execution(jobs=1)) as pool:
+    with Engine(Execution()) as engine:
         for target, numbers, *stated in rows:
-            found = explain(Flags(target=target, backend="pure"), numbers.split(), pool)
+            with engine.harness(Flags(target=target, backend="pure")) as harness:
+                found = harness.explain(numbers.split())
             formats = found.signature.results
             shown = [map(show_decimal, patterns(side), formats) for side in (found.got, found.want)]
             assert list(map(", ".join, shown)) == stated, target

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import threading
 from decimal import Decimal
 from fractions import Fraction
 
@@ -91,12 +90,6 @@ def test_a_routine_in_the_language():
 def test_a_crash_is_an_error_not_a_result():
     with pytest.raises(ulpcheck.RunError, match="SIGABRT"):
         ulpcheck.check(lambda x: os.abort(), **SMALL)
-
-
-def test_a_callable_that_cannot_travel_is_refused():
-    lock = threading.Lock()
-    with pytest.raises(ulpcheck.UsageError, match="cannot be sent to a worker"):
-        ulpcheck.check(lambda x: (lock, x)[1], **SMALL)
 
 
 @pytest.mark.parametrize(

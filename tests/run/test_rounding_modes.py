@@ -5,25 +5,20 @@ import numpy as np
 import pytest
 
 from ulpcheck.formats import F32, F64
-from ulpcheck.options import Flags, Limits
-from ulpcheck.run.runner import Execution, open_pool, run_on
 from ulpcheck.targets import Isolated, Request, resolve
 
 MODES = {"up": gmpy2.RoundUp, "down": gmpy2.RoundDown, "zero": gmpy2.RoundToZero}
 
 
 @pytest.fixture(scope="module")
-def sweep():
-    with open_pool(Execution(jobs=1)) as pool:
+def sweep(sweep):
+    def run(target, fmt, first, count, rounding, **flags):
+        """An exhaustive run of `count` patterns, from `first` away from zero."""
+        ends = sorted((first, first + count - 1), key=fmt.key)
+        span = ":".join(f"0x{end:0{fmt.width // 4}x}" for end in ends)
+        return sweep(target, exhaustive=True, range=(span,), rounding=rounding, **flags)
 
-        def run(target, fmt, first, count, rounding, **flags):
-            """An exhaustive run of `count` patterns, from `first` away from zero."""
-            ends = sorted((first, first + count - 1), key=fmt.key)
-            span = ":".join(f"0x{end:0{fmt.width // 4}x}" for end in ends)
-            given = Flags(target=target, exhaustive=True, range=(span,), rounding=rounding, **flags)
-            return run_on(pool, given, Limits(), Execution(jobs=1))
-
-        yield run
+    return run
 
 
 def pattern(fmt, value):

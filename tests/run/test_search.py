@@ -15,9 +15,8 @@ import pytest
 
 from ulpcheck.errors import UsageError
 from ulpcheck.inputs import KeyRange, edge_values
-from ulpcheck.options import Flags, Limits
+from ulpcheck.options import Flags
 from ulpcheck.run.planning import inputs_of
-from ulpcheck.run.runner import Execution, open_pool, run_on
 from ulpcheck.run.search.leads import Leads, Quota
 from ulpcheck.targets import Request, function_named, resolve
 
@@ -61,14 +60,8 @@ def planted(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def run():
-    """Runs in one warm worker."""
-    with open_pool(Execution(jobs=1)) as pool:
-
-        def run(target, dump=None, **flags):
-            return run_on(pool, Flags(target=target, **flags), Limits(), Execution(dump=dump))
-
-        yield run
+def run(sweep):
+    return sweep
 
 
 def double(text):

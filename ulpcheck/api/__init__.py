@@ -13,14 +13,26 @@ from ulpcheck.api.objects import (
     format_name,
     inputs_file,
     label,
-    packed,
     travelling,
 )
 from ulpcheck.errors import RunError, UsageError, unknown_name
-from ulpcheck.gate.measuring import measure
-from ulpcheck.options import OPTIONS, OWN_LIMITS, flags_and_limits, read_options, take
+from ulpcheck.gate.run_limits import limits_for
+from ulpcheck.gate.verdict import conclude
+from ulpcheck.options import (
+    OPTIONS,
+    OWN_LIMITS,
+    Flags,
+    Limits,
+    flags_and_limits,
+    read_options,
+    take,
+)
+from ulpcheck.result import Result
+from ulpcheck.run.engine import Engine
+from ulpcheck.run.execution import Execution
+from ulpcheck.run.frameworks import cannot_fork
 from ulpcheck.run.progress import Progress
-from ulpcheck.run.runner import Execution, open_pool
+from ulpcheck.workers.supervisor import Deadlocked
 
 __all__ = ["Measurement", "assert_ulp", "check"]
 
@@ -61,7 +73,6 @@ def check(target: _Path | Callable[..., Any], /, **options: Any) -> Measurement:
         if isinstance(target, str | os.PathLike):
             given["target"] = os.fsdecode(target)
         else:
-            packed(target)  # One that cannot travel is refused before any worker starts.
             given["target"] = label(target)
         given["format"] = format_name(given.get("format"))
         if definition is not None:
@@ -71,8 +82,7 @@ def check(target: _Path | Callable[..., Any], /, **options: Any) -> Measurement:
         values = read_options(given)
         flags, limits = flags_and_limits(values)
         execution = take(Execution, values, progress=_Warnings())
-        with open_pool(execution) as pool:
-            result = measure(pool, flags, limits, execution, routine)
+        result = conclude(_measure(flags, limits, execution, routine))
 
     if result.failure and result.failure.kind == "interrupt":
         raise KeyboardInterrupt
@@ -83,6 +93,22 @@ def check(target: _Path | Callable[..., Any], /, **options: Any) -> Measurement:
     if routine is not None or definition is not None or listed:
         result.command = ""  # No shell command can name a Python object.
     return Measurement.of(result, listed)
+
+
+def _measure(flags: Flags, limits: Limits, execution: Execution, routine: Any) -> Result:
+    """A callable runs in forks of this process; or here, if it needs what a fork would lose."""
+
+    def run(in_caller: bool) -> Result:
+        with (
+            Engine(execution) as engine,
+            engine.harness(flags, None, routine, in_caller) as harness,
+        ):
+            return harness.run(limits_for(harness.target, flags, limits))
+
+    try:
+        return run(in_caller=routine is not None and cannot_fork(routine, flags))
+    except Deadlocked:
+        return run(in_caller=True)
 
 
 def assert_ulp(target: _Path | Callable[..., Any], /, **options: Any) -> Measurement:

@@ -52,7 +52,7 @@ def _own_module(call: object) -> ModuleType | None:
 
 @contextmanager
 def travelling(*calls: object) -> Iterator[None]:
-    """Within this, the user's callables go to workers whole: those cannot import a test module."""
+    """Within this, the user's callables are pickled whole, since no worker can import a test."""
     modules = {module.__name__: module for module in map(_own_module, calls) if module}
     with ExitStack() as stack:
         for name in modules.keys() - cloudpickle.list_registry_pickle_by_value():
@@ -61,7 +61,7 @@ def travelling(*calls: object) -> Iterator[None]:
         yield
 
 
-def packed(call: Callable[..., Any]) -> bytes:
+def _packed(call: Callable[..., Any]) -> bytes:
     try:
         return bytes(cloudpickle.dumps(call))
     except (pickle.PicklingError, TypeError) as error:
@@ -74,7 +74,7 @@ def packed(call: Callable[..., Any]) -> bytes:
 def definition_file(definition: Callable[..., Any]) -> str:
     """FILE.py:NAME for a definition in mpmath. The text of that file keys the cached fit."""
     name = label(definition)
-    text = f"import pickle\n\nglobals()[{name!r}] = pickle.loads({packed(definition)!r})\n"
+    text = f"import pickle\n\nglobals()[{name!r}] = pickle.loads({_packed(definition)!r})\n"
     path = cache_folder("definitions") / f"{fingerprint(text)}.py"
     write_atomically(path, text.encode())
     return f"{path}:{name}"

@@ -43,13 +43,14 @@ def command(numbers: tuple[str, ...], as_json: bool, **given: Any) -> None:
 
     from ulpcheck.cli.output import watching
     from ulpcheck.report.explanation import print_explanation
-    from ulpcheck.run.runner import Execution, open_pool
-    from ulpcheck.run.single import explain
+    from ulpcheck.run.engine import Engine
+    from ulpcheck.run.execution import Execution
 
     # An input may be pasted from a summary, which writes it as (1.5, 2).
     words = re.findall(r"[^\s,]+", " ".join(numbers).strip().removeprefix("(").removesuffix(")"))
-    with watching(), open_pool(Execution(jobs=1)) as pool:
-        found = explain(take(Flags, given), words, pool)
+    flags = take(Flags, given)
+    with watching(), Engine(Execution(jobs=1)) as engine, engine.harness(flags) as harness:
+        found = harness.explain(words)
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(found)))
     else:

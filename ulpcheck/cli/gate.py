@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from msgspec.structs import replace
 
 from ulpcheck.cli import options
 from ulpcheck.cli.messages import say
 from ulpcheck.errors import EXIT_INTERRUPTED, UsageError, unknown_name
-from ulpcheck.options import OPTIONS, Flags
+from ulpcheck.options import OPTIONS, Flags, take
 
 if TYPE_CHECKING:
     from ulpcheck.formats import Signature
@@ -154,15 +153,15 @@ def _chosen(gate: "GateFile", patterns: tuple[str, ...]) -> "list[Entry]":
 def _with_rests(gate: "GateFile", given: dict[str, Any]) -> "GateFile":
     """Which ranges a check's regions leave depends on its formats, which its target may imply."""
     from ulpcheck.gate.regions import with_rests
-    from ulpcheck.run.runner import Execution, open_pool
-    from ulpcheck.targets import Request
+    from ulpcheck.run.engine import Engine
+    from ulpcheck.run.execution import Execution
 
     def signature_of(flags: Flags) -> "Signature":
-        execution = Execution(jobs=1, timeout=given["timeout"], scheduler=given["scheduler"])
-        with contextlib.chdir(gate.path.parent), open_pool(execution) as pool:
-            return pool.resolve(Request.of(flags)).signature
+        with contextlib.chdir(gate.path.parent), engine.harness(flags) as harness:
+            return harness.target.signature
 
-    return dataclasses.replace(gate, entries=with_rests(gate.entries, signature_of))
+    with Engine(Execution(jobs=1, timeout=given["timeout"])) as engine:
+        return dataclasses.replace(gate, entries=with_rests(gate.entries, signature_of))
 
 
 def _reserve(entries: "list[Entry]", folder: Path, spared: list[Path], *, report: bool) -> None:
@@ -184,28 +183,32 @@ def _run(
     given: dict[str, Any],
 ) -> "list[Outcome]":
     from ulpcheck.cli.output import watching
-    from ulpcheck.gate.suite import Suite
+    from ulpcheck.gate.suite import Outcome, Suite
     from ulpcheck.report.gate import word_for
-    from ulpcheck.run.runner import Execution, open_pool
+    from ulpcheck.run.engine import Engine
+    from ulpcheck.run.execution import Execution
 
-    jobs = given["jobs"] or gate.jobs
-    shared = Execution(jobs=jobs, timeout=given["timeout"], scheduler=given["scheduler"])
-    home, outcomes = gate.path.parent, []
+    suite, home = Suite(baseline, given["update"], given["backend"]), gate.path.parent
+    done: dict[str, Outcome] = {}
     # Running from the file's folder makes every path in it start there, those in cflags too.
-    with contextlib.chdir(home), open_pool(shared) as pool:
-        suite = Suite(pool, baseline, given["update"], given["backend"])
-        for number, entry in enumerate(entries, 1):
-            with watching() as progress:
-                timeout = entry.timeout if given["timeout"] is None else given["timeout"]
-                execution = replace(shared, timeout=timeout, progress=progress)
-                outcomes.append(outcome := suite.run(entry, execution))
-            if outcome.result and home != Path():
-                outcome.result.command = f"cd {shlex.quote(str(home))} && {outcome.result.command}"
-            _save(outcome, folder / entry.name, spared, report=not given["no_report"])
-            say(f"[{number}/{len(entries)}] {entry.name}: {word_for(outcome)}")
-            if outcome.code == EXIT_INTERRUPTED:
-                break
-    return outcomes
+    with contextlib.chdir(home), watching() as progress:
+        execution = take(Execution, given, jobs=given["jobs"] or gate.jobs, progress=progress)
+        with Engine(execution) as engine, contextlib.closing(suite.run_all(engine, entries)) as run:
+            try:
+                for outcome in run:
+                    name = outcome.entry.name
+                    if outcome.result and home != Path():
+                        command = outcome.result.command
+                        outcome.result.command = f"cd {shlex.quote(str(home))} && {command}"
+                    _save(outcome, folder / name, spared, report=not given["no_report"])
+                    done[name] = outcome
+                    say(f"[{len(done)}/{len(entries)}] {name}: {word_for(outcome)}")
+                    if outcome.code == EXIT_INTERRUPTED:
+                        break
+            except KeyboardInterrupt:
+                cut = next((entry for entry in entries if entry.name not in done), entries[-1])
+                done[cut.name] = Outcome(cut, code=EXIT_INTERRUPTED, reasons=["interrupted"])
+    return [done[entry.name] for entry in entries if entry.name in done]
 
 
 def _save(outcome: "Outcome", folder: Path, spared: list[Path], *, report: bool) -> None:

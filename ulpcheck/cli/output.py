@@ -26,6 +26,10 @@ class _Bar(Progress):
         self._display = display
         self._task = display.add_task("Starting", total=None, rate="")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Other processes leave the bar to this one."""
+        return _Messages, ()
+
     def stage(self, label: str, total: int) -> None:
         self._display.reset(self._task, description=label, total=total, rate="")
 

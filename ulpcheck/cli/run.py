@@ -54,10 +54,12 @@ def command(out: str | None, no_report: bool, as_json: bool, **given: Any) -> No
     """
     from ulpcheck.cli.output import deliver, output_folder, watching
     from ulpcheck.gate.profiles import Unbounded
-    from ulpcheck.gate.verdict import exit_code
+    from ulpcheck.gate.run_limits import limits_for
+    from ulpcheck.gate.verdict import conclude, exit_code
     from ulpcheck.outputs import reserve
     from ulpcheck.report.folder import run_files, set_aside
-    from ulpcheck.run.runner import Execution, open_pool
+    from ulpcheck.run.engine import Engine
+    from ulpcheck.run.execution import Execution
 
     flags, limits = flags_and_limits(given)
     folder = output_folder(out, flags.target, given["shard"])
@@ -66,11 +68,10 @@ def command(out: str | None, no_report: bool, as_json: bool, **given: Any) -> No
     with watching() as progress:
         execution = take(Execution, given, folder=folder, progress=progress)
         try:
-            with open_pool(execution) as pool:
-                from ulpcheck.gate.measuring import measure  # It loads while the workers start.
-
+            with Engine(execution) as engine, engine.harness(flags) as harness:
+                limits = limits_for(harness.target, flags, limits)
                 with contextlib.nullcontext() if no_report else _loading_for_reports():
-                    result = measure(pool, flags, limits, execution)
+                    result = conclude(harness.run(limits))
         except Unbounded as error:
             raise UsageError(f"{error}; leave out --profile, or give a limit of your own") from None
         except RunError:

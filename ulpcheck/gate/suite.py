@@ -1,6 +1,7 @@
 """Running one check of a gate file, and holding it to its limits and its baseline."""
 
-from collections.abc import Mapping
+import dataclasses
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -22,15 +23,13 @@ from ulpcheck.gate.baseline import (
     sweep_changes,
 )
 from ulpcheck.gate.entry import Entry
-from ulpcheck.gate.measuring import measure
 from ulpcheck.gate.profiles import Unbounded
-from ulpcheck.gate.replay import replay
-from ulpcheck.gate.verdict import exit_code, gate_for, obstacles
-from ulpcheck.options import Limits
+from ulpcheck.gate.run_limits import limits_for
+from ulpcheck.gate.verdict import conclude, exit_code, gate_for, obstacles
+from ulpcheck.options import Flags, Limits
 from ulpcheck.result import MISMATCH_KINDS, Result
 from ulpcheck.routines import LIBRARIES
-from ulpcheck.run.runner import Execution
-from ulpcheck.workers.pool import Pool
+from ulpcheck.run.engine import Engine, Harness
 
 Word = Literal["PASSED", "WAIVED", "FAILED", "NO LIMIT", "REFUSED", "BROKEN", "INTERRUPTED"]
 _WORDS: dict[int, Word] = {
@@ -78,19 +77,34 @@ class Outcome:
 class Suite:
     """What a file's checks share. Their paths start from the current folder."""
 
-    pool: Pool
     baseline: Mapping[str, Record] | None
     update: bool = False
     backend: str | None = None
 
-    def run(self, entry: Entry, execution: Execution) -> Outcome:
+    def run_all(self, engine: Engine, entries: Sequence[Entry]) -> Generator[Outcome, None, None]:
+        """Run the checks side by side, and give each outcome as it comes."""
+        checks = [(self._narrowed_to(entry), entry) for entry in entries]
+        for (_, entry), outcome in engine.each(_run_check, checks):
+            if isinstance(outcome, UlpcheckError):
+                yield Outcome(entry, code=outcome.exit_code, reasons=[str(outcome)])
+            else:
+                yield outcome
+
+    def _narrowed_to(self, entry: Entry) -> "Suite":
+        """Each check's process gets its own record alone."""
+        own = {entry.name: record} if (record := self._record(entry)) else {}
+        return dataclasses.replace(self, baseline=None if self.baseline is None else own)
+
+    def run(self, engine: Engine, entry: Entry) -> Outcome:
         """Whatever goes wrong is the outcome of this check alone."""
         outcome = Outcome(entry)
         try:
-            result = outcome.result = self._measure(outcome, execution)
-            _hold_to_limits(outcome, result)
-            if result.complete and not result.failure:
-                self._hold_to_baseline(outcome, result)
+            execution = replace(engine.execution, timeout=engine.execution.timeout or entry.timeout)
+            with engine.harness(self._flags_of(entry), execution) as harness:
+                result = outcome.result = conclude(harness.run(_limits_of(outcome, harness)))
+                _hold_to_limits(outcome, result)
+                if result.complete and not result.failure:
+                    self._hold_to_baseline(outcome, result, harness)
         except UlpcheckError as error:
             outcome.fail(error.exit_code, str(error))
         except KeyboardInterrupt:
@@ -100,27 +114,20 @@ class Suite:
             outcome.fail(EXIT_BROKEN, f"internal error: {error!r}; {advice}")
         return outcome
 
-    def _measure(self, outcome: Outcome, execution: Execution) -> Result:
-        flags, limits = outcome.entry.flags, outcome.entry.limits
+    def _flags_of(self, entry: Entry) -> Flags:
+        flags = entry.flags
         library, _, name = flags.target.rpartition(":")
         built_in = library.lower() in ("", *LIBRARIES) and name.isidentifier()
         if self.backend and (built_in or flags.backend):
             flags = replace(flags, backend=self.backend)
-        if (record := self._record(outcome.entry)) and not self.update:
+        if (record := self._record(entry)) and not self.update:
             flags = on_recorded_inputs(flags, record)
-        try:
-            return measure(self.pool, flags, limits, execution)
-        except Unbounded as error:
-            outcome.unlimited = True
-            advice = "; give the check its own limit, or a waiver and a baseline"
-            advice = "" if outcome.entry.waiver else advice
-            outcome.miss(EXIT_USAGE, f"{error}{advice}")
-            return measure(self.pool, flags, Limits(allow=limits.allow), execution)
+        return flags
 
     def _record(self, entry: Entry) -> Record | None:
         return (self.baseline or {}).get(entry.name)
 
-    def _hold_to_baseline(self, outcome: Outcome, result: Result) -> None:
+    def _hold_to_baseline(self, outcome: Outcome, result: Result, harness: Harness) -> None:
         old = self._record(outcome.entry)
         # A baseline may be older than the running of what a check's regions leave.
         is_rest = outcome.entry.regions is not None
@@ -133,7 +140,7 @@ class Suite:
         inputs = old.inputs if old and not altered else []
         if self.update:
             inputs += [case.args for case in result.worst[:KEPT_INPUTS] if case.ulp]
-        replayed = self.pool.call(replay, result.flags, inputs) if inputs else []
+        replayed = harness.replay(inputs)
         new = record_of(result, replayed)
 
         if old is None:
@@ -159,6 +166,21 @@ class Suite:
             own = result.gate.reasons if result.gate else []
             reasons = list(dict.fromkeys([*own, *outcome.reasons]))
             result.gate = gate_for(result, reasons)
+
+
+def _run_check(engine: Engine, check: tuple[Suite, Entry]) -> Outcome:
+    suite, entry = check
+    return suite.run(engine, entry)
+
+
+def _limits_of(outcome: Outcome, harness: Harness) -> Limits:
+    try:
+        return limits_for(harness.target, harness.flags, outcome.entry.limits)
+    except Unbounded as error:
+        outcome.unlimited = True
+        advice = "; give the check its own limit, or a waiver and a baseline"
+        outcome.miss(EXIT_USAGE, f"{error}{'' if outcome.entry.waiver else advice}")
+        return Limits(allow=outcome.entry.limits.allow)
 
 
 def _require_a_way_to_fail(outcome: Outcome, result: Result) -> None:

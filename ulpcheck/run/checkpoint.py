@@ -1,24 +1,23 @@
-"""A run's ledger on disk, so that `--resume` can go on from it.
+"""The swept blocks of a run, on disk, so that `--resume` can go on from them.
 
 The file is named by the run's flags, so another run into the same folder does not destroy it.
 """
 
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from ulpcheck.errors import UsageError
-from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.options import Flags, Limits
 from ulpcheck.result import Result, Slice
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.swept_blocks import (
     Ledger,
     differing_flags,
-    differing_origins,
-    from_slice,
     to_slice,
 )
 from ulpcheck.storage import fingerprint, write_atomically
@@ -41,8 +40,20 @@ def _path(folder: Path, flags: Flags, limits: Limits, shard: tuple[int, int] | N
 def discard(folder: Path, result: Result) -> None:
     """Remove the checkpoint of a run that has ended well, once its result is safe."""
     if result.failure is None:
-        with suppress(OSError):
-            _path(folder, result.flags, result.limits, result.shard).unlink()
+        for path in _paths_of(folder, result.flags, result.limits, result.shard):
+            with suppress(OSError):
+                path.unlink()
+
+
+def _paths_of(folder: Path, *run: Any) -> Iterator[Path]:
+    """This run's checkpoints. Another release, with other options, gives its own another name."""
+    if (path := _path(folder, *run)).exists():
+        yield path
+    for other in sorted({*folder.glob("checkpoint-*.json")} - {path}):
+        with suppress(UsageError, OSError):
+            saved = _read(other)
+            if (saved.flags, saved.limits, saved.shard) == run:
+                yield other
 
 
 def _read(path: Path) -> _Saved:
@@ -53,6 +64,13 @@ def _read(path: Path) -> _Saved:
             f"{path} is damaged, or from another release ({error}); "
             "leave out --resume to start afresh"
         ) from None
+
+
+def refusal(path: Path, changes: list[str]) -> UsageError:
+    return UsageError(
+        f"cannot resume from {path}: {' and '.join(changes)} changed since it was written; "
+        "undo that, or leave out --resume to start afresh"
+    )
 
 
 class Checkpoint:
@@ -70,18 +88,13 @@ class Checkpoint:
         self._due = time.monotonic() + INTERVAL_SECONDS
         self._is_failing = False
 
-    def load(self, origin: dict[str, str], empty: Tally) -> Ledger:
-        """Where this run left off. A checkpoint of anything else is refused."""
-        if not self.path.exists():
-            self._refuse_others()
-            self._progress.warn(f"no checkpoint in {self.path.parent}; starting from the beginning")
-            return Ledger(empty)
-        saved = _read(self.path).slice
-        if changes := differing_origins(saved.origin, origin):
-            raise self._refusal(self.path, changes)
-        ledger = from_slice(saved, empty, str(self.path))
-        self._progress.warn(f"resuming after {ledger.tally.count:,} inputs")
-        return ledger
+    def load(self) -> tuple[Path, Slice] | None:
+        """Where a run with these flags left off. A checkpoint of other flags is refused."""
+        for path in _paths_of(self.path.parent, self._flags, self._limits, self._shard):
+            return path, _read(path).slice
+        self._refuse_others()
+        self._progress.warn(f"no checkpoint in {self.path.parent}; starting from the beginning")
+        return None
 
     def _refuse_others(self) -> None:
         for path in sorted(self.path.parent.glob("checkpoint-*.json")):
@@ -90,18 +103,11 @@ class Checkpoint:
             # Another shard of the same split may share the folder.
             sibling = saved.shard and self._shard and saved.shard[1] == self._shard[1]
             if changes or not sibling:
-                raise self._refusal(path, changes or ["--shard, or the profile's limits,"])
+                raise refusal(path, changes or ["--shard, or the profile's limits,"])
 
-    @staticmethod
-    def _refusal(path: Path, changes: list[str]) -> UsageError:
-        return UsageError(
-            f"cannot resume from {path}: {' and '.join(changes)} changed since it was written; "
-            "undo that, or leave out --resume to start afresh"
-        )
-
-    def save_if_due(self, ledger: Ledger, origin: dict[str, str]) -> None:
-        if time.monotonic() >= self._due:
-            self.save(ledger, origin)
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
 
     def save(self, ledger: Ledger, origin: dict[str, str]) -> bool:
         """Returns whether it was written. A failure is told once, and the run goes on."""

@@ -6,12 +6,12 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 
 from ulpcheck.judge.tallying.tally import Tally
+from ulpcheck.run.failures import Stopped
 from ulpcheck.run.job import Job
+from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.sweeper import sweep_blocks
 from ulpcheck.run.swept_blocks import Ledger, without
-from ulpcheck.workers.faults import Stopped
-from ulpcheck.workers.pool import Pool
 
 _TASK_SECONDS = 1.0  # Long enough to hide a task's overhead, short enough for a lively bar.
 
@@ -25,7 +25,7 @@ class _Sizes:
     tasks: int
 
     @classmethod
-    def of(cls, job: Job, pool: Pool) -> "_Sizes":
+    def of(cls, job: Job, pool: TargetPool) -> "_Sizes":
         if job.target.on_gpu:
             return cls(first=4096, most=65536, tasks=1)
         # One task waits behind each running one, so that no worker idles.
@@ -35,7 +35,7 @@ class _Sizes:
 def dispatch(
     job: Job,
     blocks: range,
-    pool: Pool,
+    pool: TargetPool,
     progress: Progress,
     ledger: Ledger,
     after_task: Callable[[], None] = lambda: None,
@@ -46,10 +46,10 @@ def dispatch(
     is raised is the first in the order of the inputs, for any count of workers.
     """
     progress.stage("Sweeping", sum(len(job.span(span)) for span in ledger.missing(blocks)))
-    sizes = _Sizes.of(job, pool)
     running: dict[Future[Tally], tuple[range, float]] = {}
-    size, failure = sizes.first, None
+    size, failure = _Sizes.of(job, pool).first, None
     while running or ledger.missing(blocks):
+        sizes = _Sizes.of(job, pool)  # The pool may have grown.
         while len(running) < sizes.tasks and (
             left := without(blocks, [*ledger.done, *(task for task, _ in running.values())])
         ):

@@ -19,9 +19,9 @@ from ulpcheck.judge.verdict import COMPARED, FLUSHED, MISMATCH_OUTCOMES, OUTCOME
 from ulpcheck.options import Flags
 from ulpcheck.outputs import reserve_named, writing_named
 from ulpcheck.run.job import Job
+from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.sweeper import sweeper_for
-from ulpcheck.workers.pool import Pool
 
 MAX_ROWS = 20_000_000  # About 1 GB for one f32 argument.
 MAX_EXACT_ROWS = 10_000  # In a run up to this size, mpmath gives every row.
@@ -60,7 +60,7 @@ def blocks_as_rows(job: Job, spans: Iterable[range]) -> Iterator[Rows]:
 
 
 def write_dump(
-    path: Path, job: Job, rows: Iterable[Rows], count: int, pool: Pool, progress: Progress
+    path: Path, job: Job, rows: Iterable[Rows], count: int, pool: TargetPool, progress: Progress
 ) -> tuple[int, int]:
     """Write the file whole, or not at all. Returns the digest of what is in it."""
     progress.stage("Dumping", count)

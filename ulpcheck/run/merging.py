@@ -11,13 +11,12 @@ from ulpcheck.inputs import KeyRange
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.result import Failure, Machine, Result, Slice, Timing, patterns
 from ulpcheck.run.close_ups import centre_of
+from ulpcheck.run.identity import DEFINITION, differing_origins
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.record import Subject, make_result
 from ulpcheck.run.swept_blocks import (
-    DEFINITION,
     Ledger,
     differing_flags,
-    differing_origins,
     from_slice,
 )
 from ulpcheck.targets import function_named
@@ -86,8 +85,7 @@ def merge(named: Sequence[tuple[str, Result]], progress: Progress) -> Result:
 
 
 def _refuse_misfits(shards: Sequence[_Shard]) -> None:
-    first = shards[0]
-    for shard in shards[1:]:
+    for first, shard in combinations(shards, 2):  # Every pair, as a failed shard has no probe.
         ours, theirs = ((each.result.flags, each.result.limits) for each in (first, shard))
         changes = differing_flags(ours, theirs)
         if changes := changes or differing_origins(first.slice.origin, shard.slice.origin):

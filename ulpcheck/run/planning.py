@@ -17,10 +17,10 @@ from ulpcheck.options import Flags, Limits
 from ulpcheck.options.readers import exact_limit
 from ulpcheck.options.schema import MOST_SWEPT_UNASKED
 from ulpcheck.run.job import Job
+from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.progress import Progress
 from ulpcheck.screen.tables import Screens, prepare_screens, unscreened_inputs
-from ulpcheck.targets import Request, Target, function_named
-from ulpcheck.workers.pool import Pool
+from ulpcheck.targets import Target, function_named
 
 # Up to this many inputs, mpmath alone is done before a screen could be fitted.
 _FEW_INPUTS = 1024
@@ -69,7 +69,7 @@ def inputs_of(flags: Flags, target: Target, function: Function) -> Inputs:
 
 
 def fit_screens(
-    target: Target, inputs: Inputs, rules: Rules, pool: Pool, progress: Progress
+    target: Target, inputs: Inputs, rules: Rules, pool: TargetPool, progress: Progress
 ) -> Screens:
     def fit_all(task: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         progress.stage("Fitting the screen (once)", len(items))
@@ -84,17 +84,16 @@ def fit_screens(
 
 
 def plan(
+    target: Target,
     flags: Flags,
     limits: Limits,
-    pool: Pool,
+    pool: TargetPool,
     progress: Progress,
-    routine: Any = None,
     admit: Callable[[Job], None] = lambda job: None,
     most_unasked: int = MOST_SWEPT_UNASKED,
 ) -> Job:
     """Everything that can be refused is refused here, before any input is run; `admit` may too."""
     rules = rules_of(flags, limits)
-    target = pool.resolve(Request.of(flags, routine))
     function = function_named(target.function)
     inputs = inputs_of(flags, target, function)
     job = Job(target, inputs, rules, None, flags.check)
@@ -120,7 +119,7 @@ def plan(
 
 
 def _on_every_input(
-    job: Job, function: Function, most: int, pool: Pool, progress: Progress
+    job: Job, function: Function, most: int, pool: TargetPool, progress: Progress
 ) -> Job | None:
     """The job on all the inputs of its ranges, if that is quick: a sample can miss a fault."""
     target, every = job.target, Exhaustive(job.signature.args, job.inputs.ranges)
@@ -154,7 +153,9 @@ def _unscreened_share(job: Job, function: Function) -> float:
     )
 
 
-def _announce_if_long(job: Job, each: float, advice: str, pool: Pool, progress: Progress) -> bool:
+def _announce_if_long(
+    job: Job, each: float, advice: str, pool: TargetPool, progress: Progress
+) -> bool:
     seconds = job.inputs.count * each / (1 if job.target.on_gpu else pool.size)
     if seconds > _LONG_RUN_SECONDS:
         progress.warn(

@@ -1,4 +1,4 @@
-"""One input, run in a worker and judged by mpmath alone."""
+"""A few inputs, each run in a worker and judged by mpmath alone."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -14,9 +14,9 @@ from ulpcheck.options import Flags, Limits
 from ulpcheck.result import Case
 from ulpcheck.run.cases import case_of
 from ulpcheck.run.planning import rules_of
-from ulpcheck.targets import Request, Target, function_named
-from ulpcheck.workers.pool import Pool
-from ulpcheck.workers.watch import Watched
+from ulpcheck.run.pool import TargetPool
+from ulpcheck.run.watched import Watched
+from ulpcheck.targets import Target, function_named
 
 Outcome = Literal["correct", "misrounded", "flushed", "mismatch", "skipped", "undecided"]
 
@@ -38,13 +38,11 @@ class Explanation(Case, kw_only=True):
         return Signature.named(tuple(self.arg_formats), tuple(self.result_formats))
 
 
-def explain(flags: Flags, numbers: Sequence[str], pool: Pool) -> Explanation:
-    """Run the target on one input, given as a number for each argument."""
-    target = pool.resolve(Request.of(flags))
+def explain(pool: TargetPool, target: Target, flags: Flags, numbers: Sequence[str]) -> Explanation:
     args = _arguments(target, numbers)
-    got, notes = pool.call(_results, target, flags, args)
+    (got,), notes = pool.call(_results, target, flags, [args])
     signature = target.signature
-    judge = ExactJudge(function_named(target.function), signature, rules_of(flags, Limits()))
+    judge = _judge_of(target, flags)
     judgement = judge.judge(args, got)
     case = case_of(judge, args, got, judgement)
     return Explanation(
@@ -58,6 +56,20 @@ def explain(flags: Flags, numbers: Sequence[str], pool: Pool) -> Explanation:
         flags=flags,
         notes=notes,
     )
+
+
+def replay(
+    pool: TargetPool, target: Target, flags: Flags, inputs: Sequence[Sequence[str]]
+) -> list[Case]:
+    if target.captured is not None or not inputs:
+        return []
+    rows, judge = [_arguments(target, numbers) for numbers in inputs], _judge_of(target, flags)
+    pairs = zip(rows, pool.call(_results, target, flags, rows)[0], strict=True)
+    return [case_of(judge, args, got, judge.judge(args, got)) for args, got in pairs]
+
+
+def _judge_of(target: Target, flags: Flags) -> ExactJudge:
+    return ExactJudge(function_named(target.function), target.signature, rules_of(flags, Limits()))
 
 
 def _arguments(target: Target, numbers: Sequence[str]) -> list[int]:
@@ -75,13 +87,17 @@ def _arguments(target: Target, numbers: Sequence[str]) -> list[int]:
     return list(map(parse_number, numbers, formats))
 
 
-def _results(target: Target, flags: Flags, args: Sequence[int]) -> tuple[list[int], list[str]]:
-    """Runs in a worker."""
-    routine, signature = Watched(target, flags.rounding), target.signature
-    inputs = [np.array([bits], fmt.dtype) for bits, fmt in zip(args, signature.args, strict=True)]
-    outputs = [np.zeros(1, fmt.dtype) for fmt in signature.results]
-    routine(0, inputs, outputs)
-    return [int(output[0]) for output in outputs], sorted(routine.notes)
+def _results(
+    target: Target, flags: Flags, rows: Sequence[Sequence[int]]
+) -> tuple[list[list[int]], list[str]]:
+    """Runs in a worker: one input at a time, since a result may depend on its neighbours."""
+    routine, signature, results = Watched(target, flags.rounding), target.signature, []
+    for args in rows:
+        inputs = [np.array([x], fmt.dtype) for x, fmt in zip(args, signature.args, strict=True)]
+        outputs = [np.zeros(1, fmt.dtype) for fmt in signature.results]
+        routine(0, inputs, outputs)
+        results.append([int(output[0]) for output in outputs])
+    return results, sorted(routine.notes)
 
 
 def _outcome(ruling: Ruling) -> Outcome:

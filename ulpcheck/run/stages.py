@@ -3,38 +3,53 @@
 import signal
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 from ulpcheck.errors import RunError, UsageError
 from ulpcheck.formats import Bits
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.options import Flags, Limits
+from ulpcheck.options.schema import MOST_SWEPT_UNASKED
 from ulpcheck.result import Failure, Result, Timing
 from ulpcheck.run import dump
 from ulpcheck.run.checkpoint import Checkpoint
 from ulpcheck.run.close_ups import centre_of, close_ups
 from ulpcheck.run.dispatch import dispatch
+from ulpcheck.run.execution import Execution
+from ulpcheck.run.failures import Stopped, stopped_by
+from ulpcheck.run.identity import PROBE, origin_of, probe
 from ulpcheck.run.job import Job
 from ulpcheck.run.planning import plan
+from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.record import Subject, make_result
-from ulpcheck.run.swept_blocks import Ledger, blocks_of, origin_of, to_slice
-from ulpcheck.workers.faults import INTERRUPT, Stopped
-from ulpcheck.workers.pool import Pool
+from ulpcheck.run.resuming import resumed
+from ulpcheck.run.swept_blocks import Ledger, blocks_of, to_slice
+from ulpcheck.targets import Target
+from ulpcheck.workers.tasks import INTERRUPT
 
-if TYPE_CHECKING:
-    from ulpcheck.run.runner import Execution
+
+@contextmanager
+def handling(numbers: Sequence[int], handler: Callable[[int, Any], object]) -> Iterator[None]:
+    """Handle these signals within, if this is the main thread."""
+    is_main = threading.current_thread() is threading.main_thread()
+    previous = {number: signal.signal(number, handler) for number in numbers if is_main}
+    try:
+        yield
+    finally:
+        for number, earlier in previous.items():
+            signal.signal(number, signal.SIG_DFL if earlier is None else earlier)
 
 
 class Run:
-    # Set by `_admit`.
-    _ledger: Ledger
-    _origin: dict[str, str]
+    _ledger: Ledger  # Set by `_admit`.
 
     def __init__(
-        self, pool: Pool, flags: Flags, limits: Limits, execution: "Execution", routine: Any
+        self, pool: TargetPool, target: Target, flags: Flags, limits: Limits, execution: Execution
     ) -> None:
         if flags.search is not None and execution.shard:
             raise UsageError(
@@ -43,10 +58,11 @@ class Run:
             )
         if execution.dump:
             dump.check_path(execution.dump, flags)
-        self._pool, self._flags, self._limits, self._routine = pool, flags, limits, routine
+        self._pool, self._target, self._flags, self._limits = pool, target, flags, limits
         self._execution, self._progress = execution, execution.progress
         self._job: Job | None = None
         self._failure: Failure | None = None
+        self._probe: Future[str] | None = None
         self._searched: list[Sequence[Bits]] = []
         self._checkpoint = execution.folder and Checkpoint(
             execution.folder, flags, limits, execution.shard, execution.progress
@@ -56,14 +72,9 @@ class Run:
         started, clock = datetime.now(UTC), time.monotonic()
         with self._hearing_signals():
             with self._stage():
-                self._job = plan(
-                    self._flags,
-                    self._limits,
-                    self._pool,
-                    self._progress,
-                    self._routine,
-                    self._admit,
-                )
+                most = dump.MAX_ROWS if self._execution.dump else MOST_SWEPT_UNASKED
+                asked = self._target, self._flags, self._limits
+                self._job = plan(*asked, self._pool, self._progress, self._admit, most)
                 self._measure(self._job)
             assert self._job is not None  # A failure before there was one has been raised.
             result = self._conclude(self._job)
@@ -73,8 +84,7 @@ class Run:
         )
         return result
 
-    @contextmanager
-    def _hearing_signals(self) -> Iterator[None]:
+    def _hearing_signals(self) -> AbstractContextManager[None]:
         """Ctrl-C and SIGTERM end the workers' tasks, so they never land in the middle of a merge.
 
         Before there is anything to keep, and the second time, they interrupt at once.
@@ -87,14 +97,7 @@ class Run:
                 heard[0], self._pool.interrupted = time.monotonic(), True
 
         heard = [0.0]  # `timeout`, and some terminals, send a signal twice in quick succession.
-        is_main = threading.current_thread() is threading.main_thread()
-        numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-        previous = {number: signal.signal(number, on_signal) for number in numbers}
-        try:
-            yield
-        finally:
-            for number, handler in previous.items():
-                signal.signal(number, signal.SIG_DFL if handler is None else handler)
+        return handling((signal.SIGINT, signal.SIGTERM), on_signal)
 
     @contextmanager
     def _stage(self) -> Iterator[None]:
@@ -110,10 +113,24 @@ class Run:
         if self._execution.dump:
             dump.check_size(len(job.span(blocks_of(job, self._execution.shard))))
         self._ledger = Ledger(Tally.empty(job.signature, job.inputs.ranges))
-        self._origin = {} if self._flags.search is not None else origin_of(job)
-        if self._checkpoint and self._execution.resume:
-            self._ledger = self._checkpoint.load(self._origin, self._ledger.tally)
+        if self._checkpoint and self._execution.resume and (saved := self._checkpoint.load()):
+            probing = partial(self._start_probe, job)
+            self._ledger = resumed(*saved, job, probing, self._pool, self._progress) or self._ledger
+        if self._execution.shard:
+            self._start_probe(job)
         self._job = job
+
+    def _start_probe(self, job: Job) -> Future[str]:
+        """Only a run that leaves a part behind needs one, so a short run does not pay for it."""
+        self._probe = self._probe or self._pool.submit_apart(probe, job)
+        return self._probe
+
+    def _origin(self) -> dict[str, str]:
+        assert self._job is not None
+        origin = origin_of(self._job)
+        if self._probe and self._probe.done() and not self._probe.exception():
+            origin[PROBE] = self._probe.result()
+        return origin
 
     def _measure(self, job: Job) -> None:
         pool, ledger = self._pool, self._ledger
@@ -123,6 +140,8 @@ class Run:
             seen = self._searched.append if self._execution.dump else None
             hunt(job, pool, self._progress, ledger.tally, seen)
             return
+        if self._execution.scheduler and job.target.on_gpu:
+            self._progress.warn(f"{job.target.name} runs on this machine's GPU, not on the cluster")
         blocks = blocks_of(job, self._execution.shard)
         try:
             dispatch(job, blocks, pool, self._progress, ledger, self._after_task)
@@ -131,12 +150,13 @@ class Run:
             raise
 
     def _after_task(self) -> None:
-        if self._checkpoint:
-            self._checkpoint.save_if_due(self._ledger, self._origin)
+        if self._job and self._checkpoint and self._checkpoint.is_due:
+            self._start_probe(self._job)
+            self._checkpoint.save(self._ledger, self._origin())
 
     def _save_for_resume(self) -> None:
         if self._checkpoint and self._ledger.done:
-            saved = self._checkpoint.save(self._ledger, self._origin)
+            saved = self._checkpoint.save(self._ledger, self._origin())
             if saved and self._pool.interrupted:
                 self._progress.warn("add --resume to the same command to go on from here")
 
@@ -154,14 +174,18 @@ class Run:
             self._failure.message += " (a neighbour of the worst case, tried for its close-up)"
         with self._stage():
             self._dump(job, result)
+        if self._probe and self._execution.shard and not self._failure:
+            wait([self._probe])
         if pool.interrupted:
-            self._failure = self._failure or INTERRUPT.stopped(None).failure
+            self._failure = self._failure or stopped_by(INTERRUPT).failure
         if swept and self._failure:
             self._save_for_resume()
         result.failure, result.shard = self._failure, self._execution.shard
         result.complete &= self._failure is None
         if result.shard:
-            result.slice = to_slice(self._ledger, self._origin)
+            # Where the probe failed and the sweep did not, that too tells two builds apart.
+            probed = {} if self._failure else {PROBE: "failed"}
+            result.slice = to_slice(self._ledger, probed | self._origin())
         return result
 
     def _dump(self, job: Job, result: Result) -> None:

@@ -16,8 +16,8 @@ from ulpcheck.judge.tallying.recorder import Recorder
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.language import default_backend
 from ulpcheck.run.job import MAX_BLOCK, Job
-from ulpcheck.targets import Request, Target, function_named, resolve
-from ulpcheck.workers.watch import WATCH, Watched
+from ulpcheck.run.watched import Watched
+from ulpcheck.targets import function_named
 
 _AUDITS = 256  # Random inputs of a run at which the screen is held against mpmath.
 _LONGEST_TASK_SECONDS = 3.0
@@ -105,11 +105,6 @@ def sweep_blocks(job: Job, blocks: range) -> Tally:
         return sweeper.sweep(blocks)
     finally:
         sweeper.deadline = math.inf
-
-
-def load_target(request: Request) -> Target:
-    with WATCH.loading():
-        return resolve(request)
 
 
 def measure(job: Job, args: Sequence[Bits]) -> Verdicts:

@@ -15,11 +15,8 @@ from ulpcheck.options import Flags, Limits
 from ulpcheck.result import Check, Slice
 from ulpcheck.run.job import Job
 from ulpcheck.storage import fingerprint
-from ulpcheck.targets import function_named
-from ulpcheck.version import VERSION
 
 FORMAT = 1  # Raise it when a tally's layout, or the cutting of blocks, changes.
-DEFINITION = "function's definition"
 
 
 @dataclass
@@ -55,16 +52,6 @@ def blocks_of(job: Job, shard: tuple[int, int] | None) -> range:
     return range(job.blocks * (index - 1) // shards, job.blocks * index // shards)
 
 
-def origin_of(job: Job) -> dict[str, str]:
-    return {
-        "routine": job.target.identity,
-        "backend": job.target.backend,
-        DEFINITION: function_named(job.target.function).source,
-        "inputs": job.inputs.identity,
-        "release of ulpcheck": VERSION,
-    }
-
-
 def differing_flags(ours: tuple[Flags, Limits], theirs: tuple[Flags, Limits]) -> list[str]:
     """Each flag that differs, as "--seed (1 against 2)"."""
     return [
@@ -74,10 +61,6 @@ def differing_flags(ours: tuple[Flags, Limits], theirs: tuple[Flags, Limits]) ->
         for name in one.__struct_fields__
         if name != "zones" and getattr(one, name) != getattr(other, name)
     ]
-
-
-def differing_origins(ours: Mapping[str, str], theirs: Mapping[str, str]) -> list[str]:
-    return [f"the {name}" for name in {**ours, **theirs} if ours.get(name) != theirs.get(name)]
 
 
 def _shown(value: Any) -> str:

@@ -1,1 +1,1 @@
-"""Worker processes, here or on a cluster: starting them, watching them, naming what broke one."""
+"""Supervised processes, here or on a Dask cluster. They run tasks, and know nothing of routines."""

@@ -1,8 +1,4 @@
-"""`--scheduler`: a pool whose sweeps run on a Dask cluster.
-
-Targets are still compiled, and screens fitted, on this machine, where the user's files and the
-cache are. Dask runs again any task whose worker it loses.
-"""
+"""A Dask cluster, as a pool's worker. Dask runs again any task whose own worker it loses."""
 
 import logging
 import os
@@ -10,23 +6,14 @@ import pickle
 import threading
 import time
 import warnings
-from collections import deque
-from collections.abc import Callable
-from concurrent.futures import CancelledError, Future
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from ulpcheck.errors import RunError, UsageError
-from ulpcheck.run.job import Job
-from ulpcheck.run.progress import Progress
-from ulpcheck.workers import remote, shipping
-from ulpcheck.workers.child import FAILED
-from ulpcheck.workers.faults import INTERRUPT, Fault
-from ulpcheck.workers.pool import Order, Pool
-from ulpcheck.workers.process import Parcel
-from ulpcheck.workers.supervisor import Task
-
-T = TypeVar("T")
+from ulpcheck.workers import remote
+from ulpcheck.workers.tasks import FAILED, INTERRUPT, Fault, Task
 
 CONNECT_SECONDS = 10
 WORKERLESS_SECONDS = 60  # How long to wait for a cluster to have a worker.
@@ -59,13 +46,43 @@ def _connect(address: str) -> Any:
         ) from None
 
 
-class _Cluster:
-    """As a pool's worker, it runs a task wherever Dask likes. Many threads share one."""
+class Unfit(RunError):
+    """A task finds that its machine must not take part. The text is the rest of a sentence."""
 
-    def __init__(self, client: Any) -> None:
-        self._client = client
+
+class Cluster:
+    """A connection to a scheduler. Its workers' processes start with `modules` imported."""
+
+    def __init__(self, address: str, modules: Sequence[str], warn: Callable[[str], None]) -> None:
+        self._client, self._modules = _connect(address), modules
+        try:
+            if not self._client.nthreads():
+                warn(f"waiting for a worker to join {address}")
+                self._client.wait_for_workers(1, timeout=WORKERLESS_SECONDS)
+            self.threads = int(sum(self._client.nthreads().values()))
+        except BaseException as error:
+            self.close()
+            if isinstance(error, TimeoutError):
+                advice = "start some with `dask worker`"
+                raise RunError(f"the scheduler at {address} has no workers; {advice}") from None
+            raise
+
+    def worker(self) -> "ClusterWorker":
+        return ClusterWorker(self._client, self._modules)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._client.close()
+
+
+class ClusterWorker:
+    """Runs a task wherever Dask likes, in processes that serve no other. Threads may share one."""
+
+    def __init__(self, client: Any, modules: Sequence[str]) -> None:
+        self._client, self._modules = client, modules
+        self._name = os.urandom(12).hex()
         self._lock = threading.Lock()
-        self._parcels: dict[str, Any] = {}  # The latest job, as a future that tasks depend on.
+        self._parcels: dict[str, Any] = {}  # The latest, as a future that tasks depend on.
 
     def run(self, task: Task, is_unwanted: Callable[[], bool]) -> bytes | Fault:
         try:
@@ -82,23 +99,22 @@ class _Cluster:
             )
         if isinstance(outcome, bytes) and outcome[:1] == FAILED:
             failure = pickle.loads(outcome[1:])
-            if isinstance(failure, shipping.Unlike):
-                advice = "give all the same libraries and processor type, or remove it"
-                return Fault("error", f"the worker at {address} {failure}; {advice}")
+            if isinstance(failure, Unfit):
+                return Fault("error", f"the worker at {address} {failure}")
             if isinstance(failure, RunError | UsageError):
                 raise RunError(f"on the worker at {address}: {failure}")
         return outcome
 
     def _submit(self, task: Task) -> Any:
-        assert task.job is not None
+        assert task.parcel is not None
         with self._lock:
-            if task.job.key not in self._parcels:
-                made = self._client.submit(Parcel, task.job.key, task.job.content, pure=False)
-                self._parcels = {task.job.key: made}
-            job = self._parcels[task.job.key]
+            if task.parcel.key not in self._parcels:
+                made = self._client.submit(pickle.loads, pickle.dumps(task.parcel), pure=False)
+                self._parcels = {task.parcel.key: made}
+            parcel = self._parcels[task.parcel.key]
         key = f"ulpcheck-{os.urandom(12).hex()}"
         # As bytes, or Dask would read the argument as a reference to the task itself.
-        args = self._client.id, key.encode(), task.content, job, task.timeout
+        args = self._name, self._modules, key.encode(), task.content, parcel, task.timeout
         return self._client.submit(remote.carry_out, *args, key=key)
 
     def _await(self, future: Any, is_unwanted: Callable[[], bool]) -> tuple[str, bytes | Fault]:
@@ -120,62 +136,8 @@ class _Cluster:
             future.release()
 
     def close(self) -> None:
-        """The pool closes the client, once."""
-
-
-class ClusterPool(Pool):
-    """`jobs` counts this machine's workers, and `size` the cluster's threads."""
-
-    def __init__(
-        self, address: str, jobs: int | None, timeout: float | None, progress: Progress
-    ) -> None:
-        self._client = _connect(address)
-        try:
-            threads = self._threads_on_offer(address, progress)
-            super().__init__(jobs, timeout)
-        except BaseException:
-            self._client.close()
-            raise
-        self.size = threads
-        self._progress = progress
-        self._for_cluster: deque[Order] = deque()
-        self._travelling: tuple[Job, Parcel | None, dict[str, str]] | None = None
-        cluster = _Cluster(self._client)
-        for _ in range(2 * threads):  # One task waits behind each running one.
-            self._employ(cluster, [self._for_cluster])
-
-    def _threads_on_offer(self, address: str, progress: Progress) -> int:
-        if not self._client.nthreads():
-            progress.warn(f"waiting for a worker to join {address}")
-            try:
-                self._client.wait_for_workers(1, timeout=WORKERLESS_SECONDS)
-            except TimeoutError:
-                raise RunError(
-                    f"the scheduler at {address} has no workers; start some with `dask worker`"
-                ) from None
-        return int(sum(self._client.nthreads().values()))
-
-    def __exit__(self, *failure: object) -> None:
-        super().__exit__(*failure)
-        if self._client.status == "running":
-            with suppress(Exception):  # Idle processes also end by themselves.
-                self._client.run(remote.dismiss, self._client.id, on_error="ignore")
-        with suppress(OSError):
-            self._client.close()
-
-    def submit(self, task: Callable[..., T], *args: Any) -> Future[T]:
-        if args and isinstance(job := args[0], Job):
-            if self._travelling is None or self._travelling[0] is not job:
-                self._travelling = job, *self._pack(job)
-            _, parcel, traits = self._travelling
-            if parcel:
-                guarded = job, traits, task, *args[1:]
-                return self._place(self._for_cluster, shipping.run_if_alike, guarded, parcel)
-        return super().submit(task, *args)
-
-    def _pack(self, job: Job) -> tuple[Parcel | None, dict[str, str]]:
-        if job.target.on_gpu:
-            self._progress.warn(f"{job.target.name} runs on this machine's GPU, not on the cluster")
-            return None, {}
-        found = self.call(shipping.survey, job)
-        return Parcel(os.urandom(8).hex(), shipping.pack(job, found.modules)), found.traits
+        with self._lock:
+            if self._parcels and self._client.status == "running":
+                with suppress(Exception):  # Idle processes also end by themselves.
+                    self._client.run(remote.dismiss, self._name, on_error="ignore")
+            self._parcels = {}

@@ -1,75 +1,58 @@
 """One worker process, from the outside: starting it, talking to it, and ending it for good."""
 
-import os
 import signal
-import subprocess
-import sys
-import tempfile
+import socket
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Pipe
+from multiprocessing.connection import Pipe, wait
+from pathlib import Path
 
-# A worker is one core's worth of work, so libraries must not start threads of their own.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-# glibc would give a block's temporaries back to the system, and fault them in again for the next.
-_KEEP_MEMORY = dict.fromkeys(("MALLOC_TOP_PAD_", "MALLOC_MMAP_THRESHOLD_"), str(32 << 20))
-_MAIN = """\
-import sys
-files, sys.path[:], sys.argv[1:] = sys.argv[1:4], sys.argv[4:], []
-from ulpcheck.workers.child import serve
-serve(*map(int, files))
-"""
-_WATCH_BYTES = 64
-_EXIT_SECONDS = 2  # For a worker to flush what its routine printed.
+from ulpcheck.workers.parent import EXIT_SECONDS, NUMBER, Parent, kill_group
+from ulpcheck.workers.tasks import Parcel
+from ulpcheck.workers.watch import new_watch_file
 
 
 @dataclass(frozen=True)
-class Parcel:
-    """A pickled job. A process that already has one with this key is not sent it again."""
+class Recipe:
+    """How to start a worker."""
 
-    key: str
-    content: bytes
+    parent: Parent
+    folder: str
+    framework: str = ""  # An installed module that is slow to import, and that it will need.
+    may_deadlock: bool = False  # Whether its tasks may want a thread that the parent has lost.
 
 
 class Process:
-    """It has a session of its own, so Ctrl-C misses it, and a kill reaches all that it started."""
-
-    def __init__(self, folder: str) -> None:
-        self._job_key: str | None = None
-        self._has_worked = False
-        self._watch = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115  Closed by `kill`.
-        self._watch.write(bytes(_WATCH_BYTES))
+    def __init__(self, recipe: Recipe) -> None:
+        self._parcel_key: str | None = None
+        self._watch = new_watch_file()
         self._connection, far_end = Pipe()
-        far_lifeline, self._lifeline = Pipe(duplex=False)
-        files = (far_end.fileno(), far_lifeline.fileno(), self.watch)
-        with far_end, far_lifeline:
-            self._child = subprocess.Popen(
-                [sys.executable, "-P", "-c", _MAIN, *map(str, files), *map(str, sys.path)],
-                stdin=subprocess.DEVNULL,
-                stdout=2,  # What a routine prints must not land in --json.
-                cwd=folder,
-                env=_KEEP_MEMORY | os.environ | _ONE_THREAD,
-                pass_fds=files,
-                start_new_session=True,
-            )
+        self._status, far_status = socket.socketpair()
+        self._numbers: list[int] = []  # Its pid, and then its exit code, as the parent tells them.
+        self._is_over = False
+        with far_end, far_status:
+            files = far_status.fileno(), far_end.fileno(), self.watch, 2
+            recipe.parent.request(recipe.folder, recipe.framework, files)
 
     @property
     def watch(self) -> int:
         """The file in which the worker marks what it is doing."""
         return self._watch.fileno()
 
-    @property
-    def is_alive(self) -> bool:
-        return self._child.poll() is None
+    def has_ended(self, seconds: float = 0) -> bool:
+        while not self._is_over and wait([self._status], seconds):
+            if told := self._status.recv(NUMBER.size):
+                self._numbers += NUMBER.unpack(told)
+            self._is_over = not told
+        return self._is_over
 
-    def send(self, job: Parcel | None, task: bytes) -> None:
-        self._has_worked = True
-        fresh = job if job and job.key != self._job_key else None
+    def send(self, parcel: Parcel | None, task: bytes) -> None:
+        fresh = parcel if parcel and parcel.key != self._parcel_key else None
         with suppress(ConnectionError):  # `receive` finds that it died.
             self._connection.send_bytes(fresh.content if fresh else b"")
             self._connection.send_bytes(task)
         if fresh:
-            self._job_key = fresh.key
+            self._parcel_key = fresh.key
 
     def receive(self, seconds: float) -> bytes | None:
         """The answer, or None if it has not come yet. Raises EOFError if it never will."""
@@ -78,16 +61,36 @@ class Process:
                 return self._connection.recv_bytes()
         except OSError:
             raise EOFError from None
-        if not self.is_alive and not self._connection.poll():  # Its children may hold the pipe.
+        if self.has_ended() and not self._connection.poll():  # Its children may hold the pipe.
             raise EOFError
         return None
 
+    def cpu_seconds(self) -> tuple[float, float]:
+        """What it has used itself, and what the processes that it started have."""
+        import psutil
+
+        own = others = 0.0
+        with suppress(psutil.Error, IndexError):
+            process = psutil.Process(self._numbers[0])
+            own = sum(process.cpu_times()[:2])
+            for child in process.children(recursive=True):
+                others += sum(child.cpu_times()[:2])
+        return own, others
+
+    @property
+    def waits_on_lock(self) -> bool:
+        """As far as Linux tells."""
+        with suppress(OSError, IndexError):
+            return "futex" in Path(f"/proc/{self._numbers[0]}/wchan").read_text()
+        return False
+
     def ending(self) -> str:
         """How it died, as the rest of a sentence."""
-        try:
-            status = self._child.wait(_EXIT_SECONDS)
-        except subprocess.TimeoutExpired:
+        if not self.has_ended(EXIT_SECONDS):
             return "closed its worker's connection"
+        if len(self._numbers) < 2:
+            return "lost the process that forks the workers"
+        status = self._numbers[1]
         if status >= 0:
             return f"called exit({status})"
         if -status == signal.SIGKILL:
@@ -99,14 +102,16 @@ class Process:
 
     def close(self) -> None:
         """Let an idle worker leave by itself, and then make sure."""
-        self._connection.close()
-        with suppress(subprocess.TimeoutExpired):
-            self._child.wait(_EXIT_SECONDS if self._has_worked else 0)
+        with suppress(OSError):  # Another thread's fork may hold a copy, so closing is not enough.
+            self._connection.send_bytes(b"")
+            self._connection.send_bytes(b"")
+        self.has_ended(EXIT_SECONDS)
         self.kill()
 
     def kill(self) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._child.pid, signal.SIGKILL)
-        self._child.wait()
-        for file in (self._connection, self._lifeline, self._watch):
+        with suppress(OSError):
+            self._status.shutdown(socket.SHUT_WR)
+        if self.has_ended(EXIT_SECONDS if self._numbers else 0) and len(self._numbers) == 1:
+            kill_group(self._numbers[0])  # Its parent is gone, and cannot.
+        for file in (self._connection, self._status, self._watch):
             file.close()

@@ -1,22 +1,24 @@
-"""What runs in a Dask worker. It only supervises, so no routine can take the Dask worker down."""
+"""What runs in a Dask worker. It only supervises, so no task can take the Dask worker down."""
 
 import tempfile
 import threading
+from collections.abc import Sequence
 
-from ulpcheck.workers.faults import Fault
-from ulpcheck.workers.process import Parcel
-from ulpcheck.workers.supervisor import Supervisor, Task
+from ulpcheck.workers.parent import lasting_parent
+from ulpcheck.workers.process import Recipe
+from ulpcheck.workers.supervisor import Supervisor
+from ulpcheck.workers.tasks import Fault, Parcel, Task
 
-_IDLE_SECONDS = 30  # After this, a process is ended even if its client never said goodbye.
+_IDLE_SECONDS = 30  # After this, a process is ended even if its owner never said goodbye.
 
 
 class _Station:
-    """A worker process, and the scratch folder that it runs in."""
+    """A worker process, which serves one pool alone, and the scratch folder that it runs in."""
 
-    def __init__(self, client: str, within: str) -> None:
-        self.client = client
+    def __init__(self, owner: str, within: str, modules: Sequence[str]) -> None:
+        self.owner = owner
         self._folder = tempfile.TemporaryDirectory(prefix="ulpcheck-", dir=within)
-        self.supervisor = Supervisor(self._folder.name)
+        self.supervisor = Supervisor(Recipe(lasting_parent(modules), self._folder.name))
         self._timer: threading.Timer | None = None
 
     def rest(self) -> None:
@@ -50,7 +52,7 @@ _idle: list[_Station] = []
 
 
 def carry_out(
-    client: str, key: bytes, content: bytes, job: Parcel, timeout: float
+    owner: str, modules: Sequence[str], key: bytes, content: bytes, parcel: Parcel, timeout: float
 ) -> tuple[str, bytes | Fault]:
     """Run the Dask task of this key. Returns this worker's address too."""
     from distributed import get_worker
@@ -61,10 +63,10 @@ def carry_out(
         state = worker.state.tasks.get(key.decode())
         return state is None or state.state == "cancelled"
 
-    resting = (station for station in [*_idle] if station.client == client and station.claim())
-    station = next(resting, None) or _Station(client, worker.local_directory)
+    resting = (station for station in [*_idle] if station.owner == owner and station.claim())
+    station = next(resting, None) or _Station(owner, worker.local_directory, modules)
     try:
-        return worker.address, station.supervisor.run(Task(content, job, timeout), is_unwanted)
+        return worker.address, station.supervisor.run(Task(content, parcel, timeout), is_unwanted)
     finally:
         if is_unwanted():
             station.close()
@@ -72,7 +74,7 @@ def carry_out(
             station.rest()
 
 
-def dismiss(client: str) -> None:
+def dismiss(owner: str) -> None:
     for station in [*_idle]:
-        if station.client == client:
+        if station.owner == owner:
             station.dismiss()

@@ -10,9 +10,9 @@ from ulpcheck.options import Flags, Limits
 from ulpcheck.run.checks import Checks, refuse_unsuitable
 from ulpcheck.run.job import Job
 from ulpcheck.run.planning import inputs_of, rules_of
+from ulpcheck.run.watched import Watched
 from ulpcheck.screen.tables import prepare_screens
 from ulpcheck.targets import Request, function_named, resolve
-from ulpcheck.workers.watch import Watched
 
 
 def run_check(name, target, *, screened=False, apart=False, **flags):

@@ -1,4 +1,4 @@
-"""Runs in this process, on a pool that outlives many failures, as `gate`'s does."""
+"""Ways to watch a run, and to start one that a test can interrupt."""
 
 import json
 import subprocess
@@ -8,14 +8,15 @@ import time
 import psutil
 import pytest
 
-from ulpcheck.options import Flags, Limits
 from ulpcheck.run.progress import Progress
-from ulpcheck.run.runner import Execution, open_pool, run_on
 
 
 class Listener(Progress):
     def __init__(self):
         self.warnings = []
+        self.swept = 0
+
+    def stage(self, label, total):
         self.swept = 0
 
     def advance(self, units):
@@ -28,23 +29,6 @@ class Listener(Progress):
 @pytest.fixture
 def listener():
     return Listener()
-
-
-@pytest.fixture(scope="package")
-def pool():
-    with open_pool(Execution(jobs=1)) as workers:
-        yield workers
-
-
-@pytest.fixture
-def sweep(pool):
-    """Runs a target, given flags and the fields of an Execution alike as keywords."""
-
-    def run(target, *, on=pool, limits=Limits(), routine=None, **given):  # noqa: B008
-        how = {name: given.pop(name) for name in Execution.__struct_fields__ if name in given}
-        return run_on(on, Flags(target=str(target), **given), limits, Execution(**how), routine)
-
-    return run
 
 
 @pytest.fixture

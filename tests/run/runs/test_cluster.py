@@ -9,10 +9,9 @@ import numpy as np
 import pytest
 
 from ulpcheck.errors import UsageError
-from ulpcheck.run import stages
+from ulpcheck.run import shipping, stages
 from ulpcheck.run.progress import Progress
-from ulpcheck.run.runner import Execution, open_pool
-from ulpcheck.workers import cluster, shipping
+from ulpcheck.workers import cluster
 
 distributed = pytest.importorskip("distributed")
 
@@ -42,7 +41,7 @@ NARROW = {"function": "exp", "format": "f32", "range": ("1.5:1.5001",), "exhaust
 
 @pytest.fixture(scope="module")
 def dask(tmp_path_factory):
-    """A pool on a scheduler with two workers; and those workers' processes, by name."""
+    """The address of a scheduler with two workers; and those workers' processes, by name."""
     scheduler = distributed.LocalCluster(
         n_workers=0, host=LOOPBACK, protocol="tcp", dashboard_address=f"{LOOPBACK}:0"
     )
@@ -57,8 +56,7 @@ def dask(tmp_path_factory):
     }
     try:
         scheduler.wait_for_workers(2, timeout=180)
-        with open_pool(Execution(jobs=1, scheduler=scheduler.scheduler_address)) as pool:
-            yield pool, workers
+        yield scheduler.scheduler_address, workers
     finally:
         for worker in workers.values():
             worker.kill()
@@ -95,40 +93,40 @@ def test_users_files_travel(dask, sweep, figures, folder, monkeypatch):
 
     monkeypatch.setattr(shipping, "pack", pack_and_hide)
     monkeypatch.setattr(stages, "dispatch", dispatch_and_restore)
-    assert figures(sweep(target, on=dask[0], **flags)) == figures(local)
+    assert figures(sweep(target, scheduler=dask[0], **flags)) == figures(local)
 
 
 def test_a_worker_with_other_bits_is_named_not_blended(dask, sweep, folder):
-    result = sweep(f"{folder}/routines.py:uneven", on=dask[0], **NARROW)
+    result = sweep(f"{folder}/routines.py:uneven", scheduler=dask[0], **NARROW)
     assert not result.complete
     assert f"the worker at tcp://{LOOPBACK}:" in result.failure.message
     assert "different bits" in result.failure.message
 
 
 def test_a_remote_crash_names_its_input_and_spares_the_worker(dask, sweep, folder):
-    result = sweep(f"{folder}/routines.py:fragile", on=dask[0], **NARROW)
+    result = sweep(f"{folder}/routines.py:fragile", scheduler=dask[0], **NARROW)
     assert (result.failure.kind, result.failure.args) == ("crash", ["0x3fc000c8"])
     assert all(worker.poll() is None for worker in dask[1].values())
 
 
 def test_killing_a_worker_in_mid_sweep_changes_nothing(dask, sweep, figures, folder):
-    pool, workers = dask
+    address, workers = dask
 
     class Killer(Progress):
         def advance(self, units):
             workers["odd"].kill()
 
     target = f"{folder}/routines.py:slow"
-    result = sweep(target, on=pool, **NARROW, progress=Killer())
+    result = sweep(target, scheduler=address, **NARROW, progress=Killer())
     assert workers["odd"].wait() == -9
     assert figures(result) == figures(sweep(target, **NARROW))
 
 
-def test_a_bad_address_is_refused(monkeypatch):
+def test_a_bad_address_is_refused(sweep, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind((LOOPBACK, 0))
         with pytest.raises(UsageError, match="cannot reach"):
-            open_pool(Execution(scheduler=f"tcp://{LOOPBACK}:{closed.getsockname()[1]}"))
+            sweep("sinf", scheduler=f"tcp://{LOOPBACK}:{closed.getsockname()[1]}")
     with pytest.raises(UsageError, match="no address"):
-        open_pool(Execution(scheduler=""))
+        sweep("sinf", scheduler="")

@@ -13,9 +13,11 @@ import pytest
 from ulpcheck.errors import RunError
 from ulpcheck.inputs.exhaustive import Exhaustive
 from ulpcheck.options import Flags, Limits
+from ulpcheck.run.engine import Engine
+from ulpcheck.run.execution import Execution
+from ulpcheck.run.failures import Stopped
 from ulpcheck.run.planning import plan
 from ulpcheck.workers import supervisor
-from ulpcheck.workers.faults import Stopped
 
 EXP = {"function": "exp", "format": "f32"}
 # 840 floats, few enough to need no screen. Blocks have 64, and input 200 is the bad one.
@@ -80,7 +82,7 @@ def test_crash_in_a_search_names_its_input(sweep, in_c):
     assert int(result.failure.args[0], 16) >= int(BAD_BITS, 16)
 
 
-def test_crash_in_a_call_of_many_blocks_names_its_input(pool, in_c, listener):
+def test_crash_in_a_call_of_many_blocks_names_its_input(in_c, listener):
     def as_on_a_gpu(job):
         from ulpcheck.workers.watch import WATCH  # The worker's own.
 
@@ -88,10 +90,12 @@ def test_crash_in_a_call_of_many_blocks_names_its_input(pool, in_c, listener):
         os.abort()
 
     target = in_c("if (x == 1.0625f) abort()")
-    job = plan(Flags(target=target, **EXP, range=("1:2",), samples=1), Limits(), pool, listener)
-    job = dataclasses.replace(job, inputs=Exhaustive(job.signature.args, job.inputs.ranges))
-    with pytest.raises(Stopped, match=r"at input 1\.0625 ") as stopped:
-        pool.call(as_on_a_gpu, job)
+    flags = Flags(target=target, **EXP, range=("1:2",), samples=1)
+    with Engine(Execution()) as engine, engine.harness(flags) as harness:
+        job = plan(harness.target, flags, Limits(), harness.pool, listener)
+        job = dataclasses.replace(job, inputs=Exhaustive(job.signature.args, job.inputs.ranges))
+        with pytest.raises(Stopped, match=r"at input 1\.0625 ") as stopped:
+            harness.pool.call(as_on_a_gpu, job)
     assert stopped.value.start == 2**19
 
 

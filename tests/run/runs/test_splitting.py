@@ -13,10 +13,9 @@ from ulpcheck.cli import main
 from ulpcheck.errors import RunError, UsageError
 from ulpcheck.options import Limits
 from ulpcheck.result import load_result
-from ulpcheck.run import checkpoint
+from ulpcheck.run import checkpoint, pool
 from ulpcheck.run.merging import merge
 from ulpcheck.run.progress import Progress
-from ulpcheck.run.runner import Execution, open_pool
 
 SWEPT = {"range": ("1:2",), "exhaustive": True, "limits": Limits(max_ulp="0.5")}
 RUNS = {
@@ -51,11 +50,9 @@ def test_merged_shards_equal_the_single_run(sweep, shards, figures, listener, ta
     assert not listener.warnings
 
 
-def test_any_count_of_workers_gives_the_same_result(sweep, figures):
-    with open_pool(Execution(jobs=3)) as three:
-        assert figures(sweep("libm:expf", on=three, **SWEPT)) == figures(
-            sweep("libm:expf", **SWEPT)
-        )
+def test_any_count_of_workers_gives_the_same_result(sweep, figures, monkeypatch):
+    monkeypatch.setattr(pool, "SOLO_SECONDS", 0)
+    assert figures(sweep("libm:expf", jobs=3, **SWEPT)) == figures(sweep("libm:expf", **SWEPT))
 
 
 def test_merge_command_gates_the_whole_and_not_a_gap(shards, tmp_path):
@@ -94,7 +91,7 @@ def test_merge_refuses_what_does_not_fit(sweep, shards, listener, tmp_path):
         refused(words, [("edited", msgspec.structs.replace(second[1], slice=edited))])
     listed.write_text("\n".join(map(str, range(1, 201))))
     refused("the inputs", shards(target, [(2, 2)], **flags))
-    source.write_text("from numpy import exp2 as exp")
+    source.write_text("from numpy import exp2\ndef exp(x): return exp2(x)")
     refused("the routine", shards(target, [(2, 2)], **flags))
     source.unlink()
     assert merge([first, second], listener).complete
@@ -126,22 +123,24 @@ def test_resume_after_ctrl_c_equals_the_unbroken_run(sweep, figures, listener, t
     assert not [*tmp_path.iterdir()]
 
 
-def test_resume_after_kill_equals_the_unbroken_run(sweep, launch, figures, until, tmp_path):
+def test_resume_after_kill_equals_the_unbroken_run(
+    sweep, launch, figures, until, tmp_path, monkeypatch
+):
     # The first call outlasts a checkpoint's interval; the second waits to be killed.
     (tmp_path / "f.py").write_text(
         "import os, time, numpy\n"
         "def exp(x):\n"
-        "    if os.path.exists('slow'):\n"
+        "    if 'SLOW' in os.environ:\n"
         f"        time.sleep({checkpoint.INTERVAL_SECONDS} if x[0] == 1.5 else 20)\n"
         "    return numpy.exp(x)\n"
     )
-    (tmp_path / "slow").touch()
+    monkeypatch.setenv("SLOW", "")
     target, flags = f"{tmp_path / 'f.py'}:exp", {"format": "f32", "range": ("1.5:1.5001",)}
     command = launch(target, "--format=f32", "--range=1.5:1.5001", "--jobs=1", "--out=out")
     until(lambda: any(tmp_path.glob("out/checkpoint-*.json")))
     command.kill()
     command.wait()
-    (tmp_path / "slow").unlink()
+    monkeypatch.delenv("SLOW")
     resumed = sweep(target, **flags, folder=tmp_path / "out", resume=True)
     assert figures(resumed) == figures(sweep(target, **flags))
 
@@ -153,8 +152,8 @@ def test_resume_refuses_a_change(sweep, tmp_path):
     sweep(target, **flags, progress=CtrlC())
     with pytest.raises(UsageError, match=r"--seed \(0 against 1\) changed"):
         sweep(target, **flags, seed=1, resume=True)
-    source.write_text("from numpy import exp2 as exp")
-    with pytest.raises(UsageError, match="the routine changed"):
+    source.write_text("from numpy import exp2\ndef exp(x): return exp2(x)")
+    with pytest.raises(UsageError, match="the routine's files changed"):
         sweep(target, **flags, resume=True)
     (saved,) = tmp_path.glob("checkpoint-*.json")
     saved.write_bytes(saved.read_bytes()[:-40])

@@ -27,7 +27,7 @@ from ulpcheck.run.job import Job
 from ulpcheck.targets import Isolated
 from ulpcheck.targets.calling import MachineCode
 from ulpcheck.targets.one_by_one import OneByOne
-from ulpcheck.workers.watch import WATCH, RoutineRaised
+from ulpcheck.workers.watch import WATCH, CallRaised
 
 _VECTOR_BITS = 512
 _STRIDES = {"numpy": (2, -1), "torch": (2,)}  # By backend: those that its arrays can have.
@@ -151,7 +151,7 @@ class LanesCheck(BlockCheck):
     def _if_it_takes(self, args: Sequence[Bits], stride: int) -> list[Bits] | None:
         try:
             return self._run_long(args, stride)
-        except RoutineRaised:
+        except CallRaised:
             self.notes.add(f"The routine refuses a stride of {stride}, so none was checked.")
             return None
 

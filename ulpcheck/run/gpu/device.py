@@ -22,7 +22,8 @@ from ulpcheck.run.gpu.counts import totals_type
 from ulpcheck.run.gpu.inputs import input_maker
 from ulpcheck.run.gpu.program import tally_source
 from ulpcheck.run.job import USUAL_BLOCK, Job
-from ulpcheck.workers.watch import WATCH, raised_by_routine
+from ulpcheck.run.watched import raised_by_routine
+from ulpcheck.workers.watch import WATCH
 
 _MAX_CHUNK = 1 << 27  # Inputs. About 2 ms of work, beside which the CPU's turn is short.
 _MEMORY_SHARE = 8  # A chunk takes this part of the free memory at most; the routine may need more.

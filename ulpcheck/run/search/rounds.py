@@ -12,11 +12,11 @@ from itertools import pairwise
 from ulpcheck.formats import Bits
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.run.job import USUAL_BLOCK, Job
+from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.search.leads import Leads, Quota
 from ulpcheck.run.search.probing import Haul, Round, probe_blocks
 from ulpcheck.run.search.space import Space
-from ulpcheck.workers.pool import Pool
 
 _ROUNDS = 32
 _SURVEY_ROUNDS, _NARROWING_ROUNDS = 6, 18  # The rest wait for luck where it is likeliest.
@@ -30,7 +30,7 @@ _MOST_REGIONS, _REGION_BITS = 512, 4
 
 def hunt(
     job: Job,
-    pool: Pool,
+    pool: TargetPool,
     progress: Progress,
     tally: Tally,
     seen: Callable[[Sequence[Bits]], None] | None = None,
@@ -78,7 +78,7 @@ def _quotas(space: Space, number: int) -> tuple[Quota, Quota]:
     return best, Quota.of(min(4 * most, _MOST_REGIONS), space.ranges, _REGION_BITS, space.formats)
 
 
-def _share_out(job: Job, plan: Round, blocks: range, pool: Pool) -> Iterator[Haul]:
+def _share_out(job: Job, plan: Round, blocks: range, pool: TargetPool) -> Iterator[Haul]:
     """In the blocks' order. One task waits behind each running one, so that no worker idles."""
     size = min(-(-len(blocks) // pool.size), _TASK_BLOCKS)
     running: deque[Future[Haul]] = deque()

@@ -13,58 +13,36 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
-from ulpcheck.errors import RunError
-from ulpcheck.judge.tallying.digest import Digester
-from ulpcheck.run.job import USUAL_BLOCK, Job
-from ulpcheck.run.sweeper import sweeper_for
+from ulpcheck.errors import UsageError
+from ulpcheck.run.identity import PROBE, probe
+from ulpcheck.run.job import Job
+from ulpcheck.targets import function_named
 from ulpcheck.user_code import is_users
 from ulpcheck.version import VERSION
+from ulpcheck.workers.cluster import Unfit
 
 T = TypeVar("T")
 
 MAX_CARRIED_BYTES = 256 << 20  # A larger file must be at the same path on every worker.
-SAMPLE_INPUTS = 1 << 20
-_SAMPLE_RUNS = 256  # Of consecutive inputs, spread evenly over a run that is larger than that.
-_SAMPLE_SECONDS = 2.0  # For a kind of routine that is known to be slow.
-_RESULTS = "results"
 
 
-class Unlike(RunError):
-    """A worker does not compute as the machine that leads the run does."""
-
-
-@dataclass(frozen=True)
-class Survey:
-    """What the leading machine finds when it runs a job."""
-
-    traits: dict[str, str]  # Versions, and a digest of a sample's results.
-    modules: list[str]  # The files of the user's own modules.
-
-
-def survey(job: Job) -> Survey:
-    """Runs in a worker. The sample comes first, since a routine may import as it runs."""
+def traits_and_modules(job: Job) -> tuple[dict[str, str], list[str]]:
+    """Runs in a worker. The probe comes first, since a routine may import as it runs."""
     traits = _traits(job)
+    function_named(job.target.function)  # A definition's modules travel too.
     specs = (getattr(module, "__dict__", {}).get("__spec__") for module in [*sys.modules.values()])
-    return Survey(traits, [spec.origin for spec in specs if spec and is_users(spec)])
+    return traits, [spec.origin for spec in specs if spec and is_users(spec)]
 
 
 def _traits(job: Job) -> dict[str, str]:
-    sweeper, count, each = sweeper_for(job), job.inputs.count, job.target.seconds_per_input
-    most = min(int(_SAMPLE_SECONDS / each), SAMPLE_INPUTS) if each else SAMPLE_INPUTS
-    starts, size = range(0, count, USUAL_BLOCK), USUAL_BLOCK
-    if count > most:
-        starts, size = range(0, count, count // _SAMPLE_RUNS or 1), most // _SAMPLE_RUNS or 1
-    digester, digests = Digester(job.signature, sweeper.backend), []
-    for start in starts:
-        args = job.inputs.block(start, min(start + size, count))
-        digests.append(digester([*args, *sweeper.run(args, start)]))
+    bits = probe(job)
     libc, libc_version = platform.libc_ver()
     versions = {
         name: libc_version if name == libc else getattr(sys.modules.get(name), "__version__", "")
         for name in job.target.libraries
     }
     versions["ulpcheck"] = VERSION
-    return {_RESULTS: repr(digests), **{name: str(text) for name, text in versions.items()}}
+    return {PROBE: bits, **{name: str(text) for name, text in versions.items()}}
 
 
 _approved: set[str] = set()
@@ -74,11 +52,15 @@ def run_if_alike(job: Job, traits: dict[str, str], task: Callable[..., T], *args
     """Runs in a cluster's worker, which takes no task of a job before it has passed the test."""
     if job.key not in _approved:
         here = _traits(job)
-        if here[_RESULTS] != traits[_RESULTS]:
-            raise Unlike(f"gives different bits for {job.target.name} than this machine does")
-        for name, version in traits.items():
-            if here[name] != version:
-                raise Unlike(f"has {name} {here[name] or '(none)'}, and this machine {version}")
+        advice = "give all the same libraries and processor type, or remove it"
+        if here[PROBE] != traits[PROBE]:
+            name = job.target.name
+            raise Unfit(f"gives different bits for {name}, or reads other files; {advice}")
+        for name, ours in traits.items():
+            if here[name] != ours:
+                raise Unfit(
+                    f"has {name} {here[name] or '(none)'}, and this machine {ours}; {advice}"
+                )
         _approved.add(job.key)
     return task(job, *args)
 
@@ -128,7 +110,13 @@ def pack(job: Job, modules: Iterable[str]) -> bytes:
     file, colon, name = job.target.function.rpartition(":")
     stream = io.BytesIO()
     packer = _Packer(stream, map(os.path.normpath, modules))
-    packer.dump((job, Path(file) if colon else None, name))
+    try:
+        packer.dump((job, Path(file) if colon else None, name))
+    except (pickle.PicklingError, TypeError) as error:
+        raise UsageError(
+            f"{job.target.name} cannot be sent to a cluster ({error}); "
+            'put it in a file, and name it as "FILE.py:NAME"'
+        ) from None
     return pickle.dumps(_Trunk((packer.files, packer.folders, stream.getvalue())))
 
 

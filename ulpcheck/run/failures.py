@@ -1,0 +1,52 @@
+"""A worker's fault as the failure of a run, with the sentence that says so."""
+
+from ulpcheck.errors import EXIT_INTERRUPTED, RunError
+from ulpcheck.formats import Signature, show_bits, show_decimal
+from ulpcheck.result import Failure
+from ulpcheck.run.watched import columns_of
+from ulpcheck.workers.tasks import Fault
+
+
+class Stopped(RunError):
+    """A run cannot go on. What it has measured so far is still right."""
+
+    def __init__(self, failure: Failure, start: int | None = None) -> None:
+        super().__init__(failure.message)
+        self.failure = failure
+        self.start = start  # The index of the failing call's first input.
+        if failure.kind == "interrupt":
+            self.exit_code = EXIT_INTERRUPTED
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Stopped, (self.failure, self.start)
+
+
+def stopped_by(fault: Fault, signature: Signature | None = None) -> Stopped:
+    found = []
+    if signature and fault.culprit:
+        columns = zip(columns_of(fault.culprit, signature), signature.args, strict=True)
+        found = [(int(column[0]), fmt) for column, fmt in columns]
+    shown = ", ".join(f"{show_decimal(*each)} ({show_bits(*each)})" for each in found)
+    args = [show_bits(*each) for each in found]
+    return Stopped(Failure(kind=fault.kind, message=_message(fault, shown), args=args), fault.start)
+
+
+def _message(fault: Fault, culprit: str) -> str:
+    advice = "; if it is only slow, raise --timeout" if fault.kind == "hang" else ""
+    if fault.kind in ("interrupt", "error"):
+        return fault.what
+    if fault.stage == "loading":
+        return f"the target {fault.what} while it was being loaded{advice}"
+    if fault.stage == "other":
+        return (
+            f"a worker {fault.what} outside any call of the routine; look for a write out of "
+            "bounds in the routine, or a fault in the function's definition"
+        )
+    if culprit:
+        return f"the routine {fault.what} at input {culprit}{advice}"
+    if fault.size > 1:
+        return (
+            f"the routine {fault.what} in a call with {fault.size:,} inputs, but on none of them "
+            f"alone; look for state that it keeps between calls, or an assumed array length{advice}"
+        )
+    return f"the routine {fault.what}{advice}"
