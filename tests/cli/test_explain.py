@@ -5,7 +5,7 @@ from pathlib import Path
 import gmpy2
 import pytest
 
-from ulpcheck.formats import show_decimal
+from ulpcheck.formats import F32, show_decimal
 from ulpcheck.options import Flags
 from ulpcheck.result import patterns
 from ulpcheck.run.engine import Engine
@@ -89,3 +89,14 @@ def test_the_manuals_table_of_defects():
             formats = found.signature.results
             shown = [map(show_decimal, patterns(side), formats) for side in (found.got, found.want)]
             assert list(map(", ".join, shown)) == stated, target
+
+
+def test_absolute_and_relative_errors_and_the_condition_are_mpfrs(cli):
+    found = json.loads(cli("explain libm:sinf 3 --json").stdout)
+    got = F32.value(int(found["got"][0], 16))
+    with gmpy2.context(precision=200):
+        exact = gmpy2.sin(3)
+        assert found["abs_errors"] == [pytest.approx(float(abs(got - exact)), rel=1e-12, abs=0)]
+        assert found["rel_errors"] == [pytest.approx(float(abs(got / exact - 1)), rel=1e-12, abs=0)]
+        assert found["condition"] == [pytest.approx(float(abs(3 / gmpy2.tan(3))))]
+    assert found["correct_bits"] == [24]

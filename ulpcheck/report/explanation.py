@@ -1,5 +1,7 @@
 """One input in full, as `ulpcheck explain` prints it."""
 
+import math
+
 from ulpcheck.formats import IntFormat, show_ulp
 from ulpcheck.report import wording
 from ulpcheck.report.console import STYLES, Terminal, grid
@@ -41,6 +43,16 @@ def print_explanation(found: Explanation) -> None:
         text = _error(found, headline, None, with_side=not several)
         terminal.fact("Headline" if several else "Error", text)
         terminal.fact("Steps", f"{found.steps:,}")
+    figures = zip(found.abs_errors, found.rel_errors, found.correct_bits, strict=True)
+    for index, (absolute, relative, bits) in enumerate(figures):
+        if absolute:
+            terminal.fact(wording.numbered("Absolute", index), show_ulp(absolute))
+        if relative and bits is not None:
+            correct = f"{math.floor(bits * 10) / 10:g} correct bits"
+            terminal.fact(wording.numbered("Relative", index), f"{show_ulp(relative)} ({correct})")
+    named = zip(wording.arg_names(found), found.condition, strict=True)
+    if conditions := [f"{number:.4g} for {name}" for name, number in named if number is not None]:
+        terminal.fact("Condition", ", ".join(conditions))
     word, tone = _VERDICTS[found.verdict]
     if found.mismatch:
         word = f"{found.mismatch} mismatch: {_MISMATCHES[found.mismatch]}"

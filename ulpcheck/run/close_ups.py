@@ -38,12 +38,12 @@ def _points_each_side(job: Job) -> int:
     return _POINTS_EACH_SIDE if sweeper_for(job).judge.screened else _POINTS_UNSCREENED
 
 
-def close_ups(job: Job, worst: Sequence[int]) -> list[CloseUp]:
-    """Runs in a worker. Only inputs within the run's range are tried."""
+def close_ups(job: Job, worst: Sequence[int]) -> tuple[list[CloseUp], CloseUp | None]:
+    """The close-ups and the overview. Runs in a worker, and tries only inputs within range."""
     axis = Grid.over(job.signature, job.inputs.ranges).along
     fmt, centre = axis.format, worst[: len(job.signature.args)]
     if not isinstance(fmt, FloatFormat):
-        return []
+        return [], None
     side = _points_each_side(job)
     middle, binade = fmt.key(centre[axis.argument]), fmt.min_normal_bits
     # Strides are odd, or the low bits of every input would be the same.
@@ -61,7 +61,7 @@ def close_ups(job: Job, worst: Sequence[int]) -> list[CloseUp]:
         ]
         args[axis.argument] = np.array(moved, fmt.dtype)
         found.append(_sample(job, args, axis))
-    return found
+    return found, _overview(job, axis, fmt) if len(centre) == 1 else None
 
 
 def _sample(job: Job, args: Sequence[Bits], axis: Axis) -> CloseUp:
@@ -100,11 +100,8 @@ def _values(got: Bits, errors: Floats, fmt: FloatFormat) -> Floats:
     return np.where(np.isnan(errors), np.nan, values)
 
 
-def overview(job: Job) -> CloseUp | None:
-    """Evenly spaced inputs where a function of one argument bends. Runs in a worker."""
-    axis, (fmt, *others) = Grid.over(job.signature, job.inputs.ranges).along, job.signature.args
-    if others or not isinstance(fmt, FloatFormat):
-        return None
+def _overview(job: Job, axis: Axis, fmt: FloatFormat) -> CloseUp | None:
+    """Evenly spaced inputs over the part of the range where the function bends."""
     finite = fmt.key(fmt.lowest_bits), fmt.key(fmt.max_bits)
     keys = max(axis.range.low, finite[0]), min(axis.range.high, finite[1])
     low, high = (fmt.value(fmt.from_key(key)) for key in keys)

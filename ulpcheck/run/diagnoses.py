@@ -228,17 +228,18 @@ def _has_root_beside(zoom: _Sample, x: float) -> bool:
     if len(zeros) > 1 or len(crossings) > len(signs) // 25:
         return False  # A tail that has underflowed, or a wave too fast for this zoom.
     # A result that is far off stands in for its value, and may be zero on the way across.
-    before, after = signs[max(near - 25, 0)], signs[min(near + 25, len(signs) - 1)]
-    return before * after < 0 or any(abs(index - near) <= 25 for index in (*zeros, *crossings))
+    reach = len(signs) // 40 + 1
+    before, after = signs[max(near - reach, 0)], signs[min(near + reach, len(signs) - 1)]
+    return before * after < 0 or any(abs(index - near) <= reach for index in (*zeros, *crossings))
 
 
 def _approximation(seen: _Evidence) -> Iterator[Span]:
     """On one side of the worst case, the errors lie along a curve that is far from zero."""
     worst = seen.result.worst[0]
-    length = min(max(seen.axis.min_normal_bits // 16, 24), 250)
     # Consecutive floats are left out if there are others: any sawtooth is smooth from so near.
     for zoom in (seen.zooms[:-1] or seen.zooms) if seen.has_shape else ():
         errors, near = seen.relative(zoom), zoom.nearest(seen.value(seen.at(worst)))
+        length = min(max(seen.axis.min_normal_bits // 16, 24), max(len(errors) // 4, 24))
         for side in (errors[max(near - length, 0) : near + 1], errors[near : near + length + 1]):
             if len(side) <= length // 2:
                 continue

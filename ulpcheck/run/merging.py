@@ -71,6 +71,7 @@ def merge(named: Sequence[tuple[str, Result]], progress: Progress) -> Result:
     centre = centre_of(whole.tally)
     around = (s.result.close_ups for s in shards if centre_of(s.ledger.tally) == centre)
     result.close_ups = next(around, [])
+    result.overview = next(filter(None, (shard.result.overview for shard in shards)), None)
     result.failure = next(filter(None, map(_failure, shards)), None)
     result.complete &= result.failure is None
     if result.count < result.planned:

@@ -1,21 +1,26 @@
 """A few inputs, each run in a worker and judged by mpmath alone."""
 
+import math
 from collections.abc import Sequence
+from fractions import Fraction
+from itertools import starmap
 from typing import Literal
 
 import numpy as np
 
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import Signature, parse_number
+from ulpcheck.formats import FloatFormat, Format, Signature, parse_number
 from ulpcheck.judge import verdict
-from ulpcheck.judge.exact import ExactJudge
+from ulpcheck.judge.exact import ExactJudge, round_outward
 from ulpcheck.judge.rules import Ruling
 from ulpcheck.options import Flags, Limits
 from ulpcheck.result import Case
 from ulpcheck.run.cases import case_of
+from ulpcheck.run.condition import condition_numbers
 from ulpcheck.run.planning import rules_of
 from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.watched import Watched
+from ulpcheck.screen.enclosure import Ball, Certain
 from ulpcheck.targets import Target, function_named
 
 Outcome = Literal["correct", "misrounded", "flushed", "mismatch", "skipped", "undecided"]
@@ -25,6 +30,11 @@ class Explanation(Case, kw_only=True):
     """A case, and what it is a case of."""
 
     verdict: Outcome
+    # For each result. None where it has no error, and for the last two where it should be zero.
+    abs_errors: list[float | None]
+    rel_errors: list[float | None]
+    correct_bits: list[float | None]
+    condition: list[float | None]  # For each argument.
     target: str
     function: str
     arg_formats: list[str]
@@ -45,9 +55,21 @@ def explain(pool: TargetPool, target: Target, flags: Flags, numbers: Sequence[st
     judge = _judge_of(target, flags)
     judgement = judge.judge(args, got)
     case = case_of(judge, args, got, judgement)
+    results = list(zip(judgement.parts, judgement.exact, got, signature.results, strict=True))
+    absolute, relative, correct = map(list, zip(*starmap(_distances, results), strict=True))
+    floats = [
+        definition
+        for definition, fmt in zip(judge.definitions, signature.results, strict=True)
+        if isinstance(fmt, FloatFormat)
+    ]
+    values = [fmt.value(bits) for bits, fmt in zip(args, signature.args, strict=True)]
     return Explanation(
         **{name: getattr(case, name) for name in Case.__struct_fields__},
         verdict=_outcome(judgement.headline),
+        abs_errors=absolute,
+        rel_errors=relative,
+        correct_bits=correct,
+        condition=condition_numbers(floats, values),
         target=target.name,
         function=target.function,
         arg_formats=[fmt.name for fmt in signature.args],
@@ -56,6 +78,23 @@ def explain(pool: TargetPool, target: Target, flags: Flags, numbers: Sequence[st
         flags=flags,
         notes=notes,
     )
+
+
+def _distances(
+    ruling: Ruling, exact: Certain | None, got: int, fmt: Format
+) -> tuple[float | None, float | None, float | None]:
+    """A float result's absolute error, its relative error, and how many of its bits are right."""
+    if not (ruling.outcome == verdict.COMPARED and isinstance(fmt, FloatFormat)):
+        return None, None, None
+    if not (fmt.is_finite(got) and (isinstance(exact, Ball) or exact == 0)):
+        return None, None, None
+    value = exact.center if isinstance(exact, Ball) else Fraction(0)
+    distance = abs(Fraction(fmt.value(got)) - value)
+    if not value:
+        return round_outward(distance), None, None
+    relative = round_outward(distance / abs(value))
+    bits = -math.log2(relative) if relative else math.inf
+    return round_outward(distance), relative, min(max(0.0, bits), float(fmt.precision))
 
 
 def replay(

@@ -169,9 +169,9 @@ class Run:
         result = make_result(Subject.of(job, self._flags, self._limits), tally)
         swept = self._failure is None
         with self._stage():
-            result.close_ups = pending.result() if pending else []
+            result.close_ups, result.overview = pending.result() if pending else ([], None)
         if swept and self._failure and self._failure.kind != "interrupt":
-            self._failure.message += " (a neighbour of the worst case, tried for its close-up)"
+            self._failure.message += " (an input that was tried for a close-up)"
         with self._stage():
             self._dump(job, result)
         if self._probe and self._execution.shard and not self._failure:

@@ -6,12 +6,9 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from ulpcheck.formats import Bits
 from ulpcheck.inputs import aligned_empty
 from ulpcheck.judge.arrays import Judge
-from ulpcheck.judge.compiled import Verdicts
 from ulpcheck.judge.tallying.recorder import Recorder
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.language import default_backend
@@ -105,10 +102,3 @@ def sweep_blocks(job: Job, blocks: range) -> Tally:
         return sweeper.sweep(blocks)
     finally:
         sweeper.deadline = math.inf
-
-
-def measure(job: Job, args: Sequence[Bits]) -> Verdicts:
-    """Run and judge some inputs apart from the sweep, such as those of a close-up."""
-    sweeper = sweeper_for(job)
-    args = [np.ascontiguousarray(column) for column in args]
-    return sweeper.judge.verdicts(args, sweeper.run(args))
