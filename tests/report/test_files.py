@@ -234,4 +234,4 @@ def test_ranges_end_where_the_error_changes():
     result.profile.greatest[:600] = [0.5, 0.6] * 300  # Noise must not crowd those out.
     ranges = frames(result)["ranges"]
     assert list(ranges["max_ulp"][-5:]) == [3, 40, 900, 2**20, 0.5]
-    assert (len(ranges), ranges["compared"].sum()) == (24, 1_024_000)
+    assert (len(ranges), ranges["compared"].sum()) == (12, 1_024_000)

@@ -82,7 +82,7 @@ PLANTED = {
     ),
     "rounded exponent": (
         lambda x: rounded(np.exp2)(x * F(1.4426950408889634)),
-        *("exp", "0:88", {"range_reduction": 60}),
+        *("exp", "all", {"range_reduction": 60}),
     ),
     "short polynomial": (
         rounded(lambda x: taylor_exp(x, 7)),

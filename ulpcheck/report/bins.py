@@ -134,7 +134,8 @@ def input_ranges(result: Result, most: int) -> list[InputBin]:
         return wrong != next_wrong, spread, rows[index].compared + rows[index + 1].compared
 
     losses = list(map(loss, range(len(rows) - 1)))
-    while len(rows) > most:
+    # Errors that waver about a power of two would fill the table, so they get only half of it.
+    while len(rows) > most or (len(rows) > most // 2 and min(losses)[:2] <= (False, 0.5)):
         index = losses.index(min(losses))
         rows[index : index + 2] = [joined(rows[index : index + 2])]
         least[index : index + 2] = [min(least[index : index + 2])]

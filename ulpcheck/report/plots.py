@@ -102,10 +102,10 @@ def _linear(result: Result) -> Plot | None:
     sample, fmt = result.overview, axis_format(result)
     if sample is None or not any(sample.errors):
         return None
-    kept = [index for index, error in enumerate(sample.errors) if error is not None]
+    # The axis ends with the last finite value.
+    kept = [index for index, each in enumerate(sample.values or sample.errors) if each is not None]
     xs = np.array([fmt.value(int(bits, 16)) for bits in sample.inputs], np.float64)
-    low, high = xs[kept[0]], xs[kept[-1]]
-    if len(kept) < 3 or low == high:
+    if len(kept) < 3 or (low := xs[kept[0]]) == (high := xs[kept[-1]]):
         return None
     (axes,) = drawing.panels(wording.subject(result), height=2.8)
     drawing.set_ticks(axes.xaxis, linear_ticks(low, high, drawing.CHARACTERS))

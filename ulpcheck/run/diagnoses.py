@@ -41,7 +41,7 @@ Span = tuple[str, str]  # Two bit patterns of the profile's argument.
 
 @dataclass
 class _Sample:
-    """The points of a close-up that have an error."""
+    """The points of a close-up that have an error, and no infinite or NaN result."""
 
     inputs: list[str]
     xs: Floats
@@ -78,9 +78,9 @@ class _Evidence:
 
     def _sample(self, close_up: CloseUp) -> _Sample:
         errors = np.array(close_up.errors, np.float64)
-        kept = np.flatnonzero(~np.isnan(errors))
-        inputs = [close_up.inputs[index] for index in kept]
         values = np.array(close_up.values or [None] * len(errors), np.float64)
+        kept = np.flatnonzero(~np.isnan(values if close_up.values else errors))
+        inputs = [close_up.inputs[index] for index in kept]
         return _Sample(inputs, np.array([*map(self.value, inputs)]), errors[kept], values[kept])
 
     @cached_property
