@@ -58,11 +58,13 @@ def _narrow(order: int, is_j: bool) -> Formula:
         rounded = fma(size, c1, lead + drift) + ROUNDER
         r = fma(size, c1, (ROUNDER - rounded) + lead) + fma(size, c2, drift)
         y = periodic.signed_sinpi(r, rounded) * (copysign(amplitude, x) if order else amplitude)
-        # Six roundings of the drift's size, times the sine's slope.
-        absolute = amplitude * fma(abs(drift), 20.0 * 2.0**-53, periodic.REDUCTION_ERROR)
+        # Up to eight roundings of the drift's size, times the sine's slope.
+        absolute = amplitude * fma(abs(drift), 2.0**-48, periodic.REDUCTION_ERROR)
         return y, f64(0.0), fma(abs(y), 1.5 * periodic.SINE_ERROR, absolute), i64(0)
 
-    return Formula(narrow_bessel, _spans(_NARROW_FROM, is_j), periodic.narrow_constants)
+    return Formula(
+        narrow_bessel, _spans(_NARROW_FROM, is_j), periodic.narrow_constants, proved=True
+    )
 
 
 def _wide(order: int, is_j: bool) -> Formula:
@@ -86,11 +88,11 @@ def _wide(order: int, is_j: bool) -> Formula:
         flip = i64(2 * order) if x < 0 else i64(0)
         wave = periodic_wide.sine(dd.fast_two_sum(r, phase[1]), quarters + more + flip)
         high, low = dd.mul(amplitude, wave)
-        absolute = amplitude[0] * fma(inverse[0], 2.0**-85, 2.0**-100)
+        absolute = amplitude[0] * fma(inverse[0], 2.0**-85, 2.0**-98)
         radius = fma(abs(high), 2.0 * periodic_wide.SINE_ERROR, absolute)
         return high * 2.0**-100, low * 2.0**-100, radius * 2.0**-100, i64(0)
 
-    return Formula(wide_bessel, _spans(_WIDE_FROM, is_j), periodic_wide.wide_constants)
+    return Formula(wide_bessel, _spans(_WIDE_FROM, is_j), periodic_wide.wide_constants, proved=True)
 
 
 _KINDS = {"j0": (0, True), "j1": (1, True), "y0": (0, False), "y1": (1, False)}

@@ -58,11 +58,17 @@ def nearest_integer(x: f64) -> tuple[f64, i64]:
 
 
 @helper
+def exp_small(x: f64) -> f64:
+    """e^x, for |x| <= 0.35."""
+    return horner(x, _EXP_SERIES)
+
+
+@helper
 def exp_scaled(x: f64) -> tuple[f64, i64]:
     """(m, e) with e^x = m * 2^e and 0.7 < m < 1.42, within EXP_ERROR, for |x| < 2^40."""
     count, exponent = nearest_integer(x * (1.0 / LN2[0]))
     reduced = fma(-count, LN2[1], fma(-count, LN2[0], x))
-    return horner(reduced, _EXP_SERIES), exponent
+    return exp_small(reduced), exponent
 
 
 @helper
@@ -73,7 +79,7 @@ def exp(x: f64) -> f64:
 
 
 @helper
-def _split_about_one(x: f64) -> tuple[f64, i64]:
+def split_about_one(x: f64) -> tuple[f64, i64]:
     """(m, e) with x = m * 2^e and 1/sqrt(2) < m <= sqrt(2)."""
     significand, exponent = dd.split(x)
     upper = significand > 2.0**0.5
@@ -83,7 +89,7 @@ def _split_about_one(x: f64) -> tuple[f64, i64]:
 @helper
 def log(x: f64) -> f64:
     """log x within LOG_ERROR, for a finite, positive x. log 1 is 0."""
-    significand, exponent = _split_about_one(x)
+    significand, exponent = split_about_one(x)
     offset = significand - 1.0
     # log(1 + f) = 2 atanh s for s = f / (2 + f), and 2s = f - sf keeps the leading term exact.
     ratio = offset / (2.0 + offset)
@@ -129,16 +135,22 @@ def exp_pair(x: Pair) -> tuple[f64, f64, i64]:
 
 
 @helper
+def log1p_small(x: f64) -> Pair:
+    """log(1 + x), for |x| < 2^-7.4."""
+    return pair_series(x, _LOG1P_HEAD, _LOG1P_TAIL)
+
+
+@helper
 def log_pair(x: Pair) -> Pair:
     """log x within LOG_PAIR_ERROR, also beside 1, for a finite, positive x."""
-    significand, exponent = _split_about_one(x[0])
+    significand, exponent = split_about_one(x[0])
     numerator, step = nearest_integer(_STEPS / significand)
     reciprocal = numerator * (1.0 / _STEPS)
     # The fma is exact: its result is below 2^-7, and a multiple of 2^-60.
     reduced, rest = dd.two_sum(
         fma(significand, reciprocal, -1.0), dd.scaled(x[1], -exponent) * reciprocal
     )
-    high, low = pair_series(reduced, _LOG1P_HEAD, _LOG1P_TAIL)
+    high, low = log1p_small(reduced)
     index = (step - _FIRST_RECIPROCAL) & (_STEPS - 1)
     whole = dd.add(dd.mul_double(LN2, f64(i32(exponent))), (_LOG_HIGH[index], _LOG_LOW[index]))
     return dd.add(whole, (high, low + rest / (1.0 + reduced)))

@@ -41,7 +41,7 @@ def _pole(value: f64) -> Estimate:
 
 
 @helper
-def _narrow_log_scale(a: f64) -> f64:
+def narrow_log_scale(a: f64) -> f64:
     """L, within 2^-50 of its size, which is above 29."""
     inverse = 1.0 / a
     small = fma(-inverse, horner(inverse * inverse, _NARROW_STIRLING), _HALF_LOG_HALF_PI[0])
@@ -51,7 +51,7 @@ def _narrow_log_scale(a: f64) -> f64:
 @helper
 def narrow_gamma(x: f64) -> Estimate:
     sine = periodic.sinpi(x)
-    log_scale = _narrow_log_scale(min(-x, f64(_NARROW_UNDERFLOW)))
+    log_scale = narrow_log_scale(min(-x, f64(_NARROW_UNDERFLOW)))
     near = about(elementary.exp(log_scale) / sine, (4.0 - log_scale) * 2.0**-50)
     return _pole(f64(math.nan)) if sine == 0 else tiny(sine) if -x > _NARROW_UNDERFLOW else near
 
@@ -60,7 +60,7 @@ def narrow_gamma(x: f64) -> Estimate:
 def narrow_lgamma(x: f64) -> Estimate:
     """No float this far down is near enough to a pole for the terms to cancel."""
     sine = periodic.sinpi(x)
-    log_scale = _narrow_log_scale(-x)
+    log_scale = narrow_log_scale(-x)
     near = log_scale - elementary.log(abs(sine)), f64(0.0), log_scale * -(2.0**-49), i64(0)
     return _pole(f64(math.inf)) if sine == 0 else near
 
@@ -71,7 +71,7 @@ def _inverse(a: f64) -> Pair:
 
 
 @helper
-def _wide_log_scale(a: f64) -> Pair:
+def wide_log_scale(a: f64) -> Pair:
     """L, within 2^-93 of its size."""
     inverse = _inverse(a)
     series = dd.mul(inverse, evaluate(dd.mul(inverse, inverse), _WIDE_STIRLING))
@@ -86,7 +86,7 @@ def wide_gamma(x: f64) -> Estimate:
     if -x > _WIDE_UNDERFLOW:
         return tiny(periodic.sinpi(x))
     r, quarters = periodic_wide.reduce_half_turns(x)
-    top_high, top_low, scale = elementary.exp_pair(_wide_log_scale(-x))
+    top_high, top_low, scale = elementary.exp_pair(wide_log_scale(-x))
     high, low = dd.div((top_high, top_low), periodic_wide.sine(r, quarters))
     return high, low, abs(high) * (2.0 * periodic_wide.SINE_ERROR), scale
 
@@ -98,7 +98,7 @@ def wide_lgamma(x: f64) -> Estimate:
     r, quarters = periodic_wide.reduce_half_turns(x)
     size = periodic_wide.sine(r, quarters)
     log_sine = elementary.log_pair(dd.negate(size) if size[0] < 0 else size)
-    log_scale = _wide_log_scale(-x)
+    log_scale = wide_log_scale(-x)
     high, low = dd.add(log_scale, dd.negate(log_sine))
     return high, low, fma(log_scale[0], -(2.0**-91), periodic_wide.SINE_ERROR), i64(0)
 
@@ -135,7 +135,7 @@ def narrow_digamma(x: f64) -> Estimate:
 
 
 FORMULAS: Formulas = {
-    name: (Formula(narrow, _NARROW_SPANS), Formula(wide, _WIDE_SPANS))
+    name: (Formula(narrow, _NARROW_SPANS, proved=True), Formula(wide, _WIDE_SPANS, proved=True))
     for name, narrow, wide in (
         ("tgamma", narrow_gamma, wide_gamma),
         ("lgamma", narrow_lgamma, wide_lgamma),

@@ -24,6 +24,9 @@ class Formula:
     kernel: Kernel
     spans: tuple[tuple[float, float], ...] = ((-math.inf, math.inf),)
     constants: Callable[[int], tuple[float, float, float, float]] | None = None
+    # Whether its radius is proved for every input, or else rests on the audit. A test holds each
+    # hand-written formula that says so to a proof.
+    proved: bool = False
 
 
 # One for formats that fit in f32 and for integer results, and one for f64.

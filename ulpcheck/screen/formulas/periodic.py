@@ -9,7 +9,19 @@ from fractions import Fraction
 from functools import cache
 
 from ulpcheck.functions.trigonometric import half_turns_in_power
-from ulpcheck.language import bits, copysign, f64, fma, from_bits, helper, horner, i64, rint, table
+from ulpcheck.language import (
+    Bool,
+    bits,
+    copysign,
+    f64,
+    fma,
+    from_bits,
+    helper,
+    horner,
+    i64,
+    rint,
+    table,
+)
 from ulpcheck.screen.formulas.estimate import Estimate, about
 
 # Adding this rounds a double below 2^51 to an integer, and leaves its parity in the last bit.
@@ -35,8 +47,8 @@ _TAN_BOTTOM = table(f64, (45, -13860, 945945, -16216200, 34459425))
 
 # Bounds the polynomial's error, about eight roundings, and the reduced argument's two.
 SINE_ERROR = 2.0**-49
-# The reduction is off by at most 2^-81 half-turns, besides its relative error.
-REDUCTION_ERROR = 2.0**-78
+# The reduction is off by at most 2^-79 half-turns, besides its relative error.
+REDUCTION_ERROR = 2.0**-77
 
 
 def four_doubles(value: Fraction) -> tuple[float, float, float, float]:
@@ -57,9 +69,21 @@ def from_size(size: float) -> tuple[tuple[float, float], ...]:
 
 
 @helper
+def is_odd(rounded: f64) -> Bool:
+    """Whether k is, where `rounded` is k + ROUNDER."""
+    return bool(bits(rounded) & 1 != 0)
+
+
+@helper
+def flipped(r: f64, rounded: f64) -> f64:
+    """-r if k is odd, else r."""
+    return from_bits(bits(r) ^ (bits(rounded) << 63))
+
+
+@helper
 def signed_sinpi(r: f64, rounded: f64) -> f64:
     """sin(pi (k + r)) for |r| <= 1/2, where `rounded` is k + ROUNDER."""
-    return from_bits(bits(r) ^ (bits(rounded) << 63)) * horner(r * r, _SINPI)
+    return flipped(r, rounded) * horner(r * r, _SINPI)
 
 
 @helper
@@ -77,13 +101,20 @@ def narrow_cos(x: f64, c1: f64, c2: f64, c3: f64, c4: f64) -> Estimate:
 
 
 @helper
-def narrow_tan(x: f64, c1: f64, c2: f64, c3: f64, c4: f64) -> Estimate:
-    """Reduced by quarter-turns; after an odd count, the tangent is minus the reciprocal."""
-    rounded = fma(x, 2.0 * c1, ROUNDER)
-    z = fma(x, 2.0 * c2, fma(x, 2.0 * c1, ROUNDER - rounded)) * (math.pi / 2)
+def tangent_ratio(r: f64, rounded: f64) -> tuple[f64, f64]:
+    """tan((k + r) pi/2) as a ratio, for |r| <= 1/2. An odd k gives minus the reciprocal."""
+    z = r * (math.pi / 2)
     top, bottom = z * horner(z * z, _TAN_TOP), horner(z * z, _TAN_BOTTOM)
-    odd = bits(rounded) & 1 != 0
-    y = (-bottom if odd else top) / (top if odd else bottom)
+    odd = is_odd(rounded)
+    return -bottom if odd else top, top if odd else bottom
+
+
+@helper
+def narrow_tan(x: f64, c1: f64, c2: f64, c3: f64, c4: f64) -> Estimate:
+    """Reduced by quarter-turns."""
+    rounded = fma(x, 2.0 * c1, ROUNDER)
+    top, bottom = tangent_ratio(fma(x, 2.0 * c2, fma(x, 2.0 * c1, ROUNDER - rounded)), rounded)
+    y = top / bottom
     return y, f64(0.0), fma(abs(y), 2.0 * SINE_ERROR, fma(y, y, 1.0) * REDUCTION_ERROR), i64(0)
 
 

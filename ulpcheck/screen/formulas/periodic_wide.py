@@ -23,8 +23,8 @@ _COSPI = in_pairs(_TAYLOR[0::2], 6)
 _SINPI = in_pairs(_TAYLOR[1::2], 6)
 
 SINE_ERROR = 2.0**-81
-# The reduction's last sums are off by 2^-104 of terms below 2^-51, besides their relative error.
-REDUCTION_ERROR = 2.0**-150
+# The reduction's last sums are off by 2^-100 of terms below 2^-51, besides their relative error.
+REDUCTION_ERROR = 2.0**-148
 
 
 @cache
@@ -41,9 +41,15 @@ def split_quarters(half_turns: f64) -> tuple[f64, i64]:
 
 
 @helper
+def whole_significand(x: f64) -> f64:
+    """x with its exponent set to 52."""
+    return from_bits(bits(x) & 0x800FFFFFFFFFFFFF | 0x4330000000000000)
+
+
+@helper
 def reduce(x: f64, c1: f64, c2: f64, c3: f64, c4: f64) -> tuple[Pair, i64]:
     """(r, k) with x / pi = r + k/2 modulo 2."""
-    whole = from_bits(bits(x) & 0x800FFFFFFFFFFFFF | 0x4330000000000000)
+    whole = whole_significand(x)
     first, second = dd.two_product(whole, c1), dd.two_product(whole, c2)
     third = dd.two_product(whole, c3)
     partial, first_error = dd.two_sum(within_a_turn(first[0]), first[1])
@@ -136,11 +142,16 @@ def wide_tanpi(x: f64) -> Estimate:
 
 def _in_radians(narrow: Kernel, wide: Kernel) -> Tiers:
     spans = from_size(2.0**-6)
-    return Formula(narrow, spans, periodic.narrow_constants), Formula(wide, spans, wide_constants)
+    return (
+        Formula(narrow, spans, periodic.narrow_constants, proved=True),
+        Formula(wide, spans, wide_constants, proved=True),
+    )
 
 
 def _in_half_turns(narrow: Kernel, wide: Kernel) -> Tiers:
-    return Formula(narrow, from_size(0.25)), Formula(wide, from_size(0.25))
+    return Formula(narrow, from_size(0.25), proved=True), Formula(
+        wide, from_size(0.25), proved=True
+    )
 
 
 FORMULAS: Formulas = {

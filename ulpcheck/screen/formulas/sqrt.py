@@ -23,4 +23,9 @@ def wide_sqrt(x: f64) -> Estimate:
 
 
 _POSITIVE = ((0.0, math.inf),)
-FORMULAS: Formulas = {"sqrt": (Formula(narrow_sqrt, _POSITIVE), Formula(wide_sqrt, _POSITIVE))}
+FORMULAS: Formulas = {
+    "sqrt": (
+        Formula(narrow_sqrt, _POSITIVE, proved=True),
+        Formula(wide_sqrt, _POSITIVE, proved=True),
+    )
+}
