@@ -13,6 +13,7 @@ from ulpcheck.version import VERSION
 
 if TYPE_CHECKING:
     from ulpcheck.api import Measurement, assert_ulp, check
+    from ulpcheck.api.surveying import survey
     from ulpcheck.functions.user import declare
 
 __version__ = VERSION
@@ -24,10 +25,17 @@ __all__ = [
     "assert_ulp",
     "check",
     "declare",
+    "survey",
 ]
 
 # These load NumPy and mpmath, so each is imported when it is first used.
-_HOMES = {"Measurement": "api", "assert_ulp": "api", "check": "api", "declare": "functions.user"}
+_HOMES = {
+    "Measurement": "api",
+    "assert_ulp": "api",
+    "check": "api",
+    "declare": "functions.user",
+    "survey": "api.surveying",
+}
 
 if not TYPE_CHECKING:
 

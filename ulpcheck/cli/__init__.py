@@ -17,7 +17,18 @@ from ulpcheck.cli.messages import say
 from ulpcheck.errors import EXIT_BROKEN, EXIT_INTERRUPTED, EXIT_USAGE, UlpcheckError, unknown_name
 from ulpcheck.version import VERSION
 
-COMMANDS = ("run", "explain", "list", "inputs", "gate", "report", "compare", "merge", "emit")
+COMMANDS = (
+    "run",
+    "survey",
+    "explain",
+    "list",
+    "inputs",
+    "gate",
+    "report",
+    "compare",
+    "merge",
+    "emit",
+)
 _EXIT_PIPE_CLOSED = 141  # As the shell reports SIGPIPE.
 
 add_completion_class(Bash)
@@ -85,6 +96,7 @@ def main() -> None:
       ulpcheck run sinf --exhaustive
       ulpcheck run libm:expf --exhaustive --max-ulp 0.502
       ulpcheck run fast.c:my_expf --function exp --format f32
+      ulpcheck survey libm numpy --format f32 --function exp
       ulpcheck explain expm1f 1e-8
       ulpcheck list
 

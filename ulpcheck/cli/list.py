@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import click
 
 from ulpcheck.cli import options
-from ulpcheck.errors import unknown_name
+from ulpcheck.errors import UsageError, unknown_name
 
 Rows: TypeAlias = list[dict[str, Any]]
 
@@ -53,23 +53,45 @@ def _topics() -> dict[str, Callable[[], Rows]]:
     }
 
 
+def _offered(source: str, given: dict[str, Any]) -> Rows:
+    from ulpcheck.run.engine import Engine
+    from ulpcheck.run.execution import Execution
+    from ulpcheck.run.survey import offers_of
+
+    try:
+        with Engine(Execution(jobs=1)) as engine:
+            offers = offers_of(engine, source, given)
+    except UsageError as error:
+        if not source.isidentifier():
+            raise
+        raise unknown_name("topic", source, _topics(), f"As a source: {error}") from None
+    return [
+        {"target": offer.target, "function": offer.function}
+        | ({"formats": " ".join(offer.formats)} if offer.function else {"reason": offer.reason})
+        for offer in sorted(offers, key=lambda offer: not offer.function)
+    ]
+
+
 def _complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
     return [topic for topic in _topics() if topic.startswith(typed)]
 
 
 @click.command(
     "list",
-    short_help="List the routines, functions or formats.",
+    short_help="List routines, functions, formats, or what a source has.",
     epilog="""\b
 Examples:
   ulpcheck list
   ulpcheck list functions
   ulpcheck list libm | grep -i bessel
-  ulpcheck list xmp --json""",
+  ulpcheck list xmp --json
+  ulpcheck list scipy.special
+  ulpcheck list build/libmine.so""",
 )
 @click.argument("topic", default="routines", shell_complete=_complete)
+@options.flags("cc", "cflags")
 @options.json_option
-def command(topic: str, as_json: bool) -> None:
+def command(topic: str, as_json: bool, **given: Any) -> None:
     """List the names that other commands take.
 
     \b
@@ -80,17 +102,18 @@ def command(topic: str, as_json: bool) -> None:
       functions    what --function takes. In a shape, f is a float of the
                    routine's format, and n an integer of it
       formats      what --format takes
+      SOURCE       what `survey` recognises in a library, a source file or
+                   a Python module, and what it does not
     """
     import msgspec
 
-    from ulpcheck.report.listing import print_listing
+    from ulpcheck.report.listing import print_listing, print_unrecognised
 
     topics = _topics()
     name = topic.lower().removesuffix(":")
-    if name not in topics:
-        raise unknown_name("topic", topic, topics, f"There are {', '.join(topics)}.")
-    rows = topics[name]()
+    rows = topics[name]() if name in topics else _offered(topic.removesuffix(":"), given)
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(rows)))
     else:
-        print_listing(rows)
+        print_listing([row for row in rows if "reason" not in row])
+        print_unrecognised([row for row in rows if "reason" in row])

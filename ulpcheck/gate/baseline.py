@@ -91,7 +91,7 @@ def under_todays_names(
     }
 
 
-def write_baseline(path: Path, records: Mapping[str, Record]) -> None:
+def baseline_text(records: Mapping[str, Record]) -> str:
     """Sorted, with a line for each field and nothing of the machine, so that it diffs well."""
 
     def line(value: object) -> str:
@@ -109,9 +109,13 @@ def write_baseline(path: Path, records: Mapping[str, Record]) -> None:
         return f" {line(name)}: {{\n{body}\n }}"
 
     blocks = ",\n".join(map(block, sorted(records)))
+    return f'{{"schema": {SCHEMA}, "checks": {{\n{blocks}\n}}}}\n'
+
+
+def write_baseline(path: Path, records: Mapping[str, Record]) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, f'{{"schema": {SCHEMA}, "checks": {{\n{blocks}\n}}}}\n'.encode())
+        write_atomically(path, baseline_text(records).encode())
     except OSError as error:
         raise RunError(f"cannot write {path}: {error.strerror}. The old file is whole") from None
 

@@ -14,6 +14,7 @@ __all__ = [
     "CHECKS",
     "OPTIONS",
     "OWN_LIMITS",
+    "SURVEY_OPTIONS",
     "ExecutionOptions",
     "Flags",
     "Group",
@@ -24,6 +25,7 @@ __all__ = [
     "names_in",
     "read_options",
     "take",
+    "words_for",
 ]
 
 _Record = TypeVar("_Record", bound=Struct)
@@ -37,6 +39,14 @@ OPTIONS = {
 
 def names_in(*groups: Group) -> list[str]:
     return [name for group in groups for name, option in OPTIONS.items() if option.group is group]
+
+
+# Those that mean the same for every routine of a survey.
+SURVEY_OPTIONS = (
+    *("exhaustive", "samples", "search", "seed", "spacing", "range", "rounding", "overflow", "ftz"),
+    *(name for name in names_in(Group.ROUTINE) if name != "kwarg"),
+    *("jobs", "timeout", "scheduler"),
+)
 
 
 def read_options(given: Mapping[str, object]) -> dict[str, Any]:
@@ -70,9 +80,15 @@ def flags_and_limits(values: Mapping[str, Any]) -> tuple[Flags, Limits]:
 def command_for(flags: Flags, limits: Limits) -> str:
     """The shell command that repeats a run."""
     typed = Limits(profile=limits.profile, allow=limits.allow) if limits.profile else limits
-    words = ["ulpcheck", "run", flags.target]
-    for name, value in (structs.asdict(flags) | structs.asdict(typed)).items():
+    words = words_for(structs.asdict(flags) | structs.asdict(typed))
+    return shlex.join(["ulpcheck", "run", flags.target, *words])
+
+
+def words_for(values: Mapping[str, Any]) -> list[str]:
+    """The flags that give these values, apart from defaults."""
+    words = []
+    for name, value in values.items():
         if (option := OPTIONS.get(name)) and value != option.default:
             for each in value if option.repeatable else [value]:
                 words += [option.flag] if option.is_switch else [option.flag, str(each)]
-    return shlex.join(words)
+    return words

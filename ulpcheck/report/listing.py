@@ -1,5 +1,6 @@
 """A table of names, as `ulpcheck list` prints it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
@@ -26,6 +27,17 @@ def print_listing(rows: Sequence[Mapping[str, Any]]) -> None:
         else:
             terminal.line(line)
             terminal.paragraph(summary, " " * 6, "dim")
+
+
+def print_unrecognised(rows: Sequence[Mapping[str, Any]]) -> None:
+    """A source's other names, under the reason that each is no routine."""
+    terminal = Terminal()
+    for reason in dict.fromkeys(row["reason"] for row in rows):
+        targets = (row["target"] for row in rows if row["reason"] == reason)
+        terminal.heading(f"Not recognised ({reason}):")
+        terminal.paragraph(
+            " ".join(re.split(r"(?<!:):(?!:)", target)[-1] for target in targets), "  "
+        )
 
 
 def _cell(key: str, value: object) -> str:

@@ -24,14 +24,18 @@ def _opening(result: Result) -> dict[str, object]:
     }
 
 
-def write_report(result: Result, folder: Path, spared: Collection[Path] = ()) -> Path:
+def write_report(
+    result: Result, folder: Path, spared: Collection[Path] = (), with_plots: bool = True
+) -> Path:
     """Write report.html, report.md, a PNG for each plot and a CSV for each table.
 
     Returns the path of the HTML page, which needs none of the other files.
     """
-    from ulpcheck.report.plots import all_plots
+    plots = []
+    if with_plots:
+        from ulpcheck.report.plots import all_plots
 
-    plots = all_plots(result)
+        plots = all_plots(result)
     tables = [table for table in all_tables(result).values() if table.rows]
     content = _opening(result) | {
         "scope": wording.scope(result),

@@ -23,9 +23,10 @@ from ulpcheck.run.execution import Execution
 from ulpcheck.run.frameworks import framework_of, may_use_gpu, restoring_settings
 from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.stages import Run, handling
-from ulpcheck.run.watched import load_target
+from ulpcheck.run.watched import load_offers, load_target
 from ulpcheck.storage import cache_folder, write_atomically
 from ulpcheck.targets import Request, Target
+from ulpcheck.targets.offering import Offer
 from ulpcheck.workers.cluster import Cluster
 from ulpcheck.workers.cores import usable_cores
 from ulpcheck.workers.parent import Parent, lasting_parent
@@ -117,6 +118,12 @@ class Engine:
             stack.enter_context(pool)
             target = pool.call(load_target, Request.of(flags, routine))
             yield Harness(target, flags, execution, pool)
+
+    def offers(self, flags: Flags) -> list[Offer]:
+        """The names that `flags.target`, a source and a colon, has. A worker looks at it."""
+        recipe = Recipe(self._parent(_PRELOADED), str(Path.cwd()), framework_of(flags))
+        with TargetPool(recipe, self._cores_now, self.execution) as pool:
+            return pool.call(load_offers, Request.of(flags))
 
     def each(
         self, work: Callable[["Engine", Item], T], items: Sequence[Item]

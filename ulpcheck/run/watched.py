@@ -8,7 +8,8 @@ import numpy as np
 
 from ulpcheck.errors import UlpcheckError
 from ulpcheck.formats import Bits, Rounding, Signature
-from ulpcheck.targets import Isolated, Request, Target, resolve
+from ulpcheck.targets import Isolated, Request, Target, offers, resolve
+from ulpcheck.targets.offering import Offer
 from ulpcheck.workers.watch import WATCH, CallRaised
 
 _CALL_SECONDS = 0.1  # A kind of routine that is known to be slow gets about this much at a time.
@@ -17,6 +18,11 @@ _CALL_SECONDS = 0.1  # A kind of routine that is known to be slow gets about thi
 def load_target(request: Request) -> Target:
     with WATCH.loading():
         return resolve(request)
+
+
+def load_offers(request: Request) -> list[Offer]:
+    with WATCH.loading():
+        return offers(request)
 
 
 class Watched(Isolated):

@@ -5,12 +5,15 @@ import importlib
 import re
 from dataclasses import dataclass
 
+from msgspec import structs
+
 from ulpcheck.errors import UsageError
-from ulpcheck.options import Group, names_in
+from ulpcheck.options import Group, names_in, take
 from ulpcheck.routines import LIBRARIES
 from ulpcheck.targets.fenv import Isolated, restoring_defaults
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.naming import function_named, refuse_flags
+from ulpcheck.targets.offering import Offer
 
 __all__ = [
     "BlockMap",
@@ -18,6 +21,7 @@ __all__ = [
     "Request",
     "Target",
     "function_named",
+    "offers",
     "resolve",
     "restoring_defaults",
 ]
@@ -25,7 +29,10 @@ __all__ = [
 
 @dataclass(frozen=True)
 class Kind:
-    """A kind of target. `module`, in this package, has its `resolve(request) -> Target`."""
+    """A kind of target. `module`, in this package, has its `resolve(request) -> Target`.
+
+    It may also have `offers(request)`, which lists its routines; see `offering`.
+    """
 
     module: str
     label: str
@@ -78,6 +85,23 @@ def resolve(request: Request) -> Target:
             "--backend c can"
         )
     return dataclasses.replace(target, request=request)
+
+
+def offers(request: Request) -> list[Offer]:
+    """Every name that the request's `SOURCE:` has. This too may run the user's code.
+
+    Options for other kinds of target are dropped, so that one command serves several sources.
+    """
+    kind = _kind_of(request)
+    hook = getattr(importlib.import_module(f"{__name__}.{kind.module}"), "offers", None)
+    if hook is None:
+        raise UsageError(
+            f"{request.target[:-1]} is {kind.label}, which lists no routines; use `ulpcheck run`"
+        )
+    dropped = dict.fromkeys(name for name in names_in(Group.ROUTINE) if name not in kind.flags)
+    with restoring_defaults():
+        found = list(hook(take(Request, structs.asdict(request) | dropped)))
+    return [dataclasses.replace(offer, flags={**offer.flags, **dropped}) for offer in found]
 
 
 def _kind_of(request: Request) -> Kind:

@@ -75,6 +75,10 @@ def _read(symbol: str) -> _Reading:
     return _Reading(implied, is_binding=is_standard)
 
 
+def implied_by_symbol(symbol: str) -> Implied:
+    return _read(symbol).implied
+
+
 def refuse_unsupported(name: str) -> None:
     """C's cabs, sinl and their like, which would be called with the wrong types."""
     if _COMPLEX_NAME.fullmatch(name):

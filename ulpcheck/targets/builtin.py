@@ -1,12 +1,12 @@
 """Routines written in the routine language: the built-in ones, and users' own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import partial
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import Bits, Signature
-from ulpcheck.functions import check_signature, resolve_signature
+from ulpcheck.functions import check_signature, lookup_function, resolve_signature
 from ulpcheck.language import Routine, array_map, default_backend, emit
 from ulpcheck.language.backends import device_map
 from ulpcheck.language.cuda_build import describe_gpu
@@ -14,6 +14,7 @@ from ulpcheck.routines import LIBRARIES, library
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.naming import function_named, recorded_name
+from ulpcheck.targets.offering import Offer
 
 DEFAULT_LIBRARY = "ascend"
 PURE_SECONDS_PER_INPUT = 1e-4
@@ -103,3 +104,15 @@ def _load(
         apply(args, results)
 
     return run
+
+
+def offers(request: Request) -> Iterator[Offer]:
+    for name in library(prefix := request.target.removesuffix(":").lower()):
+        yield routine_offer(f"{prefix}:{name}", _find(prefix, name))
+
+
+def routine_offer(target: str, routine: Routine) -> Offer:
+    if lookup_function(routine.function) is None:
+        return Offer(target)
+    signature = Signature.named(routine.arg_formats, routine.result_formats)
+    return Offer(target, recorded_name(routine.function), (str(signature),))

@@ -1,7 +1,8 @@
 """`cuda:NAME`: CUDA's own math library and intrinsics, as a kernel would get them."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from ulpcheck.errors import RunError, UsageError, unknown_name
@@ -13,6 +14,7 @@ from ulpcheck.storage import fingerprint
 from ulpcheck.targets.calling import returns_first
 from ulpcheck.targets.model import Request, Target
 from ulpcheck.targets.naming import Implied, implied_by_c_name, settle
+from ulpcheck.targets.offering import Offer
 
 # In f64 as they stand, and in f32 with an f.
 _LIBRARY = """
@@ -154,3 +156,12 @@ def _compile(name: str, signature: Signature, cflags: str | None) -> bytes:
 
 def _load(name: str, signature: Signature, cflags: str | None) -> DeviceMap:
     return DeviceMap.of_cubin(_compile(name, signature, cflags))
+
+
+def offers(request: Request) -> Iterator[Offer]:
+    for name, entry in sorted(entries().items()):
+        offer = Offer.of(f"cuda:{name}", entry.implied)
+        if entry.rounding != request.rounding:
+            yield Offer(offer.target, reason=f"it needs --rounding {entry.rounding}")
+        else:
+            yield replace(offer, formats=("f16", "bf16")) if offer.formats == ("f16",) else offer

@@ -7,7 +7,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -33,9 +33,11 @@ from ulpcheck.targets import abi, prototypes
 from ulpcheck.targets.calling import Convention
 from ulpcheck.targets.cuda import HEADERS
 from ulpcheck.targets.model import Request, Target
+from ulpcheck.targets.offering import Offer
 from ulpcheck.targets.prototypes import Prototype
 from ulpcheck.targets.scratch import GUARD_BYTE, overrun
 from ulpcheck.targets.source import undeclared
+from ulpcheck.targets.symbols import of_source_file
 
 _ARCHITECTURE_FLAG = re.compile(r"--?(arch|gpu-architecture|gencode|generate-code)\b")
 _MISFIT = "ulpcheck: no prototype fits"
@@ -212,3 +214,7 @@ def _load_kernel(cubin: bytes, name: str) -> DeviceMap:
             result[:] = padded[:count]
 
     return DeviceMap(fill)
+
+
+def offers(request: Request) -> Iterator[Offer]:
+    return of_source_file(request.target)

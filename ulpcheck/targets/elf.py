@@ -53,6 +53,13 @@ def exported_names(content: bytes) -> list[str]:
     return sorted(s.name for s in _dynamic_symbols(content) if s["st_shndx"] != "SHN_UNDEF")
 
 
+def exported_functions(content: bytes) -> dict[str, int]:
+    """From each name to its address. STT_LOOS is a function that the loader picks a version of."""
+    defined = (s for s in _dynamic_symbols(content) if s["st_shndx"] != "SHN_UNDEF")
+    functions = (s for s in defined if s["st_info"]["type"] in ("STT_FUNC", "STT_LOOS"))
+    return dict(sorted((symbol.name, symbol["st_value"]) for symbol in functions))
+
+
 def constant_strings(content: bytes) -> list[str]:
     """The strings among a file's constants that could be names of files."""
     file = parse(content)

@@ -15,6 +15,7 @@ from ulpcheck.targets.calling import Convention, MachineCode, returns_first
 from ulpcheck.targets.fenv import LIBM
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.naming import implied_by_c_name, refuse_flags, settle
+from ulpcheck.targets.offering import Offer, once_each
 from ulpcheck.targets.predicates import read_as_c
 from ulpcheck.targets.runner import driven_target
 
@@ -112,3 +113,10 @@ def _load(name: str, function: str, convention: Convention) -> BlockMap:
     if address is None:
         raise RunError(f"the C library of {platform.node()} has no {name}")
     return read_as_c(function, MachineCode(address, convention))
+
+
+def offers(request: Request) -> list[Offer]:
+    addresses = {name: _address(name) or 0 for name in names()}
+    return once_each(
+        (Offer.of(f"libm:{name}", implied_by_c_name(name)), at) for name, at in addresses.items()
+    )

@@ -6,6 +6,7 @@ import os
 import platform
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -19,11 +20,12 @@ from ulpcheck.language import Routine
 from ulpcheck.language.cuda_build import describe_gpu
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets.arrays import FRAMEWORKS, ArrayMap, hold_to_one_thread
-from ulpcheck.targets.builtin import routine_target
+from ulpcheck.targets.builtin import routine_offer, routine_target
 from ulpcheck.targets.gpu_arrays import gpu_array_map, gpu_number
 from ulpcheck.targets.importing import Origin
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.naming import Implied, refuse_flags, settle
+from ulpcheck.targets.offering import Offer, once_each
 from ulpcheck.targets.scalars import numba_map, scalar_map, without_math_errors
 from ulpcheck.user_code import Source, is_users, signature_of
 
@@ -56,6 +58,19 @@ _PYTHON_NAMES = {
 _AMBIGUOUS = ("round", "remainder", "max", "min", "norm", "jax:gelu")
 # These name their functions as `_PYTHON_NAMES` reads them.
 _LIBRARIES = ("math", "numpy", "scipy", *_DEVICE_ARRAYS)
+
+# Where a package keeps its elementwise functions. The first to have a function is asked for it.
+_MODULES = {
+    "torch": ("torch", "torch.special", "torch.nn.functional"),
+    "jax": ("jax.numpy", "jax.nn", "jax.scipy.special", "jax.lax"),
+    "scipy": ("scipy.special",),
+    "cupy": ("cupy", "cupyx.scipy.special"),
+}
+# The functions that a keyword chooses between.
+_BY_KEYWORD: dict[str, dict[str | None, tuple[str, ...]]] = {
+    "torch.nn.functional:gelu": {"gelu": (), "gelu_tanh": ("approximate='tanh'",)},
+    "jax.nn:gelu": {"gelu": ("approximate=False",), "gelu_tanh": ()},
+}
 
 
 def resolve(request: Request) -> Target:
@@ -111,6 +126,38 @@ def resolve(request: Request) -> Target:
         seconds_per_input=SCALAR_SECONDS_PER_INPUT if slow else 0.0,
         faster="a function on arrays, or one under numba.njit, is far quicker" if slow else "",
     )
+
+
+def offers(request: Request) -> list[Offer]:
+    hold_to_one_thread()
+    source, found = request.target.removesuffix(":"), []
+    for place in _MODULES.get(source, (source,)):
+        origin = _split(f"{place}:name")[0]
+        members = origin.attribute("__dict__")
+        public = members.get("__all__", members) if origin.text is not None else members
+        for name, call in members.items():
+            if name in public and name[0] != "_" and callable(call) and not isinstance(call, type):
+                # A package's names for one function, as asin and arcsin, are the same code.
+                is_package = origin.text is None and not isinstance(call, Routine)
+                found += [
+                    (offer, 0 if is_package else id(call))
+                    for offer in _offers_of(request, f"{place}:{name}", call)
+                ]
+    return once_each(found)
+
+
+def _offers_of(request: Request, target: str, call: Any) -> list[Offer]:
+    if isinstance(call, Routine):
+        return [replace(routine_offer(target, call), flags={"array": None, "device": None})]
+    implied = _implied(request, target.rpartition(":")[2], call)
+    choices = _BY_KEYWORD.get(target, {implied.function: ()})
+    return [
+        replace(
+            Offer.of(target, replace(implied, function=function), ("f16", "bf16", "f32", "f64")),
+            flags={"kwarg": keywords, "backend": None, "hardware": None},
+        )
+        for function, keywords in choices.items()
+    ]
 
 
 def _split(target: str) -> tuple[Origin, str]:

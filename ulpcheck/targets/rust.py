@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from ulpcheck.errors import UsageError
@@ -12,8 +13,10 @@ from ulpcheck.targets.building import compile_error
 from ulpcheck.targets.calling import Convention
 from ulpcheck.targets.linked import linked_target
 from ulpcheck.targets.model import Request, Target
+from ulpcheck.targets.offering import Offer
 from ulpcheck.targets.predicates import PREDICATES
 from ulpcheck.targets.prototypes import ENTRY
+from ulpcheck.targets.symbols import of_source_file
 from ulpcheck.user_code import Source
 
 # As `cargo build --release` has it. A later flag of the user's wins.
@@ -105,3 +108,7 @@ def _misfit(path: str, symbol: str, purpose: str, prototype: str, message: str) 
         f"({reason}); check the name, --function, --format and --abi. Write a function in a "
         "module as MODULE::NAME."
     )
+
+
+def offers(request: Request) -> Iterator[Offer]:
+    return of_source_file(request.target)

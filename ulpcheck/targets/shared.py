@@ -14,11 +14,14 @@ from ulpcheck.targets import elf, prototypes
 from ulpcheck.targets.abi import settle_call, split_symbol
 from ulpcheck.targets.building import Build
 from ulpcheck.targets.calling import Convention, MachineCode
+from ulpcheck.targets.debug_info import declaration_of
 from ulpcheck.targets.linking import library_identity, library_versions, open_content, open_library
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.naming import refuse_flags
+from ulpcheck.targets.offering import Offer, once_each
 from ulpcheck.targets.predicates import read_as_c
 from ulpcheck.targets.runner import driven_target, needs_runner
+from ulpcheck.targets.symbols import of_symbols
 
 MAX_CARRIED_BYTES = 8 << 20  # A library up to this size travels inside its target.
 
@@ -147,3 +150,10 @@ def _load(
     address = symbol_address(_open(path, digest, content), symbol)
     assert address is not None  # These are the bytes in which `resolve` found it.
     return read_as_c(function, MachineCode(address, convention))
+
+
+def offers(request: Request) -> list[Offer]:
+    content = _locate(request.target.removesuffix(":")).read_bytes()
+    addresses = elf.exported_functions(content)
+    found = of_symbols(request.target, addresses, lambda name: bool(declaration_of(content, name)))
+    return once_each(zip(found, addresses.values(), strict=True))

@@ -1,16 +1,19 @@
 """`FILE.a:SYMBOL`: a function in a static library."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from ulpcheck.errors import UsageError
 from ulpcheck.targets import abi, elf, prototypes
-from ulpcheck.targets.building import SHARED, Build
+from ulpcheck.targets.building import SHARED, Build, as_operand
 from ulpcheck.targets.linked import linked_target
 from ulpcheck.targets.linking import borrowing_notes
 from ulpcheck.targets.model import Request, Target
+from ulpcheck.targets.offering import Offer
 from ulpcheck.targets.runner import driven_target, needs_runner
 from ulpcheck.targets.shared import missing_symbol
+from ulpcheck.targets.symbols import of_symbols
 
 _MAGIC = (b"!<arch>\n", b"!<thin>\n")
 _HEADER_BYTES = 68  # The magic, and the header of the first member.
@@ -47,3 +50,8 @@ def _index(archive: bytes) -> set[str] | None:
     count = int.from_bytes(archive[_HEADER_BYTES:][:4], "big")
     names = archive[_HEADER_BYTES + 4 * (count + 1) :].split(b"\0", count)[:count]
     return {name.decode(errors="replace") for name in names}
+
+
+def offers(request: Request) -> Iterator[Offer]:
+    archive = Path(as_operand(request.target.removesuffix(":"))).read_bytes()
+    return of_symbols(request.target, sorted(_index(archive) or ()), is_typed=lambda name: False)

@@ -1,0 +1,261 @@
+"""A survey: every routine that some sources offer, each measured as a cell of one table."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import structs
+
+from ulpcheck.errors import RunError, UlpcheckError, UsageError
+from ulpcheck.formats import FloatFormat, Signature, find_format
+from ulpcheck.functions import find_function, lookup_function, resolve_signature
+from ulpcheck.inputs import parse_ranges
+from ulpcheck.inputs.modes import MAX_INPUTS
+from ulpcheck.options import Flags, Group, Limits, names_in, take
+from ulpcheck.options.schema import MOST_SWEPT_UNASKED
+from ulpcheck.result import Case, Result, load_result
+from ulpcheck.run.engine import Engine, Harness
+from ulpcheck.run.progress import Progress
+from ulpcheck.run.search.seeds import LEAST_BUDGET
+from ulpcheck.targets.offering import Offer
+
+Status = Literal["measured", "absent", "failed"]
+
+# What NumPy, PyTorch and JAX say when they have no kernel for a type.
+_NO_KERNEL = re.compile(
+    r"NotImplementedError|not implemented for|not supported for the input types|No loop matching"
+    r"|does not accept dtype|[Uu]nsupported dtype|does not support .*dtype|not supported for"
+)
+_SHOWN_NAMES = 12
+_REPLAYED = 3
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One routine of one source, in one format."""
+
+    source: str  # Its label.
+    function: str
+    format: str  # The main one of its signature.
+    flags: Flags | None = None  # None where the source has no such routine.
+    name: str = ""  # Of its folder, and of its check in a gate file.
+    status: Status = "absent"
+    reason: str = ""  # Why it is absent, or failed.
+    result: Result | None = None
+    replayed: list[Case] = field(default_factory=list)  # Its worst inputs, each run alone.
+    is_kept: bool = False  # From an earlier survey.
+
+
+def labelled(sources: Sequence[str]) -> dict[str, str]:
+    """From each label to its source."""
+    pairs = [
+        ("", text) if Path(text).exists() or not re.match("[^=/]+=.", text) else text.split("=", 1)
+        for text in sources
+    ]
+    short = Counter(Path(source).name for label, source in pairs if not label)
+    found: dict[str, str] = {}
+    for label, source in pairs:
+        name = label or (Path(source).name if short[Path(source).name] == 1 else source)
+        if name.removesuffix(":") in found:
+            raise UsageError(f"two sources are labelled {name}; write LABEL={source} for one")
+        found[name.removesuffix(":")] = source.removesuffix(":")
+    return found
+
+
+def offers_of(engine: Engine, source: str, options: Mapping[str, Any]) -> list[Offer]:
+    """Every name of a source. One that has no routine among them is refused."""
+    routine = {name: options.get(name) for name in ("rounding", *names_in(Group.ROUTINE))}
+    offers = engine.offers(take(Flags, routine, target=f"{source}:"))
+    if not any(offer.function for offer in offers):
+        names = [offer.target.removeprefix(f"{source}:") for offer in offers]
+        seen = ", ".join(names[:_SHOWN_NAMES]) or "no function at all"
+        seen += f" and {len(names) - _SHOWN_NAMES:,} more" * (len(names) > _SHOWN_NAMES)
+        raise UsageError(
+            f"nothing in {source} is recognised; it has {seen}. Name routines as <math.h> or "
+            f"`ulpcheck list functions` does, or measure one with: ulpcheck run {source}:NAME "
+            "--function FUNCTION --format FORMAT"
+        )
+    return offers
+
+
+def plan_cells(
+    engine: Engine,
+    sources: Mapping[str, str],
+    functions: Sequence[str],
+    formats: Sequence[str],
+    options: Mapping[str, Any],
+) -> list[Cell]:
+    """The whole table, by format, function and source. Cells with flags are to be measured."""
+    functions = [find_function(name).name for name in functions]
+    formats = list(dict.fromkeys(find_format(name).name for name in formats))
+    _check_options(options)
+    offered: dict[tuple[str, str, str], list[Cell]] = {}
+    for label, source in sources.items():
+        for offer in offers_of(engine, source, options):
+            for cell in _cells_of(label, offer, functions, formats, options):
+                offered.setdefault((cell.format, cell.function, label), []).append(cell)
+    if not offered:
+        raise UsageError(
+            "no source has any of those functions in those formats; "
+            "`ulpcheck list SOURCE` shows what each has"
+        )
+    formats = formats or sorted(
+        {fmt for fmt, _, _ in offered}, key=lambda f: (find_format(f).width, f)
+    )
+    rows = {key[:2] for key in offered} | {(fmt, name) for fmt in formats for name in functions}
+    cells = [
+        cell
+        for fmt, name in sorted(rows, key=lambda row: (formats.index(row[0]), row[1]))
+        for label in sources
+        for cell in offered.get((fmt, name, label), [Cell(label, name, fmt)])
+    ]
+    return _named(cells, {key for key, variants in offered.items() if len(variants) > 1})
+
+
+def _check_options(options: Mapping[str, Any]) -> None:
+    """Refuse now what every cell would refuse."""
+    for name, least in (("samples", 1), ("search", LEAST_BUDGET)):
+        if options.get(name) is not None and not least <= options[name] <= MAX_INPUTS:
+            raise UsageError(f"--{name} {options[name]} is out of range; give {least} to 2^40")
+    if options.get("samples") and options.get("search"):
+        raise UsageError("--samples and --search each choose the inputs; give only one of them")
+    if len(options.get("range") or ()) > 1:
+        raise UsageError("a survey takes one --range, for every float argument; give it once")
+
+
+def _cells_of(
+    label: str,
+    offer: Offer,
+    functions: Sequence[str],
+    formats: Sequence[str],
+    options: Mapping[str, Any],
+) -> Iterator[Cell]:
+    function = lookup_function(offer.function or "")
+    if function is None or (functions and function.name not in functions):
+        return
+    for text in formats if offer.is_generic and formats else offer.formats:
+        try:
+            signature = resolve_signature(function, text)
+        except UsageError:
+            continue
+        floats = [fmt for fmt in signature.args + signature.results if isinstance(fmt, FloatFormat)]
+        main = (floats or signature.args)[0].name
+        if formats and main not in formats:
+            continue
+        named = {"target": offer.target, "function": function.name, "format": text}
+        flags = take(Flags, {**options, **offer.flags, **named})
+        yield Cell(
+            label, function.name, main, _choosing(flags, signature, function.default_samples)
+        )
+
+
+def _choosing(flags: Flags, signature: Signature, usual_samples: int) -> Flags:
+    """The flags of one cell: a sweep where the inputs are few enough, else a search or a sample."""
+    ranges = tuple(
+        text if isinstance(fmt, FloatFormat) else "all"
+        for text in flags.range
+        for fmt in signature.args
+    )
+    flags = structs.replace(flags, range=ranges)
+    most = max(MOST_SWEPT_UNASKED * flags.exhaustive, flags.samples or usual_samples)
+    with suppress(UsageError):  # This format cannot have that range, as its cell will say.
+        if math.prod(keys.size for keys in parse_ranges(ranges, signature.args)) <= most:
+            return structs.replace(flags, exhaustive=True, samples=None, search=None)
+    return structs.replace(flags, exhaustive=False)
+
+
+def _named(cells: list[Cell], with_variants: set[tuple[str, str, str]]) -> list[Cell]:
+    taken: Counter[str] = Counter()
+    named = []
+    for cell in cells:
+        if cell.flags is None:
+            named.append(cell)
+            continue
+        has_variants = (cell.format, cell.function, cell.source) in with_variants
+        words = (
+            cell.source[:30],
+            symbol_of(cell)[:50] if has_variants else cell.function,
+            cell.format,
+        )
+        name = re.sub(r"[^\w.+]+", "-", "-".join(words), flags=re.ASCII).strip("-.")
+        taken[name.lower()] += 1
+        copies = taken[name.lower()]
+        named.append(replace(cell, name=name if copies == 1 else f"{name}-{copies}"))
+    return named
+
+
+def completed(cells: Sequence[Cell], done: Iterable[Cell]) -> list[Cell]:
+    """The table, with these cells in the places that were planned for them."""
+    by_name = {cell.name: cell for cell in done}
+    if all(cell.status == "absent" for cell in by_name.values()):
+        first = next(cell for cell in map(by_name.get, (each.name for each in cells)) if cell)
+        raise UsageError(
+            f"no routine could be measured. Of the first, {first.name}: {first.reason}"
+        )
+    return [by_name.get(cell.name, cell) for cell in cells]
+
+
+def symbol_of(cell: Cell) -> str:
+    return re.split(r"(?<!:):(?!:)", cell.flags.target)[-1] if cell.flags else ""
+
+
+def measure_cells(
+    engine: Engine, cells: Sequence[Cell], folder: Path | None = None, replay: bool = False
+) -> Generator[Cell, None, None]:
+    """Each cell that has a routine, as it is done. With --resume, `folder` has earlier ones."""
+    work = partial(_measure, folder=folder, replay=replay)
+    for cell, done in engine.each(work, [cell for cell in cells if cell.flags]):
+        yield _unmeasured(cell, done) if isinstance(done, UlpcheckError) else done
+
+
+def _measure(engine: Engine, cell: Cell, folder: Path | None, replay: bool) -> Cell:
+    assert cell.flags
+    home = folder and folder / cell.name
+    execution = structs.replace(engine.execution, folder=home, progress=Progress())
+    with engine.harness(cell.flags, execution) as harness:
+        earlier = _finished(home, harness) if home and execution.resume else None
+        result = earlier or _run(harness)
+        if (failure := result.failure) is None:
+            worst = [case.args for case in result.worst[:_REPLAYED] if case.ulp]
+            replayed = harness.replay(worst) if replay and worst else []
+            return replace(
+                cell, status="measured", result=result, replayed=replayed, is_kept=bool(earlier)
+            )
+    if failure.kind == "interrupt":
+        raise KeyboardInterrupt
+    if result.count:
+        return replace(cell, status="failed", reason=failure.message, result=result)
+    return _unmeasured(replace(cell, result=result), RunError(failure.message))
+
+
+def _unmeasured(cell: Cell, error: UlpcheckError) -> Cell:
+    """A routine that is refused has other types, or needs another machine. That is no failure."""
+    if isinstance(error, UsageError):
+        return replace(cell, reason=str(error), result=None)
+    if _NO_KERNEL.search(str(error)):
+        return replace(cell, reason=f"it has no {cell.format} form", result=None)
+    return replace(cell, status="failed", reason=str(error))
+
+
+def _run(harness: Harness) -> Result:
+    if harness.execution.resume:
+        with suppress(UsageError):  # The checkpoint is of another build, or of other options.
+            return harness.run(Limits())
+    return replace(harness, execution=structs.replace(harness.execution, resume=False)).run(
+        Limits()
+    )
+
+
+def _finished(folder: Path, harness: Harness) -> Result | None:
+    """The result in a cell's folder, if it is whole, and of this very routine and these options."""
+    with suppress(UlpcheckError):
+        result = load_result(folder)
+        is_same = (result.flags, result.identity) == (harness.flags, harness.target.identity)
+        return result if is_same and result.complete else None
+    return None
