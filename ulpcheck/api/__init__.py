@@ -7,6 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from numpy.typing import ArrayLike
+
+from ulpcheck.api.arrays import as_capture, is_array
 from ulpcheck.api.measurement import Measurement
 from ulpcheck.api.objects import (
     definition_file,
@@ -37,6 +40,7 @@ from ulpcheck.workers.supervisor import Deadlocked
 __all__ = ["Measurement", "assert_ulp", "check"]
 
 _Path: TypeAlias = str | os.PathLike[str]
+_Target: TypeAlias = _Path | Callable[..., Any] | ArrayLike
 _KEYWORDS = [name for name, option in OPTIONS.items() if option.in_api]
 
 
@@ -45,9 +49,10 @@ class _Warnings(Progress):
         warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
-def check(target: _Path | Callable[..., Any], /, **options: Any) -> Measurement:
+def check(target: _Target, /, **options: Any) -> Measurement:
     """Measure the error of a callable, or of a target such as "libm:expf" or "fast.c:my_expf".
 
+    The target may also be an array of results, with the array that they are for as `inputs`.
     The keywords are the flags of `ulpcheck run`. The usual ones:
 
     function   what it computes: a name such as "exp", or your own definition in mpmath
@@ -63,8 +68,12 @@ def check(target: _Path | Callable[..., Any], /, **options: Any) -> Measurement:
     for name in given.keys() - _KEYWORDS:
         advice = "The keywords are the flags of `ulpcheck run`."
         raise unknown_name("keyword", name, _KEYWORDS, advice)
-    if not (callable(target) or isinstance(target, str | os.PathLike)):
-        raise UsageError(f'{target!r} is no target; give a callable, or text such as "libm:expf"')
+    has_results = is_array(target)
+    if not (callable(target) or isinstance(target, str | os.PathLike) or has_results):
+        raise UsageError(
+            f'{target!r} is no target; give a callable, text such as "libm:expf", '
+            "or an array of results"
+        )
     routine = target if callable(target) else None
     definition = given.get("function") if callable(given.get("function")) else None
     listed = not isinstance(given.get("inputs"), str | os.PathLike | None)
@@ -77,7 +86,9 @@ def check(target: _Path | Callable[..., Any], /, **options: Any) -> Measurement:
         given["format"] = format_name(given.get("format"))
         if definition is not None:
             given["function"] = definition_file(definition)
-        if listed:
+        if has_results:
+            given |= as_capture(target, given, Path(scratch))
+        elif listed:
             given["inputs"] = inputs_file(given["inputs"], Path(scratch))
         values = read_options(given)
         flags, limits = flags_and_limits(values)
@@ -88,6 +99,8 @@ def check(target: _Path | Callable[..., Any], /, **options: Any) -> Measurement:
         raise KeyboardInterrupt
     if result.failure:
         raise RunError(result.failure.message)
+    if has_results:
+        result.target = "results"
     if definition is not None:
         result.function = label(definition)
     if routine is not None or definition is not None or listed:
@@ -111,7 +124,7 @@ def _measure(flags: Flags, limits: Limits, execution: Execution, routine: Any) -
         return run(in_caller=True)
 
 
-def assert_ulp(target: _Path | Callable[..., Any], /, **options: Any) -> Measurement:
+def assert_ulp(target: _Target, /, **options: Any) -> Measurement:
     """As `check`, but a missed limit raises an `AssertionError` that lists the worst inputs.
 
     It needs a limit: `max_ulp`, `max_steps`, `correctly_rounded`, `abs_tol` or `profile`.

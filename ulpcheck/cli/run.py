@@ -39,8 +39,9 @@ def command(out: str | None, no_report: bool, as_json: bool, **given: Any) -> No
     TARGET is one of:
       sinf, ocml:y1f         a built-in routine (see `ulpcheck list`)
       libm:expf, cuda:sinf   this machine's C library, or CUDA's
-      fast.c:my_expf         C, C++ or CUDA source
-      libm.so.6:expf         a shared library
+      fast.c:my_expf         C, C++, CUDA or Rust source
+      libm.so.6:expf         a shared or static library
+      'exec:node exp.js'     any program, from stdin to stdout
       numpy:sin, my.py:f     a Python callable
       results.npy            results captured on another device
 

@@ -3,8 +3,9 @@
 import io
 import shutil
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.lib import format as npy
@@ -17,6 +18,21 @@ from ulpcheck.inputs.text import MAX_TEXT_BYTES, MAX_TEXT_LINES
 from ulpcheck.outputs import reserve_named, writing_named
 
 _HEX_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some consecutive rows."""
+
+    whole: Rows
+    span: range
+
+    @property
+    def count(self) -> int:
+        return len(self.span)
+
+    def block(self, start: int, stop: int) -> tuple[Bits, ...]:
+        return self.whole.block(self.span.start + start, self.span.start + stop)
 
 
 def write_inputs(
@@ -58,6 +74,12 @@ def write_inputs(
         )
     with writing_named(path, "-o", holds_the_same) as file:
         file.writelines(chunks())
+
+
+def stream_inputs(inputs: Rows, formats: Sequence[Format], stream: BinaryIO) -> None:
+    """Write to a pipe, in the layout of a `.bin` file."""
+    stream.writelines(_packed_rows(block, formats) for block in blocks(inputs))
+    stream.flush()
 
 
 def _packed_rows(columns: Sequence[Bits], formats: Sequence[Format]) -> bytes:

@@ -116,7 +116,9 @@ class Engine:
                 recipe = Recipe(copy, str(Path.cwd()), may_deadlock=copy.lost_threads)
             pool = TargetPool(recipe, self._cores_now, execution, self._cluster, in_caller)
             stack.enter_context(pool)
-            target = pool.call(load_target, Request.of(flags, routine))
+            target = pool.call(
+                load_target, Request.of(flags, routine, execution.timeout or DEFAULT_TIMEOUT)
+            )
             yield Harness(target, flags, execution, pool)
 
     def offers(self, flags: Flags) -> list[Offer]:

@@ -1,9 +1,11 @@
 """A worker's fault as the failure of a run, with the sentence that says so."""
 
+import numpy as np
+
 from ulpcheck.errors import EXIT_INTERRUPTED, RunError
-from ulpcheck.formats import Signature, show_bits, show_decimal
+from ulpcheck.formats import Bits, Signature, show_bits, show_decimal
 from ulpcheck.result import Failure
-from ulpcheck.run.watched import columns_of
+from ulpcheck.targets.filters import FilterFailed
 from ulpcheck.workers.tasks import Fault
 
 
@@ -29,6 +31,25 @@ def stopped_by(fault: Fault, signature: Signature | None = None) -> Stopped:
     shown = ", ".join(f"{show_decimal(*each)} ({show_bits(*each)})" for each in found)
     args = [show_bits(*each) for each in found]
     return Stopped(Failure(kind=fault.kind, message=_message(fault, shown), args=args), fault.start)
+
+
+def stopped_by_program(failed: FilterFailed, signature: Signature) -> Stopped:
+    kind, what, stderr = failed.fault
+    size = len(failed.inputs[0])
+    culprit = b"".join(column.tobytes() for column in failed.inputs) if size == 1 else b""
+    stopped = stopped_by(Fault(kind, what, "calling", failed.start, size, culprit), signature)
+    stopped.failure.message += stderr
+    return Stopped(stopped.failure, stopped.start)
+
+
+def columns_of(content: bytes, signature: Signature) -> list[Bits]:
+    """The arguments that a watch holds."""
+    count = len(content) // sum(fmt.dtype.itemsize for fmt in signature.args)
+    columns, offset = [], 0
+    for fmt in signature.args:
+        columns.append(np.frombuffer(content, fmt.dtype, count, offset))
+        offset += columns[-1].nbytes
+    return columns
 
 
 def _message(fault: Fault, culprit: str) -> str:

@@ -21,6 +21,7 @@ DEFINITION, INPUTS, RELEASE = "function's definition", "inputs", "release of ulp
 
 PROBE_INPUTS = 1 << 20
 _PROBE_RUNS = 256  # Of consecutive inputs, spread evenly over a run that is larger than that.
+_PROGRAM_RUNS = 16  # The same, where each run starts a process.
 _PROBE_SECONDS = 2.0  # For a kind of routine that is known to be slow.
 
 
@@ -53,11 +54,14 @@ def probe(job: Job) -> str:
 
     Run it in a worker that has not called the routine yet: a first call may load what it needs.
     """
+    if job.target.captured not in (None, job.inputs.count):
+        return ""  # It answers for one shard alone, and its identity is a hash of all its results.
     count, each = job.inputs.count, job.target.seconds_per_input
     most = min(int(_PROBE_SECONDS / each), PROBE_INPUTS) if each else PROBE_INPUTS
     starts, size = range(0, count, USUAL_BLOCK), USUAL_BLOCK
     if count > most:
-        starts, size = range(0, count, count // _PROBE_RUNS or 1), most // _PROBE_RUNS or 1
+        runs = _PROGRAM_RUNS if job.target.is_program else _PROBE_RUNS
+        starts, size = range(0, count, count // runs or 1), most // runs or 1
     rerun = _Rerun(job)
     with recording() as loaded:
         digest = rerun.digest(range(start, min(start + size, count)) for start in starts)

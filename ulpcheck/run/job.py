@@ -17,6 +17,25 @@ _MIN_BLOCK = 64
 _LEAST_BLOCKS = 16  # So that a small run, which may be a slow one, still spreads over workers.
 
 
+def _block(inputs: Inputs, is_quick: bool) -> int:
+    if is_quick and inputs.mode == "exhaustive" and inputs.count >= _LONG_SWEEP:
+        return MAX_BLOCK
+    share = max(inputs.count // _LEAST_BLOCKS, _MIN_BLOCK)
+    return min(1 << (share.bit_length() - 1), USUAL_BLOCK)
+
+
+def shard_blocks(blocks: int, shard: tuple[int, int] | None) -> range:
+    index, shards = shard or (1, 1)
+    return range(blocks * (index - 1) // shards, blocks * index // shards)
+
+
+def shard_span(inputs: Inputs, shard: tuple[int, int] | None) -> range:
+    """The indices of a shard's inputs, in a run that judges captured results."""
+    size = _block(inputs, is_quick=True)
+    blocks = shard_blocks(-(-inputs.count // size), shard)
+    return range(inputs.count)[blocks.start * size : blocks.stop * size]
+
+
 @dataclass(frozen=True)
 class Job:
     target: Target
@@ -33,12 +52,8 @@ class Job:
     @property
     def block(self) -> int:
         """Blocks are fixed by the job alone, so no split of a run changes them."""
-        inputs, target = self.inputs, self.target
-        is_long = inputs.mode == "exhaustive" and inputs.count >= _LONG_SWEEP
-        if is_long and not (target.on_gpu or target.seconds_per_input or self.checks):
-            return MAX_BLOCK
-        share = max(inputs.count // _LEAST_BLOCKS, _MIN_BLOCK)
-        return min(1 << (share.bit_length() - 1), USUAL_BLOCK)
+        target = self.target
+        return _block(self.inputs, not (target.on_gpu or target.seconds_per_input or self.checks))
 
     @property
     def blocks(self) -> int:

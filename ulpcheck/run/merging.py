@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import msgspec
+from msgspec.structs import replace
 
 from ulpcheck.errors import UsageError
 from ulpcheck.inputs import KeyRange
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.result import Failure, Machine, Result, Slice, Timing, patterns
+from ulpcheck.run.captures import CAPTURED_SHARD
 from ulpcheck.run.close_ups import centre_of
-from ulpcheck.run.identity import DEFINITION, differing_origins
+from ulpcheck.run.identity import DEFINITION, ROUTINE, differing_origins
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.record import Subject, make_result
 from ulpcheck.run.swept_blocks import (
@@ -88,8 +90,12 @@ def merge(named: Sequence[tuple[str, Result]], progress: Progress) -> Result:
 def _refuse_misfits(shards: Sequence[_Shard]) -> None:
     for first, shard in combinations(shards, 2):  # Every pair, as a failed shard has no probe.
         ours, theirs = ((each.result.flags, each.result.limits) for each in (first, shard))
+        origin = shard.slice.origin
+        if first.result.backend == shard.result.backend == CAPTURED_SHARD:
+            theirs = replace(theirs[0], target=ours[0].target), theirs[1]
+            origin = {**origin, ROUTINE: first.slice.origin[ROUTINE]}
         changes = differing_flags(ours, theirs)
-        if changes := changes or differing_origins(first.slice.origin, shard.slice.origin):
+        if changes := changes or differing_origins(first.slice.origin, origin):
             raise UsageError(
                 f"{first.name} and {shard.name} are not shards of one run: they differ in "
                 f"{' and '.join(changes)}; run every shard with the same routine and flags"

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ulpcheck.errors import UsageError
 from ulpcheck.functions import Context, Function
 from ulpcheck.inputs import EDITION, Inputs, choose
 from ulpcheck.inputs.exhaustive import Exhaustive
@@ -16,6 +15,7 @@ from ulpcheck.judge.verdict import Rules, Thresholds
 from ulpcheck.options import Flags, Limits
 from ulpcheck.options.readers import exact_limit
 from ulpcheck.options.schema import MOST_SWEPT_UNASKED
+from ulpcheck.run.captures import fit_capture
 from ulpcheck.run.job import Job
 from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.progress import Progress
@@ -49,7 +49,7 @@ def inputs_of(flags: Flags, target: Target, function: Function) -> Inputs:
         from ulpcheck.run.search import plan_search
 
         return plan_search(flags, target, function)
-    inputs = choose(
+    return choose(
         function,
         target.signature,
         exhaustive=flags.exhaustive,
@@ -60,12 +60,6 @@ def inputs_of(flags: Flags, target: Target, function: Function) -> Inputs:
         spacing=flags.spacing,
         edition=flags.edition or EDITION,
     )
-    if target.captured not in (None, inputs.count):
-        raise UsageError(
-            f"{flags.target} holds {target.captured:,} results, but these flags name "
-            f"{inputs.count:,} inputs; give the --inputs, or the flags, that it was captured with"
-        )
-    return inputs
 
 
 def fit_screens(
@@ -91,12 +85,13 @@ def plan(
     progress: Progress,
     admit: Callable[[Job], None] = lambda job: None,
     most_unasked: int = MOST_SWEPT_UNASKED,
+    shard: tuple[int, int] | None = None,
 ) -> Job:
     """Everything that can be refused is refused here, before any input is run; `admit` may too."""
     rules = rules_of(flags, limits)
     function = function_named(target.function)
     inputs = inputs_of(flags, target, function)
-    job = Job(target, inputs, rules, None, flags.check)
+    job = fit_capture(Job(target, inputs, rules, None, flags.check), shard)
     if (limits.is_gate or flags.check) and not flags.chooses_inputs:
         job = _on_every_input(job, function, most_unasked, pool, progress) or job
     admit(job)

@@ -8,10 +8,9 @@ from typing import Any, TypeVar
 
 from ulpcheck.run import shipping
 from ulpcheck.run.execution import Execution
-from ulpcheck.run.failures import stopped_by
+from ulpcheck.run.failures import columns_of, stopped_by
 from ulpcheck.run.job import MAX_BLOCK, Job
 from ulpcheck.run.sweeper import sweeper_for
-from ulpcheck.run.watched import columns_of
 from ulpcheck.workers.cluster import Cluster
 from ulpcheck.workers.pool import Order, Pool, Queue
 from ulpcheck.workers.process import Recipe

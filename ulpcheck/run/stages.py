@@ -74,7 +74,9 @@ class Run:
             with self._stage():
                 most = dump.MAX_ROWS if self._execution.dump else MOST_SWEPT_UNASKED
                 asked = self._target, self._flags, self._limits
-                self._job = plan(*asked, self._pool, self._progress, self._admit, most)
+                self._job = plan(
+                    *asked, self._pool, self._progress, self._admit, most, self._execution.shard
+                )
                 self._measure(self._job)
             assert self._job is not None  # A failure before there was one has been raised.
             result = self._conclude(self._job)
@@ -122,7 +124,9 @@ class Run:
 
     def _start_probe(self, job: Job) -> Future[str]:
         """Only a run that leaves a part behind needs one, so a short run does not pay for it."""
-        self._probe = self._probe or self._pool.submit_apart(probe, job)
+        # A program starts afresh anyway, and must not run in more copies than there are workers.
+        submit = self._pool.submit if job.target.is_program else self._pool.submit_apart
+        self._probe = self._probe or submit(probe, job)
         return self._probe
 
     def _origin(self) -> dict[str, str]:

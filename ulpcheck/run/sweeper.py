@@ -3,7 +3,7 @@
 import math
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ulpcheck.formats import Bits
@@ -15,6 +15,7 @@ from ulpcheck.language import default_backend
 from ulpcheck.run.job import MAX_BLOCK, Job
 from ulpcheck.run.watched import Watched
 from ulpcheck.targets import function_named
+from ulpcheck.targets.filters import BATCH
 
 _AUDITS = 256  # Random inputs of a run at which the screen is held against mpmath.
 _LONGEST_TASK_SECONDS = 3.0
@@ -30,7 +31,8 @@ class Sweeper:
         self.routine = Watched(job.target, job.rules.rounding)
         self.judge = Judge(self.function, job.signature, job.rules, job.screens, self.backend)
         self.recorder = Recorder(self.judge, job.inputs.ranges, self.backend)
-        self._outputs = [aligned_empty(MAX_BLOCK, fmt.dtype) for fmt in job.signature.results]
+        most = BATCH if job.target.is_program else MAX_BLOCK
+        self._outputs = [aligned_empty(most, fmt.dtype) for fmt in job.signature.results]
         self.deadline = math.inf  # On the monotonic clock. After it, `sweep` starts no more blocks.
         self._checks = None
         if job.checks:
@@ -52,19 +54,28 @@ class Sweeper:
         lanes = range(len(self.job.span(range(block, block + 1))))
         return random.Random(block).choices(lanes, k=max(_AUDITS // blocks, 1))
 
+    def _answers(self, blocks: range) -> Iterator[tuple[int, Sequence[Bits], Sequence[Bits]]]:
+        """Each block with its arguments and results. A program gets many blocks in one call."""
+        job, size = self.job, self.job.block
+        step = BATCH // size if job.target.is_program else 1
+        for first in range(0, len(blocks), step):
+            together = blocks[first : first + step]
+            span = job.span(together)
+            args = job.inputs.block(span.start, span.stop)
+            got = [output[: len(span)] for output in self._outputs]
+            self.routine(span.start, args, got, listed=True)
+            for number, block in enumerate(together):
+                part = slice(number * size, (number + 1) * size)
+                yield block, [a[part] for a in args], [g[part] for g in got]
+
     def sweep(self, blocks: range) -> Tally:
         """The tally of these blocks, or of the first few if the deadline passes."""
         job, recorder = self.job, self.recorder
-        size, count = job.block, job.inputs.count
         in_order = job.inputs.mode == "exhaustive" and len(job.signature.args) == 1
         stride = max(job.blocks // _AUDITS, 1)
         recorder.reset()
-        for block in blocks:
-            start = block * size
-            args = job.inputs.block(start, min(start + size, count))
-            length = len(args[0])
-            got = [output[:length] for output in self._outputs]
-            self.routine(start, args, got, listed=True)
+        for block, args, got in self._answers(blocks):
+            start, length = block * job.block, len(args[0])
             recorder.add(args, got, in_order and int(args[0][-1]) - int(args[0][0]) == length - 1)
             if block % stride == 0:
                 for lane in self.audit_lanes(block):

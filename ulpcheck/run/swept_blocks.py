@@ -13,7 +13,7 @@ from ulpcheck.errors import UsageError
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.options import Flags, Limits
 from ulpcheck.result import Check, Slice
-from ulpcheck.run.job import Job
+from ulpcheck.run.job import Job, shard_blocks
 from ulpcheck.storage import fingerprint
 
 FORMAT = 1  # Raise it when a tally's layout, or the cutting of blocks, changes.
@@ -48,8 +48,7 @@ def without(blocks: range, taken: Iterable[range]) -> list[range]:
 
 
 def blocks_of(job: Job, shard: tuple[int, int] | None) -> range:
-    index, shards = shard or (1, 1)
-    return range(job.blocks * (index - 1) // shards, job.blocks * index // shards)
+    return shard_blocks(job.blocks, shard)
 
 
 def differing_flags(ours: tuple[Flags, Limits], theirs: tuple[Flags, Limits]) -> list[str]:

@@ -1,14 +1,15 @@
 """Calling a routine so that its supervisor knows which inputs it has."""
 
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from ulpcheck.errors import UlpcheckError
-from ulpcheck.formats import Bits, Rounding, Signature
+from ulpcheck.formats import Bits, Rounding
+from ulpcheck.run.failures import stopped_by_program
 from ulpcheck.targets import Isolated, Request, Target, offers, resolve
+from ulpcheck.targets.filters import FilterFailed
 from ulpcheck.targets.offering import Offer
 from ulpcheck.workers.watch import WATCH, CallRaised
 
@@ -31,7 +32,7 @@ class Watched(Isolated):
     def __init__(self, target: Target, rounding: Rounding = "nearest") -> None:
         with WATCH.loading():
             super().__init__(target, rounding)
-        each = target.seconds_per_input
+        self._target, each = target, target.seconds_per_input
         self._most = max(int(_CALL_SECONDS / each), 1) if each else 1 << 62
 
     def __call__(
@@ -43,9 +44,18 @@ class Watched(Isolated):
                 part = slice(first, first + self._most)
                 self(start + first, [a[part] for a in args], [r[part] for r in results], listed)
             return
-        WATCH.enter(start, args, listed)
-        try:
+        with self.calling(start, args, listed):
             super().__call__(start, args, results)
+
+    @contextmanager
+    def calling(self, start: int, args: Sequence[Bits], listed: bool = False) -> Iterator[None]:
+        """Around any call. A program is not marked, as it is timed and traced where it is run."""
+        if not self._target.is_program:
+            WATCH.enter(start, args, listed)
+        try:
+            yield
+        except FilterFailed as failed:
+            raise stopped_by_program(failed, self._target.signature) from None
         except UlpcheckError:
             raise
         except BaseException as error:  # Also sys.exit().
@@ -60,13 +70,3 @@ def raised_by_routine(error: BaseException) -> CallRaised:
     theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(ours)]
     place = f", {Path(theirs[-1].filename).name} line {theirs[-1].lineno}" if theirs else ""
     return CallRaised(f"raised {type(error).__name__} ({str(error)[:500]}{place})")
-
-
-def columns_of(content: bytes, signature: Signature) -> list[Bits]:
-    """The arguments that a watch holds."""
-    count = len(content) // sum(fmt.dtype.itemsize for fmt in signature.args)
-    columns, offset = [], 0
-    for fmt in signature.args:
-        columns.append(np.frombuffer(content, fmt.dtype, count, offset))
-        offset += columns[-1].nbytes
-    return columns

@@ -20,7 +20,7 @@ SHARED = ("-shared",) if sys.platform == "darwin" else ("-shared", "-Wl,-Bsymbol
 _CPLUSPLUS_SUFFIXES = (".C", ".cc", ".cpp", ".cxx", ".c++", ".hh", ".hpp")
 # Macros of the instruction sets that a compiler uses wherever its flags allow them.
 _INSTRUCTION_SET_MACRO = re.compile(
-    r"#define __(?:(S?SSE[2-4]\w*?|AVX\w*|FMA4?|XOP|F16C)__|ARM_(?:FEATURE_)?(NEON|SVE2?|FMA)) "
+    r"#define __(?:(S?SSE[2-4]\w*?|AVX\w*|FMA4?|XOP|F16C)__|ARM_(?:FEATURE_)?(NEON|SVE2?)) "
 )
 
 

@@ -72,8 +72,8 @@ class Filter:
                 raise self._located(fault, start + first, inputs, outputs)
             first, seconds = first + len(inputs[0]), time.monotonic() - began
             self._longest = max(self._longest, seconds)
-            fitting = int(len(inputs[0]) * timeout / 4 / seconds)
-            self._batch = min(max(fitting, self._batch // 2, 1), BATCH)
+            fitting = len(inputs[0]) * timeout / 4 / seconds
+            self._batch = int(min(max(fitting, self._batch // 2, 1), BATCH))
 
     def _located(
         self, fault: Fault, start: int, args: Sequence[Bits], results: Sequence[NDArray[Any]]

@@ -1,5 +1,6 @@
 """What every kind of target comes down to: something that maps a block of inputs to outputs."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -19,12 +20,14 @@ class Request(Flags, frozen=True, kw_only=True):
     """A target's text, and those of a run's flags that bear on it."""
 
     callable: Any = None  # The routine itself, from the Python API; `target` is then its label.
-    timeout: float = 30.0  # For a routine in a program of its own, which no supervisor watches.
+    timeout: float = math.inf  # For a program, which no worker's supervisor watches.
 
     @classmethod
-    def of(cls, flags: Flags, routine: Any = None) -> Self:
+    def of(cls, flags: Flags, routine: Any = None, timeout: float = math.inf) -> Self:
         names = ("target", *names_in(Group.MEANING, Group.ROUTINE))
-        return cls(callable=routine, **{name: getattr(flags, name) for name in names})
+        return cls(
+            callable=routine, timeout=timeout, **{name: getattr(flags, name) for name in names}
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,7 +30,7 @@ from ulpcheck.targets.scratch import GUARD_BYTE, Scratch, overrun
 # Our own numbering; that of <fenv.h> differs from one processor to the next.
 INVALID, DIVIDE_BY_ZERO, OVERFLOW, UNDERFLOW = 1, 2, 4, 8
 
-_ROW = 64  # Items of an array routine's row: whole vectors of any format, and aligned.
+ROW = 64  # Items of an array routine's row: whole vectors of any format, and aligned.
 _ITEMS = 1 << 15  # Of each array, for one run of a loop.
 _STORE_FLAGS = (
     "%byte = trunc i32 %flags to i8",
@@ -112,10 +112,10 @@ def compile_with_flags(routine: Routine, signature: Signature, hardware: str) ->
 class OneByOne:
     """Each call gets one input, in every lane of a vector or `length` times in an array."""
 
-    def __init__(self, code: MachineCode, routine: Isolated, length: int = _ROW) -> None:
+    def __init__(self, code: MachineCode, routine: Isolated, length: int = ROW) -> None:
         self._code, self._routine, self._length = code, routine, length
         convention, signature = code.convention, code.convention.signature
-        self._pitch = _ROW if convention.array else convention.lanes
+        self._pitch = ROW if convention.array else convention.lanes
         self._args, self._results = Scratch(signature.args), Scratch(signature.results)
         constants = _flag_constants()
         self._mask = sum(constants.values())

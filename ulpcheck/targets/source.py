@@ -4,6 +4,7 @@ It is compiled afresh for every run, so no edit to it, or to a header, can be mi
 code travels in the target.
 """
 
+import platform
 import re
 import shlex
 from collections.abc import Sequence
@@ -45,6 +46,8 @@ def resolve(request: Request) -> Target:
 
 
 def _check_instruction_sets(build: Build, convention: Convention) -> None:
+    if f"__{platform.machine()}__" not in build.macros:
+        return  # A cross compiler, whose code is refused with the runner that it needs.
     used = build.instruction_sets
     known = [name for name in used if name in abi.processor_features()] if build.cflags else []
     abi.require_instruction_sets(f"--cflags {shlex.join(build.cflags)}", known)

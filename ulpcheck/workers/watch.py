@@ -72,14 +72,6 @@ class Watch:
         self._words[_STATE] = _WORKING
 
     @contextmanager
-    def calling(self, start: int, args: Sequence[Any]) -> Iterator[None]:
-        self.enter(start, args, listed=False)
-        try:
-            yield
-        finally:
-            self.leave()
-
-    @contextmanager
     def loading(self) -> Iterator[None]:
         self._words[_BEATS] += 1
         self._words[_STATE] = State.LOADING

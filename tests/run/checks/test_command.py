@@ -47,7 +47,7 @@ def test_an_unknown_check_is_bad_usage(ulpcheck):
 @pytest.mark.parametrize(
     "name, target, flags, reason",
     [
-        ("flags", "numpy:sin", {"format": "f32"}, "numpy backend"),
+        ("flags", "math:sin", {}, "python backend"),
         ("flags", "sinf", {"backend": "pure"}, "pure backend"),
         ("flags", "libm:isnanf", {}, "no floating-point exceptions"),
         ("flags", "ascend_vec:cmul_f32", {}, "complex"),

@@ -3,6 +3,7 @@
 import platform
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from ulpcheck.run.checks import reference
@@ -138,3 +139,18 @@ def test_the_screen_finds_every_tiny_sine_inexact(check, monkeypatch, ends):
     subnormals = 1 << 20 if ends.startswith("-") else 1 << 18
     assert found.kinds == {"missing_underflow": subnormals}
     assert len(asked) < 100  # The lowest binades are too small to fit.
+
+
+def test_numpys_warnings_are_a_callables_flags(check):
+    def expm1(x):
+        np.sqrt(np.where(np.isnan(x), -1.0, 1.0))
+        with np.errstate(over="ignore"):
+            return np.expm1(x)
+
+    found = check("flags", expm1, "nan 1 1000", function="expm1", format="f64")
+    assert found.kinds == {"spurious_invalid": 1, "missing_overflow": 1}
+    assert check("flags", "numpy:log", "-1 0 1 nan inf", format="f64").faults == 0
+
+
+def test_scipys_errors_are_its_flags(check):
+    assert check("flags", "scipy.special:y0", "-1 0 1", format="f64").faults == 0

@@ -18,7 +18,7 @@ from ulpcheck.run.checks.monotonic import MonotonicCheck
 from ulpcheck.run.checks.range import RangeCheck
 from ulpcheck.run.checks.symmetry import SymmetryCheck
 from ulpcheck.run.job import Job
-from ulpcheck.targets import Isolated
+from ulpcheck.run.watched import Watched
 
 _CHECKS: dict[str, type[BlockCheck]] = {
     "flags": FlagsCheck,
@@ -39,7 +39,7 @@ def refuse_unsuitable(job: Job, function: Function) -> None:
 class Checks:
     """A job's checks, in one worker."""
 
-    def __init__(self, job: Job, function: Function, routine: Isolated) -> None:
+    def __init__(self, job: Job, function: Function, routine: Watched) -> None:
         self._signature = job.signature
         self._checks = {name: _CHECKS[name](job, function, routine) for name in job.checks}
 

@@ -12,17 +12,17 @@ from ulpcheck.run.checks.findings import Faults, shown
 from ulpcheck.run.checks.model import BlockCheck, float_results, flushed
 from ulpcheck.run.checks.replay import replay_check
 from ulpcheck.run.job import Job
-from ulpcheck.targets import Isolated
-from ulpcheck.targets.calling import MachineCode
+from ulpcheck.run.watched import Watched
 from ulpcheck.targets.one_by_one import (
     DIVIDE_BY_ZERO,
     INVALID,
     OVERFLOW,
+    ROW,
     UNDERFLOW,
     OneByOne,
     compile_with_flags,
 )
-from ulpcheck.workers.watch import WATCH
+from ulpcheck.targets.single_calls import SingleCalls, one_by_one
 
 _NAMES = {
     INVALID: "invalid",
@@ -39,25 +39,24 @@ _REASONS = {
 
 
 class FlagsCheck(BlockCheck):
-    def __init__(self, job: Job, function: Function, routine: Isolated) -> None:
+    def __init__(self, job: Job, function: Function, routine: Watched) -> None:
         super().__init__(job, function, routine)
         target = job.target
         if target.routine and target.request:
             own = target.routine()
             code = compile_with_flags(own, target.signature, target.request.hardware)
-            self._calls = OneByOne(code, routine, own.lanes)
+            self._calls: SingleCalls = OneByOne(code, routine, own.lanes)
         else:
-            assert isinstance(routine.map, MachineCode)
-            self._calls = OneByOne(routine.map, routine)
+            self._calls = one_by_one(routine, ROW)
         self._annex = AnnexF(job, function)
 
     @staticmethod
     def obstacle(job: Job, function: Function) -> str | None:
         target = job.target
-        if not target.native:
+        if not (target.native or target.backend == "numpy"):
             return (
                 f"the exceptions of {target.name} cannot be seen on the {target.backend} backend; "
-                "those of libm:, C source, shared libraries and routines on --backend c can"
+                "those of compiled code for a CPU, and of callables on NumPy arrays, can"
             )
         if target.routine and F16 in target.signature.results:
             return (
@@ -73,7 +72,7 @@ class FlagsCheck(BlockCheck):
     def inspect(self, start: int, args: Sequence[Bits], got: Sequence[Bits]) -> Faults:
         demands = self._annex.demands(args, got)
         checked = int(np.count_nonzero(demands >= 0))
-        with WATCH.calling(start, args):
+        with self.routine.calling(start, args):
             raised = self._raised(args, demands)
         missing, spurious = _faults(raised, demands)
         if self.job.rules.ftz:

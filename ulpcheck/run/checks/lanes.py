@@ -24,29 +24,29 @@ from ulpcheck.run.checks.findings import Faults, Mask, shown
 from ulpcheck.run.checks.model import BlockCheck
 from ulpcheck.run.checks.replay import replay_contexts
 from ulpcheck.run.job import Job
-from ulpcheck.targets import Isolated
-from ulpcheck.targets.calling import MachineCode
-from ulpcheck.targets.one_by_one import OneByOne
-from ulpcheck.workers.watch import WATCH, CallRaised
+from ulpcheck.run.watched import Watched
+from ulpcheck.targets.single_calls import convention_of, one_by_one
+from ulpcheck.workers.watch import CallRaised
 
 _VECTOR_BITS = 512
 _STRIDES = {"numpy": (2, -1), "torch": (2,)}  # By backend: those that its arrays can have.
 # Short arrays cost a call from Python each, so a run gets about this many, or some for each block.
-_SHORT_CALLS, _LEAST_SHORT_CALLS = 1 << 16, 32
+_SHORT_CALLS = 1 << 16, 32
+_PROGRAM_CALLS = 256, 2  # The same, where each call starts a process.
 _SHORT_LENGTHS = (1, 3, 7, 15, 31)  # Each is all tail to a loop with longer steps.
 
 
 class LanesCheck(BlockCheck):
-    def __init__(self, job: Job, function: Function, routine: Isolated) -> None:
+    def __init__(self, job: Job, function: Function, routine: Watched) -> None:
         super().__init__(job, function, routine)
         self._formats = job.signature.args
         self._fillers = fillers(self._formats)
         self._strides = _STRIDES.get(job.target.backend, ())
-        code = routine.map if isinstance(routine.map, MachineCode) else None
-        is_array = code is not None and code.convention.array
-        self._alone = OneByOne(code, routine, 1) if code and is_array else None
-        # A routine that is given one vector at a time never sees an array's length.
-        self._vector = code.convention.lanes if code and not is_array else None
+        convention = convention_of(routine)
+        # A routine that is given one vector of a fixed size never sees an array's length.
+        is_fixed = convention is not None and not (convention.array or convention.scalable)
+        self._vector = convention.lanes if convention and is_fixed else None
+        self._alone = one_by_one(routine, 1) if convention and not is_fixed else None
         narrowest = min(fmt.width for fmt in self._formats)
         self._positions = max(self._vector or max(_VECTOR_BITS // narrowest, 16), 2)
 
@@ -123,17 +123,18 @@ class LanesCheck(BlockCheck):
         if self._vector:
             return np.zeros(count, bool)
         if self._alone:
-            with WATCH.calling(0, args):
+            with self.routine.calling(0, args):
                 alone, _ = self._alone(args)
             return self._differ(alone, usual)
-        calls = max(-(-_SHORT_CALLS * count // self.job.inputs.count), _LEAST_SHORT_CALLS)
+        most, least = _PROGRAM_CALLS if self.job.target.is_program else _SHORT_CALLS
+        calls = max(-(-most * count // self.job.inputs.count), least)
         length = next((n for n in _SHORT_LENGTHS if n * calls >= count), _SHORT_LENGTHS[-1])
         step = max(length, count // calls)
         if length > 1:
             share = "each input" if step == length else "only some inputs"
             self.notes.add(
                 f"The lanes check ran {share} in a short array, where it may miss a loop's tail; "
-                f"in a run of up to {_SHORT_CALLS:,} inputs each is run alone."
+                f"in a run of up to {most:,} inputs each is run alone."
             )
         short = [column.copy() for column in usual]
         for first in range(0, count, step):

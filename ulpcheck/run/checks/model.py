@@ -12,14 +12,14 @@ from ulpcheck.functions import Function, find_function
 from ulpcheck.inputs import aligned_empty
 from ulpcheck.run.checks.findings import Faults, Mask
 from ulpcheck.run.job import USUAL_BLOCK, Job
-from ulpcheck.targets import Isolated
+from ulpcheck.run.watched import Watched
 
 # Functions whose results are other functions, which declare the properties.
 _PAIRS = {"sincos": ("sin", "cos"), "sincospi": ("sinpi", "cospi")}
 
 
 class BlockCheck(ABC):
-    def __init__(self, job: Job, function: Function, routine: Isolated) -> None:
+    def __init__(self, job: Job, function: Function, routine: Watched) -> None:
         self.job, self.function, self.routine = job, function, routine
         self.notes: set[str] = set()  # For the report: what the check could not try.
 

@@ -27,7 +27,7 @@ from ulpcheck.run.checks.model import (
 )
 from ulpcheck.run.checks.range import rounded
 from ulpcheck.run.job import Job
-from ulpcheck.targets import Isolated
+from ulpcheck.run.watched import Watched
 
 _Point: TypeAlias = tuple[int, list[int]]  # An input's pattern, and its results'.
 
@@ -42,7 +42,7 @@ class _Partners:
 
 
 class MonotonicCheck(BlockCheck):
-    def __init__(self, job: Job, function: Function, routine: Isolated) -> None:
+    def __init__(self, job: Job, function: Function, routine: Watched) -> None:
         super().__init__(job, function, routine)
         fmt = lone_float(job)
         assert fmt is not None

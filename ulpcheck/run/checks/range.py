@@ -11,7 +11,7 @@ from ulpcheck.functions import Function
 from ulpcheck.run.checks.findings import Faults, shown, which_result
 from ulpcheck.run.checks.model import BlockCheck, comparable, float_results, way_out
 from ulpcheck.run.job import Job
-from ulpcheck.targets import Isolated
+from ulpcheck.run.watched import Watched
 
 
 def rounded(value: float, fmt: FloatFormat, rounding: Rounding) -> float:
@@ -25,7 +25,7 @@ def rounded(value: float, fmt: FloatFormat, rounding: Rounding) -> float:
 class RangeCheck(BlockCheck):
     """Bounds are rounded outward, since a correctly rounded asin(1) is above pi/2 in f32."""
 
-    def __init__(self, job: Job, function: Function, routine: Isolated) -> None:
+    def __init__(self, job: Job, function: Function, routine: Watched) -> None:
         super().__init__(job, function, routine)
         self._bounds = []
         for place, fmt, part in float_results(job, function):

@@ -19,7 +19,7 @@ from ulpcheck.run.checks.model import (
     way_out,
 )
 from ulpcheck.run.job import Job
-from ulpcheck.targets import Isolated
+from ulpcheck.run.watched import Watched
 
 
 def _index_of(bits: int, fmt: FloatFormat, keys: KeyRange) -> int:
@@ -32,7 +32,7 @@ def _index_of(bits: int, fmt: FloatFormat, keys: KeyRange) -> int:
 
 
 class SymmetryCheck(BlockCheck):
-    def __init__(self, job: Job, function: Function, routine: Isolated) -> None:
+    def __init__(self, job: Job, function: Function, routine: Watched) -> None:
         super().__init__(job, function, routine)
         fmt = lone_float(job)
         assert fmt is not None
