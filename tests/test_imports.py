@@ -11,7 +11,17 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "ulpcheck"
 LAYERS = (
     *("__main__", "cli", "__init__", "api", "report", "gate", "run", "workers", "result"),
-    *("targets", "inputs", "routines", "judge", "screen", "functions", "language", "formats"),
+    *(
+        "targets",
+        "inputs",
+        "routines",
+        "judge",
+        "screen",
+        "functions",
+        "balls",
+        "language",
+        "formats",
+    ),
     *("options", "outputs", "identity", "user_code", "loader", "storage", "errors", "version"),
 )
 

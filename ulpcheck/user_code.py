@@ -99,6 +99,14 @@ def is_users(spec: ModuleSpec) -> bool:
     )
 
 
+def is_users_module(name: str | None) -> bool:
+    """Whether a module is not an installed one. That of a pickled function may be absent."""
+    if (name or "").partition(".")[0] in (*OUR_PACKAGES, *sys.stdlib_module_names):
+        return False
+    file = getattr(sys.modules.get(name or ""), "__file__", None)
+    return not (file and any(map(Path(file).is_relative_to, site_folders())))
+
+
 @contextmanager
 def importing_afresh(folder: Path) -> Iterator[list[Source]]:
     """Within this, the user's modules are imported anew, and first from `folder`.

@@ -12,8 +12,9 @@ import numpy as np
 import pytest
 
 from ulpcheck.errors import UsageError
-from ulpcheck.functions import evaluation_guard, resolve_signature
-from ulpcheck.functions.user import load_function
+from ulpcheck.functions import resolve_signature
+from ulpcheck.functions.user import loading
+from ulpcheck.functions.user.loading import load_function
 from ulpcheck.judge.exact import ExactJudge
 from ulpcheck.judge.verdict import COMPARED, MISROUNDED, SKIPPED, UNDECIDED, ZERO_SIGN, Rules
 
@@ -63,6 +64,15 @@ def verdict(function, args, results, rounding="nearest", fmt="f32"):
         ("exp(x)", INF, INF),
         ("exp(x)", NAN, NAN),
         ("pi", 1.0, math.pi),
+        ("log(1 - tanh(x))", 1e30, -2e30),
+        ("exp(-exp(x))", 1e10, 0.0),
+        ("2 ** exp(x)", 1e12, INF),
+        ("atan2(x, -1)", -0.0, -math.pi),
+        ("sqrt(mpc(-4, x)).imag", -0.0, -2.0),
+        ("sqrt(mpc(-4, x)).imag", 0.0, 2.0),
+        ("exp(x * x) * (1 - erf(x))", 100.0, 0.005641613782989433),
+        ("1 - tanh(x) ** 2", 1e4, 0.0),
+        ("floor(x * 0.1)", 30.0, 3.0),
     ],
 )
 def test_plain_definition_gives_the_right_value(load, formula, x, right):
@@ -104,22 +114,20 @@ def test_cancellation_in_f64(load):
         ("sin(x)", INF),
         ("x / (1 + exp(-x))", -INF),
         ("int(x)", INF),
-        ("log(1 - tanh(x))", 1e30),
-        ("atan2(x, -1)", -0.0),
-        ("exp(-exp(x))", 1e10),
-        ("sin(exp(x))", 3e38),
-        ("gamma(exp(x))", 1e12),
-        ("2 ** exp(x)", 1e12),
-        ("int(exp(x))", 1e11),
     ],
 )
 def test_input_without_an_answer_is_skipped(load, formula, x):
     assert verdict(load(f"f = lambda x: {formula}"), x, 1.0) == SKIPPED
 
 
+@pytest.mark.parametrize("formula", ["sin(exp(x))", "gamma(exp(x))", "int(exp(x))"])
+def test_input_that_cannot_be_worked_out_is_undecided(load, formula):
+    assert verdict(load(f"f = lambda x: {formula}"), 1e12, 1.0) == UNDECIDED
+
+
 def test_exact_values_settle_ties_and_directed_rounding(load):
     tie = 1 + 2.0**-12
-    assert verdict(load("f = lambda x: x * x"), tie, tie * tie) == UNDECIDED
+    assert verdict(load("f = lambda x: x * x"), tie, tie * tie) == COMPARED
     assert verdict(load("f = lambda x: Fraction(float(x)) ** 2"), tie, tie * tie) == COMPARED
     relu = load("f = lambda x: x if x > 0 else 0")
     assert verdict(relu, 0.1, 0.1, "up") == COMPARED
@@ -134,7 +142,7 @@ def test_declarations(load):
     assert verdict(function, -1.0, -INF) == verdict(function, -0.0, -0.0) == COMPARED
     assert verdict(function, -0.0, 0.0) == ZERO_SIGN
     assert verdict(function, -0.5, -math.log(3)) == verdict(function, -2.0, NAN) == COMPARED
-    assert function.results[0].breaks == (-1, 1)
+    assert function.results[0].breaks == (-1, 0, 1)
     assert (function.symmetry, function.rising) == ("odd", ((-1, 1),))
 
 
@@ -206,11 +214,11 @@ def test_missing_file(tmp_path):
         load_function(tmp_path / "absent.py", "f")
 
 
-def test_endless_evaluation_is_stopped(load, monkeypatch):
+def test_endless_evaluation_is_undecided(load, monkeypatch):
+    monkeypatch.setattr(loading, "SECONDS", 0.05)
     function = load("def f(x): return fsum(mpf(1) / k for k in range(1, int(abs(x)) + 2))")
-    monkeypatch.setattr(evaluation_guard, "MAX_CALLS", 10_000)
-    with pytest.raises(UsageError, match=r"f\(1099511627776.0\) made over"):
-        verdict(function, 2.0**40, 1.0)
+    assert verdict(function, 2.0**40, 1.0) == UNDECIDED
+    assert verdict(function, 2.0, 11 / 6) == COMPARED
 
 
 @pytest.mark.parametrize(

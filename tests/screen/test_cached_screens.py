@@ -21,7 +21,7 @@ def test_a_table_depends_on_what_its_family_imports():
 
     gelu = names(all_functions()["gelu"])
     assert {"activations.py", "error_functions.py", "exponential.py", "unary.py"} <= gelu
-    assert {"fit.py", "enclosure.py", "interpolation.py", "pieces.py", "rounding.py"} <= gelu
+    assert {"fit.py", "enclosure.py", "taylor.py", "pieces.py", "rounding.py"} <= gelu
     assert "bessel.py" not in gelu
     assert gelu | {"bessel.py"} <= names(Function("gelu", "f:f", (Definition(abs),)))
 

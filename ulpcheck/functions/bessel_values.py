@@ -9,7 +9,7 @@ import math
 import mpmath
 from mpmath.libmp import NoConvergence
 
-from ulpcheck.functions.model import FAR, Mpf, enormous, negligible
+from ulpcheck.functions.model import FAR, Mpf, enormous, negligible, stands_for
 
 # Each of these keeps one evaluation to a fraction of a second.
 _MAX_HANKEL_GROWTH = 4096
@@ -108,6 +108,7 @@ def _refuse_long_recurrence(n: int) -> None:
         raise NoConvergence(f"a Bessel function of order {n} takes too long at this argument")
 
 
+@stands_for(mpmath.besselj)
 def first_kind(n: int, x: Mpf) -> Mpf:
     """J_n(x)."""
     if sums := _hankel_sums(n, x):
@@ -125,6 +126,7 @@ def first_kind(n: int, x: Mpf) -> Mpf:
         return _recur(n, x, first_kind(0, x), first_kind(1, x))
 
 
+@stands_for(mpmath.bessely)
 def second_kind(n: int, x: Mpf) -> Mpf:
     """Y_n(x)."""
     if sums := _hankel_sums(n, x):
@@ -138,6 +140,7 @@ def second_kind(n: int, x: Mpf) -> Mpf:
     return _recur(n, x, second_kind(0, x), second_kind(1, x))
 
 
+@stands_for(mpmath.besseli)
 def modified(n: int, x: Mpf) -> Mpf:
     """I_n(x), for a small order. The expansion leaves out e^-2x of it."""
     if x > FAR:

@@ -6,12 +6,13 @@ from fractions import Fraction
 import mpmath
 
 from ulpcheck.functions.exponential import exp
-from ulpcheck.functions.model import FAR, Answer, Mpf, Near, negligible
+from ulpcheck.functions.model import FAR, Answer, Mpf, Near, negligible, stands_for
 from ulpcheck.functions.unary import EVERYWHERE, INF, unary
 
 _SATURATED = 4  # erfc(4) is about 2^-26.
 
 
+@stands_for(mpmath.erfc)
 def _erfc(x: Mpf) -> Mpf:
     """For x above -_SATURATED."""
     return negligible(1) if x * x > FAR else mpmath.erfc(x)
@@ -25,6 +26,7 @@ def _saturating_erfc(x: Mpf) -> Answer:
     return Near(2, -_erfc(-x)) if x < -_SATURATED else _erfc(x)
 
 
+@stands_for(lambda x: mpmath.exp(x * x) * mpmath.erfc(x))
 def _erfcx(x: Mpf) -> Mpf:
     square = x * x
     if x < 0:
@@ -50,6 +52,7 @@ def _normcdf(x: Mpf) -> Answer:
     return Near(1, -normal_tail(x)) if x > 5 else normal_tail(-x)
 
 
+@stands_for(lambda erf, erfc: mpmath.erfinv(erf))
 def _solve(erf: Mpf, erfc: Mpf) -> Mpf:
     """The y > 0 with this erf and this erfc, of which the smaller must be exact.
 

@@ -6,10 +6,20 @@ from fractions import Fraction
 import mpmath
 
 from ulpcheck.formats import FloatFormat
-from ulpcheck.functions.model import FAR, Answer, Function, Mpf, Near, enormous, negligible
+from ulpcheck.functions.model import (
+    FAR,
+    Answer,
+    Function,
+    Mpf,
+    Near,
+    enormous,
+    negligible,
+    stands_for,
+)
 from ulpcheck.functions.unary import EVERYWHERE, INF, unary
 
 
+@stands_for(mpmath.exp)
 def exp(x: Mpf) -> Mpf:
     """e^x, with an exponent that stays small enough to compute with."""
     if abs(x) > FAR:
@@ -17,6 +27,7 @@ def exp(x: Mpf) -> Mpf:
     return mpmath.exp(x)
 
 
+@stands_for(mpmath.expm1)
 def expm1(x: Mpf) -> Answer:
     if x < -16:
         return Near(-1, exp(x))

@@ -7,7 +7,7 @@ from functools import cache
 import mpmath
 
 from ulpcheck.formats import FloatFormat
-from ulpcheck.functions.model import Answer, Mpf, enormous, negligible
+from ulpcheck.functions.model import Answer, Mpf, enormous, negligible, stands_for
 from ulpcheck.functions.unary import GUARD_BITS, INF, unary
 
 # From here on, gamma(x) and 1 / gamma(-x) are past 2^FAR, even one double away from a pole.
@@ -29,6 +29,7 @@ def _exact_gamma(x: float) -> Answer | None:
     return math.factorial(int(x) - 1) if x % 1 == 0 and x < _FAR_ARGUMENT else None
 
 
+@stands_for(mpmath.gamma)
 def _gamma(x: Mpf) -> Mpf:
     if abs(x) < _FAR_ARGUMENT:
         return mpmath.gamma(x)
@@ -48,6 +49,7 @@ def _exact_digamma(x: float) -> float | None:
     return None
 
 
+@stands_for(mpmath.digamma)
 def _digamma(x: Mpf) -> Mpf:
     with mpmath.extraprec(GUARD_BITS):
         if x < 0:

@@ -4,12 +4,23 @@ import mpmath
 
 from ulpcheck.functions.exponential import exp
 from ulpcheck.functions.logarithmic import log1p
-from ulpcheck.functions.model import FAR, Answer, Mpf, Near, enormous
+from ulpcheck.functions.model import FAR, Answer, Mpf, Near, enormous, stands_for
 from ulpcheck.functions.unary import EVERYWHERE, INF, NEGATIVE, POSITIVE, unary
 
 
+@stands_for(mpmath.tanh)
 def _tanh(x: Mpf) -> Answer:
     return Near(1, -2 / (exp(2 * x) + 1)) if x > 8 else mpmath.tanh(x)
+
+
+@stands_for(mpmath.sinh)
+def _sinh(x: Mpf) -> Mpf:
+    return enormous(1) if x > FAR else mpmath.sinh(x)
+
+
+@stands_for(mpmath.cosh)
+def _cosh(x: Mpf) -> Mpf:
+    return enormous(1) if x > FAR else mpmath.cosh(x)
 
 
 def _acosh(x: Mpf) -> Mpf:
@@ -20,7 +31,7 @@ FUNCTIONS = (
     unary(
         "sinh",
         "hyperbolic sine",
-        lambda x: enormous(1) if x > FAR else mpmath.sinh(x),
+        _sinh,
         {0: 0, INF: INF},
         symmetry="odd",
         rising=EVERYWHERE,
@@ -28,7 +39,7 @@ FUNCTIONS = (
     unary(
         "cosh",
         "hyperbolic cosine",
-        lambda x: enormous(1) if x > FAR else mpmath.cosh(x),
+        _cosh,
         {0: 1, INF: INF},
         symmetry="even",
         bounds=(1.0, INF),

@@ -7,10 +7,11 @@ from fractions import Fraction
 import mpmath
 
 from ulpcheck.formats import FloatFormat
-from ulpcheck.functions.model import Function, Mpf
+from ulpcheck.functions.model import Function, Mpf, stands_for
 from ulpcheck.functions.unary import INF, POSITIVE, unary
 
 
+@stands_for(mpmath.log1p)
 def log1p(x: Mpf) -> Mpf:
     """ln(1 + x). The sum is exact, unless x is so small that the result is x."""
     if mpmath.mag(x) < -mpmath.mp.prec:

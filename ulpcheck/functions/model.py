@@ -1,5 +1,8 @@
 """What a function is: an mpmath definition for each result, with its special values.
 
+The same text also runs on balls, with mpmath's names bound to `ulpcheck.balls`. That run is the
+proof, and mpmath's is the check on it.
+
 A definition gives an *answer*, whose type says how much it knows:
 
     mpf            an approximation at mpmath's working precision; never taken as exact
@@ -16,7 +19,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from fractions import Fraction
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -24,6 +27,17 @@ from ulpcheck.formats import Bits, Overflow, Rounding, Signature
 from ulpcheck.functions.ties import Rows, Tie
 
 Mpf: TypeAlias = Any  # mpmath ships no types.
+Text = TypeVar("Text", bound=Callable[..., Any])
+
+
+def stands_for(text: Callable[..., Any]) -> Callable[[Text], Text]:
+    """Mark a helper that only spares mpmath trouble or time. Balls run `text` in its place."""
+
+    def mark(helper: Text) -> Text:
+        vars(helper)["stands_for"] = text
+        return helper
+
+    return mark
 
 
 @dataclass(frozen=True)
@@ -61,7 +75,10 @@ FAR = 20_000
 
 
 def negligible(sign: float) -> Mpf:
-    """Stands for any nonzero value below 2^-FAR, such as erfc(1e300), which mpmath refuses."""
+    """Stands for any nonzero value below 2^-FAR, such as erfc(1e300), which mpmath refuses.
+
+    Balls need no such stand-in. Return it as an answer, or from a helper that `stands_for` another.
+    """
     import mpmath
 
     return mpmath.ldexp(-1 if sign < 0 else 1, -2 * FAR)
@@ -79,6 +96,9 @@ class Definition:
     `special` is asked first, with Python floats and ints, and gives None where it has nothing to
     say; it holds the special values and the exact cases. `value` gets the rest, with floats as
     mpf and integers as int. Without `special`, or when it passes on a NaN, a NaN gives NaN.
+
+    A screen is proved from `value`. So at a finite, nonzero input within the domain, `special` may
+    differ from it only at a break or a pole.
     """
 
     value: Callable[..., Answer]
@@ -89,6 +109,11 @@ class Definition:
     key: tuple[Any, ...] = ()
     modulus: int = 0  # That of its answers, if they are `Congruent`. A power of two.
     parity: int = 0  # 1 or -1 if it answers for -x with this times its answer for x.
+    domain: tuple[float, float] = (-math.inf, math.inf)  # NaN outside it. Its ends are breaks.
+    # The rest is for users' definitions.
+    on_balls: Callable[..., Answer] | None = None  # `value`, already bound to balls.
+    seconds: float = math.inf  # The CPU time after which an input is undecided.
+    smooth: bool = False  # Its author vouches for an audited fit where balls cannot prove one.
 
 
 # Whose word holds where languages differ, as on the ties of `round`. A profile sets it.
@@ -140,6 +165,7 @@ class Function:
     rising: tuple[tuple[float, float], ...] = ()  # Closed intervals where it never falls.
     falling: tuple[tuple[float, float], ...] = ()
     source: str = ""  # For a user's definition, a hash of its text, which keys cached screens.
+    constants: str = ""  # And a hash of the values that its file computed, which does too.
 
     def definitions(self, context: Context) -> tuple[Definition, ...]:
         return self.results(context) if callable(self.results) else self.results

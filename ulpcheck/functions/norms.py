@@ -29,10 +29,12 @@ def _special(reciprocal: bool, *legs: float) -> Answer | None:
     return 1 / root if reciprocal else root
 
 
-def _value(reciprocal: bool, *legs: Mpf) -> Near:
+def _value(reciprocal: bool, *legs: Mpf) -> Answer:
     """A short leading term, and a rest from its exact residual: (3, 4, 1e-300) is just over 5."""
     import mpmath
 
+    if len(legs) == 1:
+        return 1 / abs(legs[0]) if reciprocal else abs(legs[0])
     square = sum((to_fraction(leg) ** 2 for leg in legs), Fraction(0))
     root = mpmath.sqrt(to_mpf(square))
     unit = mpmath.mag(root) - _LEAD_BITS

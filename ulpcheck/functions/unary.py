@@ -75,7 +75,7 @@ def unary(
     breaks = tuple(sorted(x for x in {*domain, *poles} if math.isfinite(x)))
     parity = {"odd": -1, "even": 1, None: 0}[symmetry]
     whole = mirrored if symmetry else value
-    definition = Definition(whole, special, breaks, (name,), parity=parity)
+    definition = Definition(whole, special, breaks, (name,), parity=parity, domain=domain)
 
     outer = [(low, high) for low, high in rising + falling if _reaches_an_extreme(low, high)]
 

@@ -1,4 +1,4 @@
-"""The exact judge: one input at a time, raising mpmath's precision until the verdict is settled."""
+"""The exact judge: one input at a time, narrowing a ball until the verdict is settled."""
 
 import copy
 import math
@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from ulpcheck.formats import FloatFormat, Format, IntFormat, Signature, ulp_exponent
-from ulpcheck.functions import Context, Definition, Function
+from ulpcheck.functions import Context, Function
 from ulpcheck.functions.model import Congruent, Either, Skip
 from ulpcheck.judge.piecewise_limits import thresholds_at
 from ulpcheck.judge.rules import Ruling, flushed_readings, rule_float, rule_integer
@@ -22,11 +22,13 @@ from ulpcheck.judge.verdict import (
     UNDECIDED,
     Rules,
 )
-from ulpcheck.screen.enclosure import Argument, Ball, Certain, certain, enclose
+from ulpcheck.screen.enclosure import Ball, Certain, Enclosure, certain
 
 # An error is settled when it is known to the last bit of a double.
 _ERROR_BITS = 56
 _MAX_ERROR = Fraction(sys.float_info.max)
+_ON_A_BOUNDARY = "no precision tells the value from a float, a tie or a limit"
+_REMEDY = "Give the value in declare(special=...), rewrite the definition, or narrow --range"
 
 
 def round_outward(error: Fraction) -> float:
@@ -43,7 +45,24 @@ class Judgement:
 
     headline: Ruling
     parts: tuple[Ruling, ...]
-    exact: tuple[Certain | None, ...]  # Of each result; None where mpmath gave nothing.
+    exact: tuple[Certain | None, ...]  # Of each result; None where nothing is known.
+    enclosures: tuple[Enclosure, ...]
+
+    @property
+    def proved(self) -> bool:
+        return not any(enclosure.estimated for enclosure in self.enclosures)
+
+    @property
+    def cause(self) -> str:
+        """Why the input is undecided, and what would settle it."""
+        pairs = zip(self.enclosures, self.parts, strict=True)
+        causes = [each.cause or _ON_A_BOUNDARY for each, part in pairs if part.outcome == UNDECIDED]
+        return f"{causes[0]}. {_REMEDY}" if causes else ""
+
+    def mpmath_agrees(self) -> bool:
+        """Whether a second library bears out the values that balls gave."""
+        pairs = zip(self.enclosures, self.exact, strict=True)
+        return all(known is None or enclosure.is_borne_out(known) for enclosure, known in pairs)
 
 
 class ExactJudge:
@@ -77,16 +96,15 @@ class ExactJudge:
             local = copy.copy(self)
             local.rules = replace(self.rules, thresholds=thresholds_at(zones, values))
             return local.judge_as_given(args, got)
-        results = zip(self.definitions, got, self.signature.results, strict=True)
-        parts, exact = zip(*(self._settle(values, *result) for result in results), strict=True)
+        enclosures = tuple(Enclosure(definition, values) for definition in self.definitions)
+        results = zip(enclosures, got, self.signature.results, strict=True)
+        parts, exact = zip(*(self._settle(*result) for result in results), strict=True)
         measured = self._in_shared_ulps(parts, exact, got) if self.function.is_complex else parts
-        return Judgement(_worst_of(measured), parts, exact)
+        return Judgement(_worst_of(measured), parts, exact, enclosures)
 
-    def _settle(
-        self, args: Sequence[Argument], definition: Definition, got: int, fmt: Format
-    ) -> tuple[Ruling, Certain | None]:
+    def _settle(self, enclosure: Enclosure, got: int, fmt: Format) -> tuple[Ruling, Certain | None]:
         ruling, known = None, None
-        for _, known in enclose(definition, args):
+        for _, known in enclosure:
             if not (isinstance(known, Ball) and known.radius):
                 return self._rule(known, got, fmt), known
             ruling, spread = self._rule_ball(known, got, fmt)

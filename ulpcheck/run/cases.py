@@ -1,9 +1,10 @@
-"""Single inputs as a result shows them, each judged afresh by mpmath."""
+"""Single inputs as a result shows them, each judged afresh, with mpmath as a second witness."""
 
 from collections.abc import Sequence
 from decimal import Context
 from fractions import Fraction
 
+from ulpcheck.errors import RunError
 from ulpcheck.formats import Format, show_bits
 from ulpcheck.functions.model import Congruent, Either
 from ulpcheck.judge.exact import ExactJudge, Judgement, round_outward
@@ -44,6 +45,13 @@ def signed_error(ruling: Ruling) -> float | None:
 
 
 def case_of(judge: ExactJudge, args: Sequence[int], got: Sequence[int], verdict: Judgement) -> Case:
+    if not verdict.mpmath_agrees():
+        raise RunError(
+            f"FLINT and mpmath disagree on {judge.function.name} at "
+            f"{', '.join(hexes(args, judge.signature.args))}, so no figure of this run can be "
+            "trusted. If it is your own definition, see that it does not round or depend on "
+            "mpmath's precision; otherwise this is a fault of ulpcheck, so please report it"
+        )
     formats, error = judge.signature.results, signed_error(verdict.headline)
     # A result that the contract leaves open, beside one that it does not, shows what came.
     wants = [

@@ -1,36 +1,40 @@
-"""From a definition to exact values, or to ever narrower intervals around the true one."""
+"""From a definition to exact values, or to ever narrower balls around the true one."""
 
 import math
-import threading
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TypeAlias
+from functools import lru_cache
+from typing import Any, TypeAlias
 
 import mpmath
+from flint import ctx
 from mpmath.libmp import NoConvergence
 
-from ulpcheck.functions.model import Congruent, Definition, Either, Mpf, Near, Skip
+from ulpcheck.balls.binding import Binder
+from ulpcheck.balls.real import Faint, Infinite, Real, argument, number
+from ulpcheck.balls.taylor import Arb, binary_exponent
+from ulpcheck.balls.time_limit import TooSlow, time_limit
+from ulpcheck.balls.working import NoBall, Unsettled, Working, evaluation, lock
+from ulpcheck.functions.model import Answer, Congruent, Definition, Either, Mpf, Near, Skip
 
-PRECISIONS = (96, 256, 768, 2560, 8192)
-# A definition may lose some 50 bits near a zero, so the value used has this many more than the
-# one that it is compared with.
-GUARD_BITS = 64
+PRECISIONS = (128, 384, 1152, 3456, 10368)
+# mpmath's own, for the few inputs that balls cannot reach. A definition may lose some 50 bits near
+# a zero, so the value used has _GUARD_BITS more than the one that it is compared with.
+_MPMATH_PRECISIONS = (96, 256, 768, 2560, 8192)
+_GUARD_BITS = 64
+_AGREED_BITS = 72  # To which mpmath must bear a ball out.
+# mpmath is not asked to follow a user's definition through an exponential of more than this.
+_MPMATH_REACH = 1400
 
 # Magnitudes are clamped to these, which changes no figure: an error past the largest double
 # saturates, and the least limit, 1e-400 ULP of the least double, is far above the floor.
-FLOOR = Fraction(1, 1 << 4000)
-CEILING = Fraction(1 << 2400)
+_FLOOR_EXPONENT, _CEILING_EXPONENT = -4000, 2400
+FLOOR = Fraction(1, 1 << -_FLOOR_EXPONENT)
+CEILING = Fraction(1 << _CEILING_EXPONENT)
 
-_precision_lock = threading.RLock()  # mpmath's working precision is shared between threads.
-
-
-@dataclass(frozen=True)
-class Approximation:
-    """lead + rest, where only the rest depends on the working precision."""
-
-    lead: Fraction
-    rest: Fraction
+_NOUGHT = Fraction(0)
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Ball:
     """The true value lies within `radius` of `center`. A radius of 0 means that it is known."""
 
     center: Fraction
-    radius: Fraction = Fraction(0)
+    radius: Fraction = _NOUGHT
 
 
 # A float here is NaN, an infinity or a signed zero. Every other number is a ball.
@@ -52,66 +56,223 @@ def certain(number: float | int | Fraction) -> Ball | float:
     return Ball(Fraction(number)) if number else 0.0
 
 
-def _fraction(number: Mpf) -> Fraction:
-    negative, significand, exponent, length = number._mpf_
+class _BuiltInBinder(Binder):
+    def copy(self, value: Any, name: str = "", used: frozenset[str] = frozenset()) -> Any:
+        return super().copy(getattr(value, "stands_for", value), name, used)
+
+
+@lru_cache(maxsize=1024)
+def _bound(text: Callable[..., Any]) -> Any:
+    return _BuiltInBinder(lambda module: str(module).startswith("ulpcheck.functions")).copy(text)
+
+
+def on_balls(definition: Definition, *args: Any) -> Answer:
+    """The definition's value within an `evaluation`. Any number but an exact one is a `Real`."""
+    return _as_real((definition.on_balls or _bound(definition.value))(*args))
+
+
+def _as_real(answer: Answer) -> Answer:
+    if isinstance(answer, Near):
+        return number(answer.lead) + answer.rest
+    return answer.value if isinstance(answer, Infinite) else answer
+
+
+def _clamped(significand: int, exponent: int) -> Fraction:
     if not significand:
-        return Fraction(0)
-    if exponent + length <= -4000:
-        size = FLOOR
-    elif exponent + length > 2400:
-        size = CEILING
-    else:
-        size = Fraction(int(significand) << max(exponent, 0), 1 << max(-exponent, 0))
-    return -size if negative else size
+        return _NOUGHT
+    size = exponent + significand.bit_length()
+    if _FLOOR_EXPONENT < size <= _CEILING_EXPONENT:
+        return Fraction(significand << max(exponent, 0), 1 << max(-exponent, 0))
+    return (FLOOR if size < 0 else CEILING) * (1 if significand > 0 else -1)
 
 
-def evaluate(
-    definition: Definition, args: Sequence[Argument], precision: int
-) -> Certain | Approximation | None:
-    """One evaluation. None if mpmath gives up at this precision."""
-    with _precision_lock, mpmath.workprec(precision):
-        answer = definition.special(*args) if definition.special else None
-        if answer is None:
-            if any(isinstance(arg, float) and math.isnan(arg) for arg in args):
-                return math.nan
+def _fraction(exact: Arb) -> Fraction:
+    return _clamped(*map(int, exact.man_exp()))
+
+
+def _ball(value: Real) -> Ball:
+    if value.is_exact():
+        return Ball(value.fraction())
+    if value.growth is None and value.lead and abs(value.lead.height_bits()) < _CEILING_EXPONENT:
+        rest = value.rest
+        rest = Real(value.lead * 0, *(rest if type(rest) is Faint else (rest,)))
+        beside = _ball(rest)
+        return Ball(value.fraction() + beside.center, beside.radius)
+    low, high = value.bounds()
+    least, sign = value.signs()
+    if least == sign:
+        small, large = (low, high) if sign > 0 else (-high, -low)
+        if large.is_finite() and binary_exponent(large) < _FLOOR_EXPONENT:
+            return Ball(sign * FLOOR, FLOOR / (1 << ctx.prec))
+        if binary_exponent(small) >= _CEILING_EXPONENT:
+            return Ball(sign * CEILING, CEILING / (1 << ctx.prec))
+    ball = value.model()
+    if not ball.is_finite() or binary_exponent(ball.abs_upper()) > _CEILING_EXPONENT + 1:
+        raise Unsettled("a term cancels at every precision")
+    center, (top, exponent) = _fraction(ball.mid()), map(int, ball.rad().man_exp())
+    if least != sign and binary_exponent(ball.abs_upper()) < _FLOOR_EXPONENT:
+        return Ball(_NOUGHT, FLOOR)
+    least_exponent = _FLOOR_EXPONENT - ctx.prec
+    if exponent < least_exponent or not top:
+        top, exponent = 1, least_exponent + top.bit_length()
+    return Ball(center, Fraction(top << max(exponent, 0), 1 << max(-exponent, 0)))
+
+
+def _certain(answer: Answer) -> Certain:
+    if isinstance(answer, Either | Congruent | Skip):
+        return answer
+    if isinstance(answer, Real):
+        return 0.0 if answer.is_zero() else _ball(answer)
+    return certain(answer)
+
+
+class Enclosure:
+    """What is known of one result at one input: (precision, value) pairs, narrower each time.
+
+    They end with an exact value, or where no more can be learnt. `cause` then says why, and
+    `estimated` names whatever the last value rests on that is not proved.
+    """
+
+    def __init__(
+        self,
+        definition: Definition,
+        args: Sequence[Argument],
+        precisions: Sequence[int] = PRECISIONS,
+    ) -> None:
+        self.definition, self.args, self.precisions = definition, args, precisions
+        self.cause = self.estimated = ""
+        self.reach = 0.0
+        self._has_minus_zero = any(arg == 0 and math.copysign(1, arg) < 0 for arg in args)
+
+    def __iter__(self) -> Iterator[tuple[int, Certain]]:
+        definition, known = self.definition, None
+        special = definition.special(*self.args) if definition.special else None
+        if special is None and any(arg != arg for arg in self.args):
+            special = math.nan
+        if special is not None and not isinstance(special, mpmath.mpf):
+            yield self.precisions[0], _certain(special)
+            return
+        left = definition.seconds
+        try:
+            for precision in self.precisions:
+                began = time.process_time()
+                with time_limit(left):
+                    found = self._at(precision, special is not None and not definition.on_balls)
+                left -= time.process_time() - began
+                if found is None:
+                    continue
+                known = found
+                yield precision, known
+                if not (isinstance(known, Ball) and known.radius):
+                    return
+        except TooSlow:
+            self.cause = f"the definition takes over {definition.seconds:g} s"
+            return
+        except NoBall as obstacle:
+            self.estimated = str(obstacle)
+        else:
+            is_narrow = isinstance(known, Ball) and known.radius * (1 << 96) < abs(known.center)
+            if definition.on_balls or is_narrow:
+                return
+            self.estimated = "an input at which FLINT does not converge"
+        yield from self._by_mpmath()
+
+    def _at(self, precision: int, is_special: bool) -> Certain | None:
+        with evaluation(precision, Working(has_minus_zero=self._has_minus_zero)) as state:
             try:
-                answer = definition.value(
-                    *(mpmath.mpf(arg) if isinstance(arg, float) else arg for arg in args)
-                )
-            except NoConvergence:
+                if is_special:
+                    answer = _as_real(_bound(self.definition.special)(*self.args))
+                else:
+                    given = (argument(x) if isinstance(x, float) else x for x in self.args)
+                    answer = on_balls(self.definition, *given)
+                known = _certain(answer)
+            except Unsettled as doubt:
+                self.cause = str(doubt)
                 return None
-        if isinstance(answer, Either | Congruent | Skip):
-            return answer
-        if isinstance(answer, float | int | Fraction):
-            return certain(answer)
-        if isinstance(answer, Near):
-            lead = _fraction(answer.lead) if hasattr(answer.lead, "_mpf_") else answer.lead
-            return Approximation(Fraction(lead), _fraction(mpmath.mpf(answer.rest)))
-        if not mpmath.isfinite(answer):
-            return float(answer)
-        return Approximation(Fraction(0), _fraction(+answer))
+        self.cause, self.estimated, self.reach = "", state.estimated, state.reach
+        if isinstance(known, Ball) and known.radius:
+            # A zero may be total cancellation, so it says nothing until the last precision.
+            if not known.center and known.radius == FLOOR and precision != self.precisions[-1]:
+                return None
+            if state.estimated:  # It may hold a sum that was cut off at this precision.
+                return Ball(known.center, known.radius + abs(known.center) / (1 << precision - 16))
+        return known
+
+    def _by_mpmath(self) -> Iterator[tuple[int, Certain]]:
+        """Two evaluations that agree give a narrow ball, never an exact value."""
+        # Nothing shows a term that both lose, so a user's definition starts with ample bits.
+        for precision in _MPMATH_PRECISIONS[3 if self.definition.on_balls else 0 :]:
+            fine = self._mpmath_value(precision + _GUARD_BITS)
+            if not (fine is None or (isinstance(fine, Ball) and fine.radius)):
+                yield precision, fine
+                return
+            coarse = self._mpmath_value(precision, nudged=True) if fine and fine.center else None
+            if isinstance(coarse, Ball) and fine:
+                yield precision, Ball(fine.center, abs(fine.center - coarse.center) + coarse.radius)
+
+    def _mpmath_value(self, precision: int, nudged: bool = False) -> Certain | None:
+        """The radius of an mpf is its last place. None if mpmath gives up.
+
+        mpmath has one zero. `nudged` moves -0 just below it, so that a branch cut there shows.
+        """
+        definition, args = self.definition, self.args
+        try:
+            with lock, mpmath.workprec(precision), time_limit(definition.seconds):
+                answer: Mpf = definition.special(*args) if definition.special else None
+                if answer is None:
+                    if any(arg != arg for arg in args):
+                        return math.nan
+                    below = -mpmath.ldexp(nudged, -2 * precision)
+                    given = (_as_mpf(arg, below) for arg in args)
+                    answer = definition.value(*given)
+                lead, rest = (answer.lead, answer.rest) if isinstance(answer, Near) else (0, answer)
+                if not hasattr(rest, "_mpf_"):
+                    return _certain(answer)
+                if not mpmath.isfinite(rest):
+                    return float(rest)
+                size = _mpf_fraction(+rest)
+        except (NoConvergence, TooSlow, Unsettled) as error:
+            self.cause = str(error) or f"the definition takes over {definition.seconds:g} s"
+            return None
+        lead = _mpf_fraction(lead) if hasattr(lead, "_mpf_") else Fraction(lead)
+        return Ball(lead + size, max(abs(size), FLOOR) / (1 << precision))
+
+    def is_borne_out(self, known: Certain) -> bool:
+        """Whether mpmath agrees at some precision, or else is unable to answer at all."""
+        if self.definition.on_balls and (self.reach > _MPMATH_REACH or self._has_minus_zero):
+            return True
+        for precision in _MPMATH_PRECISIONS:
+            own = self._mpmath_value(precision + _GUARD_BITS)
+            if own is None or Skip in (type(own), type(known)) or _agree(own, known):
+                return True
+        return False
+
+
+def _as_mpf(arg: Argument, minus_zero: Mpf) -> Mpf:
+    if isinstance(arg, int):
+        return arg
+    return mpmath.mpf(arg) if arg or math.copysign(1, arg) > 0 else minus_zero
+
+
+def _mpf_fraction(value: Mpf) -> Fraction:
+    significand, exponent = map(int, value.man_exp)
+    return _clamped(-abs(significand) if value < 0 else significand, exponent)
+
+
+def _agree(own: Certain, known: Certain) -> bool:
+    def as_ball(value: Certain) -> Ball | None:
+        value = certain(value.answers[0]) if isinstance(value, Either) else value
+        if isinstance(value, Ball):
+            return Ball(max(-CEILING, min(value.center, CEILING)), value.radius)
+        return Ball(_NOUGHT) if value == 0 else None
+
+    a, b = as_ball(own), as_ball(known)
+    if a is None or b is None:
+        return repr(own) == repr(known)
+    return abs(a.center - b.center) <= b.radius + abs(b.center) / (1 << _AGREED_BITS) + 2 * FLOOR
 
 
 def enclose(
     definition: Definition, args: Sequence[Argument], precisions: Sequence[int] = PRECISIONS
 ) -> Iterator[tuple[int, Certain]]:
-    """Yield (precision, what is known at it), narrower each time, until it is exact.
-
-    Two evaluations that agree give a narrow ball, never an exact value. A zero may be total
-    cancellation, so it says nothing until the last precision, where it gives a ball around 0.
-    """
-    for precision in precisions:
-        fine = evaluate(definition, args, precision + GUARD_BITS)
-        if fine is None:
-            continue
-        if not isinstance(fine, Approximation):
-            yield precision, fine
-            return
-        if not fine.rest:
-            if precision == precisions[-1]:
-                yield precision, Ball(fine.lead, FLOOR)
-            continue
-        coarse = evaluate(definition, args, precision)
-        if isinstance(coarse, Approximation):
-            gap = abs(fine.lead - coarse.lead + fine.rest - coarse.rest)
-            yield precision, Ball(fine.lead + fine.rest, gap + abs(fine.rest) / (1 << precision))
+    return iter(Enclosure(definition, args, precisions))

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from pathlib import Path
 
+import flint
 import mpmath
 
 from ulpcheck.functions import Function, families
@@ -11,7 +12,7 @@ from ulpcheck.storage import fingerprint
 
 _ROOT = Path(__file__).parents[2]
 # A table holds no compiled code, so the routine language is no part of it.
-_PACKAGES = ("ulpcheck.formats", "ulpcheck.functions", "ulpcheck.screen")
+_PACKAGES = ("ulpcheck.balls", "ulpcheck.formats", "ulpcheck.functions", "ulpcheck.screen")
 # The package's imports of its own are absolute.
 _IMPORT = re.compile(r"^ *(?:from|import) (ulpcheck[\w.]*)(?: import (\([^)]*|.*))?", re.MULTILINE)
 
@@ -19,7 +20,8 @@ _IMPORT = re.compile(r"^ *(?:from|import) (ulpcheck[\w.]*)(?: import (\([^)]*|.*
 def source_files(function: Function) -> list[Path]:
     """The fit, the function's family, and all that they import. A user's may import any family."""
     own = [name for name, members in families().items() if any(f is function for f in members)]
-    waiting, seen = ["ulpcheck.screen.fit", *(own or families())], set()
+    users = [*families(), "ulpcheck.functions.user.loading"]
+    waiting, seen = ["ulpcheck.screen.fit", *(own or users)], set()
     while waiting:
         file = _file_of(waiting.pop())
         if file and file not in seen:
@@ -30,7 +32,7 @@ def source_files(function: Function) -> list[Path]:
 
 def source_hash(function: Function) -> str:
     texts = (file.read_bytes() for file in source_files(function))
-    return fingerprint(mpmath.__version__, function.source, *texts)
+    return fingerprint(mpmath.__version__, flint.__version__, function.source, *texts)
 
 
 def _file_of(module: str) -> Path | None:

@@ -149,7 +149,14 @@ class _Source:
         # Definitions that are made for a context may differ in each.
         context = self.context if callable(function.results) else None
         manner = (self.past_overflow, self.least_piece)
-        parts = (function.name, self.result, context, manner, source_hash(function))
+        parts = (
+            function.name,
+            self.result,
+            context,
+            manner,
+            source_hash(function),
+            function.constants,
+        )
         return cache_folder("screens") / f"{self.tier.name}-{fingerprint(*map(str, parts))}"
 
 

@@ -36,7 +36,7 @@ def function_named(text: str) -> Function:
     """A built-in function by its name or alias, or a user's definition as FILE.py:NAME."""
     if not _is_users(text):
         return find_function(text)
-    from ulpcheck.functions.user import load_function
+    from ulpcheck.functions.user.loading import load_function
 
     path, _, name = text.rpartition(":")
     return load_function(Path(path), name)

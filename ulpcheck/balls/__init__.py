@@ -1,0 +1,11 @@
+"""Ball arithmetic for mpmath's text: at one input, or over a whole piece of consecutive inputs.
+
+    working     the state of one evaluation, and the ways in which it can fail
+    taylor      Taylor models: a function on a piece, as a polynomial with balls for coefficients
+    real        the number that stands in for an mpf
+    elementary, special, bessel, complexes      functions of that number
+    library     those functions under mpmath's names
+    binding     a Python function, with its names bound to that library
+
+FLINT does the arithmetic. Every result contains the true value.
+"""

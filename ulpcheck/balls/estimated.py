@@ -1,0 +1,106 @@
+"""A call that FLINT cannot enclose, made by mpmath at two precisions.
+
+Its ball is the gap between the two, which is evidence and not proof, so the evaluation is marked.
+The rest of the definition still runs on balls, which keeps track of any cancellation around it.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import mpmath
+from flint import arb, ctx, fmpq
+from mpmath.libmp import NoConvergence
+
+from ulpcheck.balls import taylor
+from ulpcheck.balls.complexes import Complex
+from ulpcheck.balls.real import Infinite, Real, ball_of, from_ball, number
+from ulpcheck.balls.working import NoBall, Pole, Unsettled, working
+
+_GUARD_BITS = 48
+# mpmath may need as many bits as an argument is large, in one step that nothing can interrupt.
+_MAX_EXPONENT = 1 << 14
+_SHORT_BITS = 24
+
+
+def _to_mpmath(value: Any, upper: bool) -> Any:
+    """The middle of each ball, or its upper end, so that its radius shows in the result."""
+    if isinstance(value, list | tuple):
+        return type(value)(_to_mpmath(part, upper) for part in value)
+    if isinstance(value, Complex):
+        # mpmath has one zero. On a branch cut, a nudge to the other side shows as a wide ball.
+        nudge = -mpmath.ldexp(upper and working().has_minus_zero, -2 * mpmath.mp.prec)
+        return mpmath.mpc(*(_to_mpmath(part, upper) or nudge for part in (value.real, value.imag)))
+    if isinstance(value, Infinite):
+        return mpmath.mpf(value.value)
+    if isinstance(value, Real | float):
+        value = number(value)
+        if isinstance(value, Infinite):
+            return mpmath.mpf(value.value)
+        ball = value.model()
+        if type(ball) is not arb:
+            raise NoBall(working().estimated)
+        if taylor.binary_exponent(ball.abs_upper()) > _MAX_EXPONENT:
+            raise Unsettled(f"an argument of {working().estimated} is too large for mpmath")
+        significand, exponent = (ball.upper() if upper else ball.mid()).man_exp()
+        return mpmath.ldexp(mpmath.fadd(int(significand), 0, exact=True), int(exponent))
+    if callable(value):
+        return lambda *args: _to_mpmath(_called_back(value, args), upper)
+    return value
+
+
+def _called_back(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    """mpmath may have raised its precision, as it does for a derivative."""
+    with ctx.workprec(max(ctx.prec, mpmath.mp.prec) + _GUARD_BITS):
+        return function(*(_from_mpmath(arg, arg, exact=True) for arg in args))
+
+
+def _from_mpmath(fine: Any, coarse: Any, exact: bool) -> Any:
+    if isinstance(fine, list | tuple):
+        return type(fine)(_from_mpmath(*pair, exact) for pair in zip(fine, coarse, strict=True))
+    if isinstance(fine, mpmath.mpc) or isinstance(coarse, mpmath.mpc):
+        real = _from_mpmath(fine.real, coarse.real, exact)
+        return Complex(real, _from_mpmath(fine.imag, coarse.imag, exact))
+    if isinstance(fine, mpmath.matrix):
+        raise NoBall("a matrix")
+    if not isinstance(fine, mpmath.mpf):
+        return fine
+    if not (mpmath.isfinite(fine) and mpmath.isfinite(coarse)):
+        if str(fine) != str(coarse):
+            raise Unsettled(f"{working().estimated} does not converge")
+        return Infinite(float(fine))
+    ball = ball_of(fine)
+    if exact:
+        return from_ball(ball)
+    last_place = (abs(ball) if fine else arb(1)) * arb(2) ** -ctx.prec
+    return Real(fmpq(0), ball + taylor.around_zero(abs(ball - ball_of(coarse)) + last_place))
+
+
+def estimate(name: str, *args: Any, **keywords: Any) -> Any:
+    state, precision = working(), ctx.prec
+    before, state.estimated = state.estimated, f"mpmath.{name}"
+    if state.order and any(map(callable, args)):
+        raise NoBall(state.estimated)
+    at_a_limit = any(isinstance(arg, Infinite) for arg in args)
+    is_exact = all(
+        isinstance(arg, int) or (isinstance(arg, Real) and arg.is_exact()) for arg in args
+    )
+    results = []
+    for bits, upper in ((precision + _GUARD_BITS, False), (precision, True)):
+        with mpmath.workprec(bits):
+            named = {key: _to_mpmath(value, upper) for key, value in keywords.items()}
+            try:
+                results.append(getattr(mpmath, name)(*_to_mpmath(args, upper), **named))
+            except (NoConvergence, ValueError, ArithmeticError, MemoryError) as error:
+                if at_a_limit or (is_exact and "pole" in str(error)):
+                    raise Pole(str(error)) from None
+                raise Unsettled(f"mpmath.{name} gives up here") from None
+    fine, coarse = results
+    is_real = isinstance(fine, mpmath.mpf)
+    if is_real and mpmath.isnan(fine) and not at_a_limit:
+        raise Unsettled(f"mpmath.{name} has no value here")
+    # A pole's infinity, or a limit at infinity such as 0 or 1, is looked up and not computed.
+    is_listed = is_real and (at_a_limit or (is_exact and mpmath.isinf(fine)))
+    if is_listed and fine.bc <= _SHORT_BITS and str(fine) == str(coarse):
+        state.estimated = before
+        return _from_mpmath(fine, coarse, exact=True)
+    return _from_mpmath(fine, coarse, exact=False)

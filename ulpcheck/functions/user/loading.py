@@ -1,0 +1,212 @@
+"""From FILE.py:NAME to a `Function`."""
+
+import inspect
+import math
+import os
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import redirect_stdout, suppress
+from fractions import Fraction
+from functools import cache, partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any, get_args, get_origin
+
+import mpmath
+
+from ulpcheck.balls.binding import Binder
+from ulpcheck.balls.library import MPMATH
+from ulpcheck.balls.real import meaning_of
+from ulpcheck.balls.time_limit import TooSlow, time_limit
+from ulpcheck.balls.working import NoBall, Unsettled, evaluation, lock, working
+from ulpcheck.errors import UlpcheckError, UsageError, unknown_name
+from ulpcheck.functions.model import Definition, Function
+from ulpcheck.functions.user import Declared, declared_of
+from ulpcheck.functions.user.answers import Answers, refusing_doubles
+from ulpcheck.functions.user.modules import Modules
+from ulpcheck.identity import Loaded, file_hash, recording
+from ulpcheck.storage import fingerprint
+from ulpcheck.user_code import Source, describe, is_users_module, signature_of
+
+SECONDS = 1.0  # Of CPU time, for one input.
+_CONSTANT_BITS = 1024  # The precision while the file loads, which its constants keep.
+_PROBES = (0.75, 1.75, -0.625, 0.125, 6.5, -3.25)
+
+
+def load_function(path: Path, name: str) -> Function:
+    """The function that `name` defines in a file, as the file stands now."""
+    file = Source.read(path)
+    modules = Modules(file, mpmath)
+    with lock, recording() as loaded, refusing_doubles(path), redirect_stdout(sys.stderr):
+        module = _run(modules, path)
+        python = vars(module).get(name)
+        if not callable(python):
+            known = [key for key, value in vars(module).items() if inspect.isfunction(value)]
+            raise unknown_name("definition", name, known, f"{path} has no function of that name.")
+        slots, count = _read_signature(python, name)
+        declared = declared_of(python)
+        table = _checked_table(declared, slots, name)
+        twin = _Twin(file, name, python)
+        answers = Answers(python, twin, path, name, count)
+        _probe(answers, slots)
+    loaded.add_sources(modules.sources)
+    twin.known_files = files = loaded.files
+    points = [*declared.breaks, *table] if len(slots) == 1 else list(table)
+    landmarks = [tuple(map(_plain, p if isinstance(p, tuple) else (p,))) for p in points]
+    breaks = {*declared.breaks, *(float(key) for key in table if len(slots) == 1)}
+    breaks |= {-point for point in breaks if declared.symmetry}
+    texts = [source.text for source in modules.sources]
+    return Function(
+        f"{path}:{name}",
+        f"{','.join(slots)}:{','.join('f' * answers.count)}",
+        tuple(
+            Definition(
+                partial(answers.value, at),
+                partial(answers.special, at),
+                tuple(sorted(filter(math.isfinite, breaks))),
+                on_balls=partial(answers.on_balls, at),
+                seconds=SECONDS,
+                smooth=declared.smooth,
+            )
+            for at in range(answers.count)
+        ),
+        (inspect.getdoc(python) or "").partition("\n")[0],
+        landmarks=lambda _: [mark for mark in landmarks if all(map(math.isfinite, mark))],
+        default_samples=Function.default_samples if slots == ["f"] else 20_000,
+        symmetry=declared.symmetry,
+        bounds=declared.bounds,
+        rising=declared.rising,
+        falling=declared.falling,
+        source=fingerprint(*texts, *sorted(map(file_hash, files))),
+        constants=fingerprint(repr(_data_of(vars(module))), repr(loaded.versions)),
+    )
+
+
+def _plain(number: Any) -> float | int:
+    return number if isinstance(number, int) else float(number)
+
+
+def _run(modules: Modules, path: Path) -> ModuleType:
+    try:
+        with mpmath.workprec(_CONSTANT_BITS):
+            return modules.run()
+    except UlpcheckError:
+        raise
+    except (Exception, SystemExit, Unsettled) as error:
+        cause = describe(error, [source.path for source in modules.sources])
+        raise UsageError(f"{path} does not load: {cause}") from None
+
+
+def _data_of(value: Any, depth: int = 4) -> Any:
+    """The numbers and words among a file's globals, which may come from the environment."""
+    if isinstance(value, Mapping) and depth:
+        named = ((key, part) for key, part in value.items() if not str(key).startswith("__"))
+        return [(_data_of(key, 0), _data_of(part, depth - 1)) for key, part in named]
+    if isinstance(value, list | tuple) and depth:
+        return [_data_of(part, depth - 1) for part in value]
+    if isinstance(value, mpmath.mpf):
+        return value.man_exp if mpmath.isfinite(value) and value >= 0 else str(value)
+    return (
+        value
+        if isinstance(value, float | str | Fraction)
+        else hash(value)
+        if isinstance(value, int)
+        else None
+    )
+
+
+def _read_signature(python: Callable[..., Any], name: str) -> tuple[list[str], int]:
+    """The arguments' places in the shape, and the count of results, or 0 if it is not said."""
+    try:
+        signature = signature_of(python)
+    except ValueError:
+        signature = inspect.Signature()
+    slots = [
+        "i32" if parameter.annotation in (int, "int") else "f"
+        for parameter in signature.parameters.values()
+        if parameter.default is parameter.empty and parameter.kind < parameter.VAR_POSITIONAL
+    ]
+    if not slots:
+        raise UsageError(f"{name} names no arguments; write it as `def {name}(x):`")
+    annotation = signature.return_annotation
+    parts = get_args(annotation) if get_origin(annotation) is tuple else ()
+    return slots, 0 if ... in parts else len(parts)
+
+
+def _checked_table(declared: Declared, slots: list[str], name: str) -> Mapping[Any, Any]:
+    if declared.symmetry and slots != ["f"]:
+        raise UsageError(f"{name} declares a symmetry, which needs a single float argument")
+    table = declared.special if isinstance(declared.special, Mapping) else {}
+    for key, given in table.items():
+        if len(key if isinstance(key, tuple) else (key,)) != len(slots):
+            raise UsageError(f"special key {key!r} of {name} needs {len(slots)} value(s)")
+        for part in given if isinstance(given, tuple | list) else (given,):
+            if isinstance(part, float) and math.isfinite(part) and part != key:
+                meaning_of(part)  # It refuses math.pi and its like.
+    return table
+
+
+def _probe(answers: Answers, slots: list[str]) -> None:
+    """Count the results, and meet any mistake now, before a sweep starts."""
+    for start in range(len(_PROBES)):
+        floats = (_PROBES[(start + at) % len(_PROBES)] for at in range(len(slots)))
+        args = [mpmath.mpf(x) if slot == "f" else 2 for x, slot in zip(floats, slots, strict=True)]
+        try:
+            with mpmath.workprec(64), time_limit(SECONDS), suppress(Unsettled):
+                answers.evaluate(args)
+        except TooSlow:
+            break
+    answers.count = answers.count or 1
+
+
+_opened: list[list[str]] = []  # While a definition runs on balls, the files that it opens.
+
+
+@cache
+def _watch_files() -> None:
+    def audit(event: str, args: tuple[Any, ...]) -> None:
+        if event == "open" and _opened and isinstance(args[0], str | os.PathLike):
+            _opened[-1].append(os.fspath(args[0]))
+
+    sys.addaudithook(audit)
+
+
+class _Twin:
+    """The definition on balls. Calling it raises `NoBall` if the file does not load that way."""
+
+    def __init__(self, file: Source, name: str, python: Callable[..., Any]) -> None:
+        modules = Modules(file, MPMATH)
+        self.known_files: set[Path] = set()
+        self._unknown_file = self._obstacle = ""
+        self._text = python
+        with evaluation(_CONSTANT_BITS) as state:
+            try:
+                self._text = vars(modules.run())[name]
+                if not modules.owns(self._text):  # It was passed as a callable, or is mpmath's own.
+                    self._text = Binder(is_users_module).copy(self._text)
+            except (Exception, NoBall, Unsettled) as error:
+                self._obstacle = describe(error, [source.path for source in modules.sources])
+        self._estimated = state.estimated
+        self.ulpcheck_declared = declared_of(self._text)
+        _watch_files()
+
+    def __call__(self, *args: Any) -> Any:
+        if self._obstacle:
+            raise NoBall(self._obstacle)
+        state = working()
+        state.estimated = state.estimated or self._estimated
+        _opened.append([])
+        try:
+            returned = self._text(*args)
+        finally:
+            self._note_files(_opened.pop())
+        # The name of a cached screen covers only the files that were known when it was loaded.
+        if state.order and self._unknown_file:
+            raise NoBall(f"reading {self._unknown_file} while it runs")
+        return returned
+
+    def _note_files(self, opened: list[str]) -> None:
+        if opened and not self._unknown_file:
+            loaded = Loaded()
+            loaded.add_named(opened, Path.cwd())
+            self._unknown_file = min(map(str, loaded.files - self.known_files), default="")
