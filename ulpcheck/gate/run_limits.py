@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from ulpcheck.formats import Signature
+from ulpcheck.functions import lookup_function
 from ulpcheck.gate.profiles import Published, Unbounded, published_limit
 from ulpcheck.inputs import blocks, parse_ranges, read_rows
 from ulpcheck.judge.piecewise_limits import has_limit
@@ -19,7 +19,7 @@ def limits_for(target: Target, flags: Flags, limits: Limits) -> Limits:
         return limits
     published = published_limit(limits.profile, target.function, target.signature, target.name)
     if flags.inputs is not None and flags.search is None:
-        _require_a_limited_row(published, Path(flags.inputs), target.signature)
+        _require_a_limited_row(published, Path(flags.inputs), target)
     elif published.order is not None:
         formats = target.signature.args
         if set(parse_ranges(flags.range, formats)[0]) != {formats[0].key(published.order)}:
@@ -30,11 +30,12 @@ def limits_for(target: Target, flags: Flags, limits: Limits) -> Limits:
     return msgspec.structs.replace(published.limits, allow=limits.allow)
 
 
-def _require_a_limited_row(published: Published, path: Path, signature: Signature) -> None:
+def _require_a_limited_row(published: Published, path: Path, target: Target) -> None:
     """A list may straddle the range that has a limit, and yet hold no input within it."""
     if not (zones := published.limits.zones):
         return
-    for block in blocks(read_rows(path, signature.args, "argument")):
+    signature, function = target.signature, lookup_function(target.function)
+    for block in blocks(read_rows(path, signature.args, "argument", function)):
         with np.errstate(invalid="ignore"):
             columns = zip(signature.args, block, strict=True)
             if has_limit(zones, [f.decode(bits).astype(np.float64) for f, bits in columns]).any():

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import Bits, FloatFormat, Format, Signature
+from ulpcheck.formats import Bits, FloatFormat, Format, RecodedFormat, Signature
 from ulpcheck.judge.arrays import Batch, Judge
 from ulpcheck.judge.compiled import Verdicts
 from ulpcheck.judge.exact import round_outward
@@ -147,6 +147,9 @@ def _screened_cells(judge: Judge, batch: Batch) -> list[list[str]]:
 
 def _wanted(got: Bits, fmt: Format, verdicts: Verdicts) -> tuple[Bits, NDArray[np.bool_]]:
     """The right results, as so many steps from those that came; and where that is sure."""
+    if isinstance(fmt, RecodedFormat):
+        plain, is_sure = _wanted(fmt.to_plain(got), fmt.twin, verdicts)
+        return fmt.from_plain(plain), is_sure
     size = len(got)
     codes, errors, steps = verdicts.codes[:size], verdicts.errors[:size], verdicts.steps[:size]
     keys, distance = fmt.keys(got), steps.astype(fmt.dtype)

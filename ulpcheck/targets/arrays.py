@@ -62,6 +62,10 @@ class TorchArrays(NumPyArrays):
         except (RuntimeError, AssertionError, ImportError) as error:
             raise _no_device(device, error) from None
         formats = (*signature.args, *signature.results)
+        for fmt in (fmt for fmt in formats if not hasattr(torch, fmt.native.name)):
+            raise UsageError(
+                f"PyTorch has no tensors of {fmt.native.name}; use --array numpy or jax"
+            )
         self.dtypes = {fmt: getattr(torch, fmt.native.name) for fmt in formats}
         self.carriers = {8: torch.int8, 16: torch.int16, 32: torch.int32, 64: torch.int64}
 

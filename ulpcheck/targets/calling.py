@@ -12,12 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from ulpcheck.formats import BF16, F16, F32, F64, Bits, Format, Signature
+from ulpcheck.formats import BF16, F16, F32, F64, TF32, Bits, Format, Signature
 from ulpcheck.targets.model import BlockMap
 from ulpcheck.targets.scratch import GUARD_BYTE, Scratch
 
-C_FLOATS: dict[Format, str] = {F16: "_Float16", BF16: "__bf16", F32: "float", F64: "double"}
-_ARGUMENT_GUARD = 0x3F  # As any float, a harmless number near 1.
+C_FLOATS: dict[Format, str] = {
+    F16: "_Float16",
+    BF16: "__bf16",
+    TF32: "float",
+    F32: "float",
+    F64: "double",
+}
 # bfloat16 travels in the same registers as half, and the loop only moves bits.
 _FLOAT_TYPES = {16: "half", 32: "float", 64: "double"}
 _ARGUMENT_GUARD = 0x3F  # As any float, a harmless number near 1.

@@ -32,7 +32,8 @@ class _CuPy(NumPyArrays):
 
     def __init__(self, signature: Signature, device: str | None) -> None:
         self.array_type = gpu().ndarray
-        if tiny := [fmt for fmt in (*signature.args, *signature.results) if fmt.width == 8]:
+        formats = (*signature.args, *signature.results)
+        if tiny := [fmt for fmt in formats if fmt.width == 8 and fmt.native.kind not in "iu"]:
             raise UsageError(f"CuPy has no arrays of {tiny[0]}; use --array torch")
 
     def wrap(self, bits: DeviceArray, fmt: Format) -> Any:

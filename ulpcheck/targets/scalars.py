@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ulpcheck.errors import RunError
-from ulpcheck.formats import F64, Bits, FloatFormat, Format, IntFormat, Signature
+from ulpcheck.formats import F64, Bits, Format, IntFormat, Signature
 from ulpcheck.targets.arrays import split_results, wrong_type
 from ulpcheck.targets.fenv import LIBM
 from ulpcheck.targets.model import BlockMap
@@ -33,24 +33,27 @@ def scalar_map(call: Callable[..., Any], signature: Signature) -> BlockMap:
 
 def _numbers(bits: Bits, fmt: Format) -> list[Any]:
     values = bits.view(fmt.native)
-    numbers: list[Any] = values.tolist() if fmt == F64 or isinstance(fmt, IntFormat) else [*values]
+    numbers: list[Any] = values.tolist() if fmt == F64 or fmt.native.kind in "iu" else [*values]
     return numbers
 
 
 def _patterns(numbers: Sequence[Any], fmt: Format) -> Bits:
     """Python's own numbers have no width, so one is taken if the format holds it exactly."""
-    plain = {float} if isinstance(fmt, FloatFormat) else {int, bool, np.bool_}
+    is_whole = fmt.native.kind in "iu"  # Fixed point and bare patterns too.
+    plain = {int, bool, np.bool_} if is_whole else {float}
     kinds = set(map(type, numbers)) - {fmt.native.type}
     if stray := kinds - plain:
         raise wrong_type(min(kind.__name__ for kind in stray), fmt)
-    if kinds and isinstance(fmt, IntFormat):
+    if kinds and is_whole:
+        held = np.iinfo(fmt.native)
         for number in map(int, numbers):
-            if not fmt.lowest <= number <= fmt.highest:
+            if not held.min <= number <= held.max:
                 raise wrong_type(f"the int {number}", fmt)
     values = np.array(numbers, fmt.native)
-    if kinds and isinstance(fmt, FloatFormat) and fmt != F64:
+    if kinds and not is_whole and fmt != F64:
         exact = np.array(numbers, np.float64)
-        changed = (values.astype(np.float64) != exact) & ~np.isnan(exact)
+        kept = values.astype(np.float64)
+        changed = (kept != exact) & ~(np.isnan(exact) & np.isnan(kept))
         if changed.any():
             raise wrong_type(f"the float64 {float(exact[changed][0])!r}", fmt)
     return values.view(fmt.dtype)

@@ -34,8 +34,8 @@ def fillers(formats: Sequence[Format]) -> list[tuple[int | None, ...]]:
         if not isinstance(fmt, FloatFormat):
             return [None] * 7
         large, minus_one = fmt.encode(np.array([min(1e20, fmt.value(fmt.max_bits)), -1.0])).tolist()
-        negative_end = fmt.sign_bit | (fmt.overflow_bits if fmt.has_infinity else fmt.max_bits)
-        return [0, large, fmt.nan_bits, fmt.max_bits, 1, minus_one, negative_end]
+        negative_end = fmt.sign_bit | fmt.overflow_bits if fmt.has_infinity else fmt.lowest_bits
+        return [0, large, fmt.nan_bits, fmt.max_bits, fmt.spacing, minus_one, negative_end]
 
     floats = any(isinstance(fmt, FloatFormat) for fmt in formats)
     return list(zip(*map(patterns, formats), strict=True)) if floats else []
