@@ -33,7 +33,9 @@ class _Unknown(Exception):
 
 def key_of(*values: object) -> str | None:
     try:
-        return fingerprint(source_hash(), "\0".join(_Walk().words(values)))
+        walk = _Walk()
+        walk.add(values)
+        return fingerprint(source_hash(), "\0".join(walk.words))
     except _Unknown:
         return None
 
@@ -48,67 +50,68 @@ def source_hash() -> str:
 
 class _Walk:
     def __init__(self) -> None:
+        self.words: list[str] = []
         self._seen: dict[int, tuple[int, object]] = {}  # Keeping each value keeps its id apart.
 
-    def words(self, value: Any, names: tuple[str, ...] = ()) -> Iterator[str]:
+    def add(self, value: Any, names: tuple[str, ...] = ()) -> None:
         """`names` are those that the enclosing function uses, and may look up in a module."""
-        yield type(value).__qualname__
+        self.words.append(type(value).__qualname__)
         if isinstance(value, float | np.generic | np.ndarray):
             array = np.asarray(value)
             if array.dtype.hasobject:
                 raise _Unknown
-            yield f"{array.dtype} {array.shape} {fingerprint(array.tobytes())}"
+            self.words.append(f"{array.dtype} {array.shape} {fingerprint(array.tobytes())}")
         elif isinstance(value, _PLAIN):
-            yield hex(value) if type(value) is int else repr(value)
+            self.words.append(hex(value) if type(value) is int else repr(value))
         elif isinstance(value, tuple | list | Mapping | frozenset | set):
             items = [*value.items()] if isinstance(value, Mapping) else [*value]
-            yield str(len(items))
+            self.words.append(str(len(items)))
             for item in sorted(items, key=repr) if isinstance(value, frozenset | set) else items:
-                yield from self.words(item, names)
+                self.add(item, names)
         elif isinstance(value, ModuleType):
-            yield _fixed(value.__name__)
+            self.words.append(_fixed(value.__name__))
             if value.__name__.startswith("ulpcheck"):
-                yield from self.words([vars(value)[name] for name in names if name in vars(value)])
+                self.add([vars(value)[name] for name in names if name in vars(value)])
         elif isinstance(value, type | BuiltinFunctionType | np.ufunc):
-            yield _fixed(f"{getattr(value, '__module__', 'numpy')}.{value.__name__}")
+            self.words.append(_fixed(f"{getattr(value, '__module__', 'numpy')}.{value.__name__}"))
         elif id(value) in self._seen:
-            yield f"#{self._seen[id(value)][0]}"
+            self.words.append(f"#{self._seen[id(value)][0]}")
         else:
             self._seen[id(value)] = len(self._seen), value
-            yield from self._parts(value)
+            self._add_parts(value)
 
-    def _parts(self, value: Any) -> Iterator[str]:
+    def _add_parts(self, value: Any) -> None:
         if isinstance(value, Primitive):
-            yield value.name
+            self.words.append(value.name)
         elif isinstance(value, Definition):
-            yield from self.words((value.name, getattr(value, "lanes", 1)))
-            yield from self._function(value.python, is_translated=True)
+            self.add((value.name, getattr(value, "lanes", 1)))
+            self._add_function(value.python, is_translated=True)
             if "<locals>" in value.python.__qualname__:  # Its maker may have set these.
-                yield from self.words(value.parameters)
+                self.add(value.parameters)
         elif isinstance(value, FunctionType):
-            yield from self._function(value, is_translated=False)
+            self._add_function(value, is_translated=False)
         elif isinstance(value, partial):
-            yield from self.words((value.func, value.args, value.keywords))
+            self.add((value.func, value.args, value.keywords))
         elif hasattr(value, "cache_info"):
-            yield from self.words(value.__wrapped__)
+            self.add(value.__wrapped__)
         elif dataclasses.is_dataclass(value):
             fields = [getattr(value, field.name) for field in dataclasses.fields(value)]
-            yield from self.words((type(value), fields))
+            self.add((type(value), fields))
         else:
             raise _Unknown
 
-    def _function(self, function: Any, is_translated: bool) -> Iterator[str]:
+    def _add_function(self, function: Any, is_translated: bool) -> None:
         code = function.__code__
-        yield _fixed(f"{function.__globals__.get('__name__')}.{code.co_qualname}")
+        self.words.append(_fixed(f"{function.__globals__.get('__name__')}.{code.co_qualname}"))
         if code.co_filename.startswith("<"):  # Made from text, which the source hash has not seen.
             raise _Unknown
-        yield str(code.co_firstlineno)
+        self.words.append(str(code.co_firstlineno))
         cells = [c.cell_contents if c != CellType() else None for c in function.__closure__ or ()]
         names = tuple(dict.fromkeys(_names_in(code))) if is_translated else ()
         used = {name: function.__globals__[name] for name in names if name in function.__globals__}
-        yield from self.words((cells, function.__defaults__, function.__kwdefaults__, used), names)
+        self.add((cells, function.__defaults__, function.__kwdefaults__, used), names)
         if is_translated and "<locals>" in code.co_qualname:
-            yield repr(function.__annotations__)
+            self.words.append(repr(function.__annotations__))
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

@@ -1,14 +1,22 @@
-"""Imported by the parent of many targets' workers, so that none of them has to import the rest."""
+"""Imported by the parent of many targets' workers. It does once what each of them would do."""
 
 import importlib
 import pkgutil
 from pathlib import Path
 
-# These need packages that few runs use.
-_LEFT_OUT = ("numba", "gpu")
+from ulpcheck.functions import all_functions
+from ulpcheck.language.kernel_key import key_of
+from ulpcheck.screen.sources import source_hash
 
-for layer in ("functions", "language", "screen", "judge", "routines", "inputs", "targets", "run"):
-    folder, prefix = str(Path(__file__).parents[1] / layer), f"ulpcheck.{layer}."
-    for module in pkgutil.walk_packages([folder], prefix):
+_LAYERS = ("functions", "language", "screen", "judge", "routines", "inputs", "targets", "run")
+_LEFT_OUT = ("numba", "gpu")  # These need packages that few runs use.
+
+for layer in _LAYERS:
+    folder = str(Path(__file__).parents[1] / layer)
+    for module in pkgutil.walk_packages([folder], f"ulpcheck.{layer}."):
         if not any(word in module.name for word in _LEFT_OUT):
             importlib.import_module(module.name)
+importlib.import_module("llvmlite.binding")
+# Both keep what they read of ulpcheck's source.
+key_of()
+source_hash(all_functions()["exp"])
