@@ -1,5 +1,7 @@
 """The command line. Each command is a module, which imports the rest only when it runs."""
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -63,6 +65,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Starting BLAS's threads would cost more CPU than a small run does.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        # Imports make many objects and little garbage, and none needs collecting at the exit.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         # Without a home folder matplotlib works as well, but warns at length.
         logging.getLogger("matplotlib").setLevel(logging.ERROR)
         try:

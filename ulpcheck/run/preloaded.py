@@ -5,6 +5,7 @@ import pkgutil
 from pathlib import Path
 
 from ulpcheck.functions import all_functions
+from ulpcheck.identity import Loaded
 from ulpcheck.language.kernel_key import key_of
 from ulpcheck.screen.sources import source_hash
 
@@ -16,7 +17,9 @@ for layer in _LAYERS:
     for module in pkgutil.walk_packages([folder], f"ulpcheck.{layer}."):
         if not any(word in module.name for word in _LEFT_OUT):
             importlib.import_module(module.name)
-importlib.import_module("llvmlite.binding")
-# Both keep what they read of ulpcheck's source.
+for name in ("llvmlite.binding", "elftools.elf.elffile"):
+    importlib.import_module(name)
+# These keep what they read of ulpcheck's source, and of the installed packages.
+Loaded().fingerprint()
 key_of()
 source_hash(all_functions()["exp"])

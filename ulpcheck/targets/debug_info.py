@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from elftools.common.exceptions import DWARFError, ELFError
-
 from ulpcheck.formats import BF16, Format
 from ulpcheck.targets import elf
 from ulpcheck.targets.calling import Convention
@@ -69,6 +67,8 @@ def _holds(found: _Type, fmt: Format, convention: Convention) -> bool:
 
 def declaration_of(content: bytes, symbol: str) -> Declaration | None:
     """None if the library does not say, as when it was built without -g."""
+    from elftools.common.exceptions import DWARFError, ELFError
+
     file = elf.parse(content)
     # A compiler describes its own vector variants by the scalar function's types.
     if not (file and file.has_dwarf_info(strict=True)) or symbol.startswith("_ZGV"):

@@ -5,8 +5,6 @@ import platform
 import re
 from typing import Any
 
-from elftools.elf.elffile import ELFFile
-
 _MAGIC = b"\x7fELF"
 # By the header's e_machine, with the names that `uname -m` and qemu use.
 _PROCESSORS = {
@@ -25,6 +23,8 @@ _SUPPORT = re.compile(r"__(cxa_|gxx_|gmon_|stack_chk|tls_|errno_|libc_|assert)|_
 
 
 def parse(content: bytes) -> Any:
+    from elftools.elf.elffile import ELFFile  # Slow to import, and `libm:` does without.
+
     return ELFFile(io.BytesIO(content)) if content.startswith(_MAGIC) else None
 
 
