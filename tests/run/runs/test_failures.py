@@ -109,9 +109,19 @@ def test_slow_inputs_are_no_hang(sweep):
     assert (result.failure, result.count) == (None, 64)
 
 
-@pytest.mark.parametrize("fault, words", [("abort()", "aborted"), ("for (;;) pause()", "hung")])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "fault, words",
+    [
+        ("abort()", "aborted"),
+        ("for (;;) pause()", "hung"),
+        ('system("sleep 600")', "hung"),
+        ('system("while :; do :; done")', "still busy after"),
+    ],
+)
 def test_failure_while_loading(sweep, in_c, monkeypatch, fault, words):
-    monkeypatch.setattr(supervisor, "LEAST_LOADING_TIMEOUT", 3.0)
+    monkeypatch.setattr(supervisor, "LEAST_LOADING_TIMEOUT", 2.0)
+    monkeypatch.setattr(supervisor, "BUSY_LOADING_FACTOR", 3)
     target = in_c("", f"__attribute__((constructor)) static void load(void) {{ {fault}; }}")
     with pytest.raises(RunError, match=f"{words} .* while it was being loaded"):
         sweep(target, **NARROW, timeout=1.0)

@@ -54,3 +54,14 @@ def test_checkpoints_resume(command, name):
     assert "resuming after 64 inputs" in said
     assert headline(resumed) == FIGURES[name]
     assert not [*Path("checkpoints", name).glob("checkpoint-*")]
+
+
+def test_a_sample_that_is_now_drawn_otherwise_is_not_blended(command):
+    resumed, _ = command(f"run {COMMANDS['modf']} --resume --out checkpoints/modf")
+    assert headline(resumed) == headline(command(f"run {COMMANDS['modf']}")[0])
+
+
+def test_a_checkpoint_of_another_routine_is_refused(command):
+    Path("routines.py").write_text("def cube(x): return x * x * x * 1.000001")
+    _, said = command(f"run {COMMANDS['cube']} --resume --out checkpoints/cube", exit_code=2)
+    assert "the routine's results changed" in said
