@@ -5,6 +5,7 @@ import pytest
 
 import ulpcheck
 from ulpcheck.formats import find_format
+from ulpcheck.run.diagnoses import diagnose
 
 F = np.float32
 
@@ -115,40 +116,44 @@ BUILT_IN = {
     "sinpif": {"range_reduction": 1e7, "early_overflow": 3e38},
     "erfcf": {"range_reduction": 7.7},
     "sinf": {},
-    "erff": {},
+    "cbrtf": {},  # Its subnormal arguments lie beside a root, but that is not the cause.
+    "hypotf": {},
 }
 
 
 def assert_shows(result, expected):
     fmt = find_format(result.arg_formats[0])
-    assert {found.kind for found in result.diagnoses} == expected.keys()
+    diagnoses = diagnose(result)
+    assert {found.kind for found in diagnoses} == expected.keys()
     for kind, x in expected.items():
-        spans = [(each.low, each.high) for each in result.diagnoses if each.kind == kind]
+        spans = [(each.low, each.high) for each in diagnoses if each.kind == kind]
         ends = [[fmt.value(int(end, 16)) for end in span] for span in spans]
         assert x is None or any(low <= F(x) <= high for low, high in ends), (kind, ends)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PLANTED)
-def test_planted(name):
+def test_planted(sweep, name):
     routine, function, inputs, expected = PLANTED[name]
-    options = {"function": function, "format": "f32", "range": inputs}
-    result = ulpcheck.check(routine, **options, samples=50_000)
+    options = {"function": function, "format": "f32", "range": (inputs,)}
+    result = sweep("planted", routine=routine, **options, samples=50_000)
     assert_shows(result, expected)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", BUILT_IN)
-def test_built_in(name):
-    assert_shows(ulpcheck.check(name, samples=200_000), BUILT_IN[name])
+def test_built_in(sweep, name):
+    assert_shows(sweep(name, samples=200_000), BUILT_IN[name])
 
 
-def test_a_flush_that_ftz_accepts_is_no_fault():
+@pytest.mark.slow
+def test_a_flush_that_ftz_accepts_is_no_fault(sweep):
     routine = PLANTED["flushed result"][0]
-    assert_shows(ulpcheck.check(routine, function="exp", format="bf16"), {"flush": -90})
-    assert_shows(ulpcheck.check(routine, function="exp", format="bf16", ftz=True), {})
+    assert_shows(sweep("planted", routine=routine, function="exp", format="bf16"), {"flush": -90})
+    assert_shows(sweep("planted", routine=routine, function="exp", format="bf16", ftz=True), {})
 
 
+@pytest.mark.slow
 def test_a_failure_says_why():
     routine, function, inputs, _ = PLANTED["early threshold"]
     with pytest.raises(AssertionError, match=r"Why: early overflow\. For x from 80\.5 to 88\.5\."):

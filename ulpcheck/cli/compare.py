@@ -47,11 +47,12 @@ def command(old: str, new: str, out: Path, as_json: bool) -> None:
     from ulpcheck.report.compare.labels import side_labels
     from ulpcheck.report.reading import read_result
 
-    given, paths = zip(_side(old), _side(new), strict=True)
+    (old_label, old_path), (new_label, new_path) = _side(old), _side(new)
+    paths = old_path, new_path
     reserve({out: showing.COMPARE_FILES}, paths)
 
     def labelled(found: tuple[str, str]) -> tuple[str, str]:
-        return given[0] or found[0], given[1] or found[1]
+        return old_label or found[0], new_label or found[1]
 
     def print_json(comparison: object) -> None:
         click.echo(msgspec.json.format(msgspec.json.encode(comparison)))

@@ -15,7 +15,9 @@ from ulpcheck.run.sweeper import sweeper_for
 
 _POINTS_EACH_SIDE = 500
 _POINTS_UNSCREENED = 40
-_REACHES = 2.0 ** np.arange(8)  # Where a function may be found to have stopped bending.
+_REACHES = [
+    2.0**power for power in range(8)
+]  # Where a function may be found to have stopped bending.
 _USUAL_REACH = 16.0  # For one that never does, as sin.
 _WHOLE_UP_TO = 128.0  # A range within this is shown whole.
 _STRAIGHT = 1e-5  # A second difference under this part of the function's size is no bend.
@@ -118,7 +120,7 @@ def _overview(job: Job, axis: Axis, fmt: FloatFormat) -> CloseUp | None:
             abs(fmt.value(int(bits, 16))): value
             for bits, value in zip(probe.inputs, probe.values, strict=False)
         }
-        for x in _REACHES.tolist() if known else ():
+        for x in _REACHES if known else ():
             near, middle, far = (known.get(x * factor) for factor in (1, 1.5, 2))
             if near is None or middle is None or far is None:
                 return x if near is None or x == 1 else 2 * x

@@ -64,7 +64,7 @@ def _condition(definitions: Sequence[Definition], args: Sequence[Any], place: in
         size = mpmath.norm(at(x))
         if not mpmath.ldexp(1, -FAR) < size < mpmath.ldexp(1, FAR):  # Past these, stand-ins.
             return None
-        slopes = []
+        slopes: list[Mpf] = []
         for side in (1, -1):
             steps = (mpmath.ldexp(side, min(exponent, 0) - bits) for bits in _STEP_BITS)
             slope = _slope(at, x, [x + step for step in steps])

@@ -23,8 +23,8 @@ _TEXTS: dict[DiagnosisKind, str] = {
     "for a flush-to-zero mode or -ffast-math.",
     "early_overflow": "The routine overflows although the exact result is finite. Scale the "
     "intermediate that grows largest, or use the asymptotic form there.",
-    "near_root": "The error is large only beside a root, where nearly equal terms cancel. Expand "
-    "about the root, or judge it there with --abs-tol.",
+    "near_root": "The error is large only beside a root, as when nearly equal terms cancel. "
+    "Expand about the root, or judge it there with --abs-tol.",
     "range_reduction": "The error grows with |x|, as when the argument is reduced with too few "
     "bits. Split the constant in parts, or keep the reduced argument's low bits.",
     "approximation": "The error is a smooth curve above the rounding noise, so it is the "
@@ -100,12 +100,17 @@ class _Evidence:
         """Whether the errors near the worst case can show the approximation's shape.
 
         They cannot once the result has lost nearly all its bits, or has so few that it climbs in
-        stairs. The errors then lie along the teeth of a saw, with a jump after each.
+        stairs. The errors then lie along the teeth of a saw, with a jump after each. Nor can they
+        with several arguments, where the one that moves may be too small to change any rounding.
         """
-        if not self.zooms or (self.result.max_ulp or 0) >= 2.0 ** (self.out.precision - 4):
+        if len(self.result.signature.args) > 1 or not self.zooms:
+            return False
+        has_values = not np.isnan(self.zooms[0].values).any()
+        if not has_values or (self.result.max_ulp or 0) >= 2.0 ** (self.out.precision - 4):
             return False
         zoom = self.zooms[-2:][0]
-        ulps = np.ldexp(1.0, np.frexp(zoom.values)[1] - self.out.precision)
+        exponents = np.frexp(np.maximum(abs(zoom.values), 2.0**self.out.emin))[1]
+        ulps = np.ldexp(1.0, exponents - self.out.precision)
         results, values = (
             {f"{number:.5g}" for number in numbers.tolist()}
             for numbers in (zoom.values + zoom.errors * ulps, zoom.values)
@@ -126,13 +131,15 @@ class _Evidence:
 
 def _flush(seen: _Evidence) -> Iterator[Span]:
     """Zero for a subnormal result or argument, and never elsewhere, as cancellation would give."""
-    least_normal, zeros = 2.0**seen.out.emin, {}
+    least_normal, zeros, keeps_subnormals = 2.0**seen.out.emin, {}, False
     for case in seen.result.worst:
         got, want = seen.first_results(case)
+        got_tiny, want_tiny = (seen.out.is_subnormal(int(r[0], 16)) for r in (case.got, case.want))
         if got == 0 and want != 0 and (case.ulp or 0) >= 3:
             from_subnormal = any(fmt.is_subnormal(bits) for fmt, bits in seen.arguments(case))
-            zeros[seen.at(case)] = abs(want) <= least_normal or from_subnormal
-    if all(zeros.values()):
+            zeros[seen.at(case)] = want_tiny or abs(want) == least_normal or from_subnormal
+        keeps_subnormals |= got_tiny
+    if all(zeros.values()) and not keeps_subnormals:
         yield from (seen.stretch(pattern, 2) for pattern in zeros)
     for found in seen.result.mismatch_ranges:  # As log gives -inf for a flushed argument.
         ends = (int(end, 16) for end in (found.low, found.high))
@@ -205,6 +212,8 @@ def _near_root(seen: _Evidence) -> Iterator[Span]:
     """The worst case lies beside a root, and where the function is larger the errors are not."""
     worst = seen.result.worst[0]
     x, (_, want) = seen.value(seen.at(worst)), seen.first_results(worst)
+    if 0 < abs(x) < 2.0**seen.axis.emin <= abs(want):
+        return  # It is the subnormal argument that is special, as in a cube root.
     at_zero = 0 < abs(x) <= 1 / 8 and abs(x) ** 4 / 1024 <= abs(want) <= 8 * abs(x)
     if not (at_zero or any(_has_root_beside(zoom, x) for zoom in seen.zooms)):
         return
@@ -246,7 +255,7 @@ def _approximation(seen: _Evidence) -> Iterator[Span]:
             level, steps = float(np.mean(abs(side))), abs(np.diff(side))
             noise = float(np.median(steps))
             has_no_jump = steps.max() <= max(6 * noise, 3 * seen.rounding, level / 4)
-            if level >= max(2 * seen.rounding, 3 * noise, (worst.ulp or 0) / 16) and has_no_jump:
+            if level >= max(3 * seen.rounding, 3 * noise, (worst.ulp or 0) / 16) and has_no_jump:
                 yield seen.stretch(seen.at(worst), max(2 * seen.rounding, (worst.ulp or 0) / 16))
                 return
 

@@ -222,7 +222,9 @@ def compare(old: Result, new: Result, labels: tuple[str, str] | None = None) -> 
         new=wording.title(new),
         labels=labels or side_labels([(old, new)]),
         outcome=outcome,
-        matters=old.complete != new.complete or any(c.matters for c in (*measures, *regions)),
+        matters=old.complete != new.complete
+        or any(m.matters for m in measures)
+        or any(r.matters for r in regions),
         comparable=not caveats,
         caveats=caveats,
         measures=measures,

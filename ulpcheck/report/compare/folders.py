@@ -93,7 +93,7 @@ def compare_folders(
     ranked = sorted(((pair, _change(pair, labels)) for pair in pairs), key=rank)
     checks = [change for _, change in ranked]
     outcomes = {check.outcome for check in checks}
-    outcome: Outcome = overall(each for each in ("better", "worse", "mixed") if each in outcomes)  # type: ignore[misc]
+    outcome: Outcome = overall(each for each in ("better", "worse", "mixed") if each in outcomes)
     if outcome == "same" and outcomes & {"not like for like", "added", "removed"}:
         outcome = "not like for like"
     elif outcomes == {"identical"}:

@@ -44,7 +44,7 @@ def _row(pair: Pair, check: CheckChange) -> list[Cell]:
     result = pair.new or pair.old
     assert result is not None
     details = main_changes(result, check.comparison) if check.comparison else []
-    figures = (side and largest_error(side) for side in (pair.old, pair.new))
+    figures = (largest_error(side) if side else None for side in (pair.old, pair.new))
     return [pair.name, wording.formats(result), *figures, badge(check.outcome), "; ".join(details)]
 
 
