@@ -161,7 +161,7 @@ def test_two_folders_give_what_matters_first_and_sum_up_the_rest(tmp_path):
         "**Mixed.** 7 checks: 5 with a change that matters; 1 slightly worse; 1 with the same bits."
     )
     assert "| Max ULP: glibc 2.39 | Max ULP: glibc 2.41 |" in headings
-    assert [row.split(" | ")[0][2:] for row in rows] == ["worst", "bad", "a\\|b", "gone", "fixed"]
+    assert [row.split(" | ")[0][2:] for row in rows] == ["worst", "bad", "a\\|b", "fixed", "gone"]
     assert rows[0].startswith("| worst | f32 | 0.56 | 90 | worse | worse for x from ")
     assert (tmp_path / "compare.html").read_text(encoding="utf-8").count("<tr>") == 8
 

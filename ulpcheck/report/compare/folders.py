@@ -12,7 +12,7 @@ from ulpcheck.report.compare.changes import Comparison, Outcome, compare, overal
 from ulpcheck.report.reading import read_result
 from ulpcheck.result import RESULT_FILE, Result
 
-_WORST_FIRST = ("worse", "removed", "mixed", "not like for like", "better", "added")
+_WORST_FIRST = ("worse", "mixed", "not like for like", "better", "removed", "added")
 
 
 class Pair(NamedTuple):

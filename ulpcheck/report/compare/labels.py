@@ -33,7 +33,9 @@ def side_labels(pairs: Sequence[tuple[Result, Result]]) -> tuple[str, str]:
                 differences.setdefault(name, set()).add(texts)
     steady = {name: found.pop() for name, found in differences.items() if len(found) == 1}
     # Another routine has other flags and libraries as a matter of course.
-    routine = steady.get("target" if len(pairs) == 1 else "library")
+    target, library = steady.pop("target", None), steady.pop("library", None)
+    is_throughout = all(old.target != new.target for old, new in pairs)
+    routine = (target or library) if is_throughout else None
     named = [routine] if routine else list(steady.values())[:_MOST_NAMED]
     if not named:
         return "old", "new"

@@ -53,7 +53,7 @@ def _short_table(pairs: Sequence[Pair], whole: FolderComparison) -> list[list[Ce
     return [_row(pair, check) for pair, check in rows if check.matters]
 
 
-def _summary(whole: FolderComparison) -> str:
+def _summary(whole: FolderComparison, is_short: bool = True) -> str:
     """A sentence that accounts for every check."""
     mattering = sum(check.matters for check in whole.checks)
     rest = Counter(
@@ -63,8 +63,10 @@ def _summary(whole: FolderComparison) -> str:
     )
     parts = [f"{mattering or 'none'} with a change that matters"]
     parts += [f"{count:,} {words}" for words, count in rest.items()]
-    cut = f" {COMPARE_PAGE} lists those past the first {_MOST_ROWS}." * (mattering > _MOST_ROWS)
-    return f"{wording.counted(len(whole.checks), 'check')}: {'; '.join(parts)}.{cut}"
+    cut = f" {COMPARE_PAGE} lists those past the first {_MOST_ROWS}."
+    return f"{wording.counted(len(whole.checks), 'check')}: {'; '.join(parts)}." + cut * (
+        is_short and mattering > _MOST_ROWS
+    )
 
 
 def print_folder_comparison(pairs: Sequence[Pair], whole: FolderComparison) -> None:
@@ -93,7 +95,7 @@ def write_folder_comparison(pairs: Sequence[Pair], whole: FolderComparison, fold
         "compare.html",
         title="From {} to {}".format(*whole.labels),
         verdict=Verdict(whole.outcome.upper(), badge(whole.outcome).tone),
-        scope=_summary(whole),
+        scope=_summary(whole, is_short=False),
         facts=[],
         figures=Table("checks", "Every check", columns, list(map(_row, pairs, whole.checks))),
         plots=[],
