@@ -161,7 +161,7 @@ def _is_called_by_user() -> bool:
 @cache
 def _others_folders() -> tuple[str, ...]:
     python = (sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib", f"{sys.prefix}/lib")
-    ours = (Path(__file__).parent, cache_folder(""))
+    ours = (str(Path(__file__).parent), str(cache_folder("")))
     folders = (*_SYSTEM_FOLDERS, *python, *site_folders(), *ours)
     return tuple(f"{form}/" for folder in folders for form in (folder, os.path.realpath(folder)))
 

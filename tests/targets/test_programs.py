@@ -91,7 +91,7 @@ def test_a_failure_names_its_input_and_shows_stderr(load, build_filter, deed, wh
 
 def test_a_hang_names_its_input_and_leaves_no_process(load, build_filter):
     build_filter('dprintf(9, "%d ", getpid()); pause()')
-    routine = load("exec:sh -c './filter 9>>pids; true'", **FABS, timeout=0.4)
+    routine = load("exec:sh -c './filter 9>>pids; true'", **FABS, hang_seconds=0.4)
     with pytest.raises(FilterFailed, match="hung") as failed:
         routine.bits(range(ODD_ONE - 3, ODD_ONE + 1))
     assert failed.value.inputs[0].tolist() == [ODD_ONE]

@@ -5,6 +5,7 @@ therefore gets a process of its own, and its results count only if that ends wel
 number of bytes. Both streams are files in memory, which cost half as much as pipes.
 """
 
+import mmap
 import os
 import select
 import signal
@@ -51,12 +52,32 @@ class Command:
     environment: Mapping[str, str] = field(default_factory=dict)  # Unless already set.
 
 
+class _Stream:
+    """A file in memory. Through a mapping, a copy costs a third of what `read` or `write` does."""
+
+    def __init__(self) -> None:
+        self.file: IO[bytes]
+        if hasattr(os, "memfd_create"):
+            self.file = open(os.memfd_create("ulpcheck"), "r+b", buffering=0)  # noqa: SIM115
+        else:
+            self.file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._mapped: mmap.mmap | bytearray = bytearray()
+
+    def columns(self, like: Sequence[NDArray[Any]], count: int) -> list[NDArray[Any]]:
+        """Views of the first `count` rows, which the file must hold, by the types of `like`."""
+        row = np.dtype([("", column.dtype) for column in like])
+        if count * row.itemsize > len(self._mapped):
+            self._mapped = mmap.mmap(self.file.fileno(), count * row.itemsize)
+        rows = np.frombuffer(self._mapped, row, count)
+        return [rows[name] for name in row.names or ()]
+
+
 class Filter:
     """A filter as a `BlockMap`, over blocks of any length. Rows are laid out as in `.bin` files."""
 
     def __init__(self, command: Command) -> None:
         self._command = command
-        self._stdin, self._stdout = _memory_file(), _memory_file()
+        self._stdin, self._stdout = _Stream(), _Stream()
         self._batch = _FIRST_BATCH
         self._longest = 0.0  # Seconds, of a run that ended well.
         # Whether it is known to write at the offset that it inherits, and not reopen /dev/stdout.
@@ -103,27 +124,25 @@ class Filter:
         self, args: Sequence[Bits], results: Sequence[NDArray[Any]], timeout: float
     ) -> Fault | None:
         """One process. It fills the results unless there is a fault."""
-        rows, answers = _packed(args), _packed(results, filled=False)
-        self._stdin.seek(0)
-        self._stdin.write(rows.data)
-        self._stdin.truncate()
-        self._stdin.seek(0)
-        self._stdout.seek(0)
+        count, due = len(args[0]), sum(result.nbytes for result in results)
+        self._stdin.file.truncate(sum(column.nbytes for column in args))
+        for place, column in zip(self._stdin.columns(args, count), args, strict=True):
+            place[:] = column
+        self._stdin.file.seek(0)
+        self._stdout.file.seek(0)
         if not self._shares_offset:  # Otherwise its pages are kept, as new ones cost more.
-            self._stdout.truncate()
-        if fault := self._run(answers.nbytes, timeout):
+            self._stdout.file.truncate()
+        if fault := self._run(due, timeout):
             return fault
-        self._shares_offset = self._stdout.tell() == answers.nbytes > 0
-        self._stdout.seek(0)
-        self._stdout.readinto(answers.view(np.uint8).data)  # type: ignore[attr-defined]
-        for result, name in zip(results, answers.dtype.names or (), strict=False):
-            result[:] = answers[name]
+        self._shares_offset = self._stdout.file.tell() == due
+        answers = self._stdout.columns(results, len(results[0]))
+        for result, answer in zip(results, answers, strict=True):
+            result[:] = answer
         return None
 
     def _written(self) -> int:
-        return (
-            self._stdout.tell() if self._shares_offset else os.fstat(self._stdout.fileno()).st_size
-        )
+        file = self._stdout.file
+        return file.tell() if self._shares_offset else os.fstat(file.fileno()).st_size
 
     def _run(self, due: int, timeout: float) -> Fault | None:
         with self._start() as process:
@@ -137,7 +156,7 @@ class Filter:
                             process.wait(_POLL_SECONDS)
                     elif (more := _read(process.stderr, _POLL_SECONDS)) is not None:
                         said, is_open = (said + more)[-_STDERR_BYTES:], bool(more)
-                    before, seen = seen, (self._stdin.tell(), self._written())
+                    before, seen = seen, (self._stdin.file.tell(), self._written())
                     # Capped, so that time for which the machine was asleep does not count.
                     stalled = stalled + min(time.monotonic() - began, 1) if seen == before else 0
             finally:
@@ -161,8 +180,8 @@ class Filter:
         try:
             return subprocess.Popen(
                 words,
-                stdin=self._stdin,
-                stdout=self._stdout,
+                stdin=self._stdin.file,
+                stdout=self._stdout.file,
                 stderr=subprocess.PIPE,
                 env={**self._command.environment, **os.environ},
             )
@@ -171,22 +190,6 @@ class Filter:
             if path.is_file() and (processor := elf.foreign_processor(path.read_bytes())):
                 advice = f"it is for {processor}, so put an emulator first: qemu-{processor}"
             raise UsageError(f"cannot start {words[0]}: {error.strerror}; {advice}") from None
-
-
-def _memory_file() -> IO[bytes]:
-    if hasattr(os, "memfd_create"):
-        return open(os.memfd_create("ulpcheck"), "r+b", buffering=0)  # noqa: PTH123
-    return tempfile.TemporaryFile(buffering=0)
-
-
-def _packed(columns: Sequence[NDArray[Any]], filled: bool = True) -> NDArray[Any]:
-    """Rows with a field for each column. One contiguous column is its own rows."""
-    if len(columns) == 1 and columns[0].flags.c_contiguous:
-        return columns[0]
-    rows = np.empty(len(columns[0]), [("", column.dtype) for column in columns])
-    for name, column in zip(rows.dtype.names or (), columns if filled else (), strict=False):
-        rows[name] = column
-    return rows
 
 
 def _read(pipe: IO[bytes], seconds: float) -> bytes | None:

@@ -20,13 +20,13 @@ class Request(Flags, frozen=True, kw_only=True):
     """A target's text, and those of a run's flags that bear on it."""
 
     callable: Any = None  # The routine itself, from the Python API; `target` is then its label.
-    timeout: float = math.inf  # For a program, which no worker's supervisor watches.
+    hang_seconds: float = math.inf  # --timeout, for a program, which no supervisor watches.
 
     @classmethod
     def of(cls, flags: Flags, routine: Any = None, timeout: float = math.inf) -> Self:
         names = ("target", *names_in(Group.MEANING, Group.ROUTINE))
         return cls(
-            callable=routine, timeout=timeout, **{name: getattr(flags, name) for name in names}
+            callable=routine, hang_seconds=timeout, **{name: getattr(flags, name) for name in names}
         )
 
 

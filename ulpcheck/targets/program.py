@@ -22,7 +22,7 @@ def resolve(request: Request) -> Target:
         function=function,
         signature=signature,
         backend="exec",
-        load=partial(_load, Command(words, request.timeout), function),
+        load=partial(_load, Command(words, request.hang_seconds), function),
         identity=command_identity(words),
         rounds_as_asked=True,
         is_program=True,

@@ -98,7 +98,7 @@ def driven_target(
     libm = Path(build.run("-print-file-name=libm.so.6").stdout.strip()).resolve()
     # qemu looks for the loader and the libraries of the other processor under this folder.
     prefix = {"QEMU_LD_PREFIX": str(libm.parents[1])} if processor and libm.is_file() else {}
-    program = _Program(content, Command(runner, request.timeout, prefix), request.rounding)
+    program = _Program(content, Command(runner, request.hang_seconds, prefix), request.rounding)
     found = _described(program, convention)
     libraries = {**build.versions(), **found, **({"runner": shlex.join(runner)} if runner else {})}
     symbol = request.target.rpartition(":")[2]
