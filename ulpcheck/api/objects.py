@@ -73,7 +73,9 @@ def _packed(call: Callable[..., Any]) -> bytes:
 
 def definition_file(definition: Callable[..., Any]) -> str:
     """FILE.py:NAME for a definition in mpmath. The text of that file keys the cached fit."""
-    name = label(definition)
+    from ulpcheck.functions.user.text import for_pickling
+
+    name, definition = label(definition), for_pickling(definition)
     text = f"import pickle\n\nglobals()[{name!r}] = pickle.loads({_packed(definition)!r})\n"
     path = cache_folder("definitions") / f"{fingerprint(text)}.py"
     write_atomically(path, text.encode())

@@ -5,9 +5,12 @@ split the piece. So none has to be declared, and none can hide.
 """
 
 import math
+import time
 from collections import deque
+from contextlib import suppress
 from fractions import Fraction
 
+import numpy as np
 from flint import arb, arb_poly, fmpq
 
 from ulpcheck.balls.real import Real, argument, number
@@ -17,14 +20,29 @@ from ulpcheck.balls.working import NoBall, Pole, Unsettled, evaluation
 from ulpcheck.formats import floor_log2
 from ulpcheck.functions import Definition
 from ulpcheck.functions.model import Answer, Either
-from ulpcheck.screen.enclosure import Ball, Enclosure, on_balls
-from ulpcheck.screen.pieces import CONSTANT, TERMS, Pieces, Tier
+from ulpcheck.screen.enclosure import PRECISIONS, Ball, Enclosure, on_balls
+from ulpcheck.screen.pieces import CONSTANT, TERMS, WIDE, Pieces, Tier
 from ulpcheck.screen.proof import Piece, Row, nearby_leads
 
-MAX_TRIES = 8000  # For one binade. What is left over goes to the exact judge.
+_MAX_TRIES = 8000  # For one binade. What is left over goes to the exact judge.
 _PROBE_AFTER = 31  # Tries without a row, after which a binade is tested for being hopeless.
 _PROBE_DEPTH = 11
 _SAFETY = 4  # The radius of an audited fit, over the largest miss seen.
+
+
+def obstacle_at(definition: Definition, x: float) -> str:
+    """The call, if any, that balls cannot follow over a short piece at x."""
+    if not (x and math.isfinite(x) and abs(x) > 2.0**-1000) or definition.smooth:
+        return ""
+    start = int(WIDE.format.encode(np.array([x]))[0]) & -WIDE.least_piece
+    piece = Piece(WIDE, start, WIDE.least_piece)
+    with evaluation(PRECISIONS[0], piece.working()) as state, suppress(Unsettled, TooSlow):
+        try:
+            with time_limit(definition.seconds):
+                on_balls(definition, piece.x)
+        except NoBall as obstacle:
+            return str(obstacle)
+    return state.estimated
 
 
 class Fitter:
@@ -36,10 +54,10 @@ class Fitter:
         tier: Tier,
         past_overflow: bool,
         least_piece: int,
-        tries: int = MAX_TRIES,
     ) -> None:
         self.definition, self.tier, self.past_overflow = definition, tier, past_overflow
-        self.least_piece, self.tries = least_piece, tries
+        self.least_piece = least_piece
+        self.deadline = math.inf  # In CPU time. What is not fitted by then stays unknown.
         # The last is enough to see x^4 beside 1 for the least x.
         first = tier.accuracy + SPARE_BITS + 20
         self._precisions = [first << doublings for doublings in range(6 if tier.is_wide else 4)]
@@ -87,7 +105,7 @@ class Fitter:
         while waiting:
             start, size = waiting.popleft()
             tries += 1
-            if size < self.least_piece or tries > self.tries:
+            if size < self.least_piece or tries > _MAX_TRIES or time.process_time() > self.deadline:
                 rows[start] = self.tier.unknown_row(size)
                 continue
             try:
@@ -107,8 +125,8 @@ class Fitter:
         return rows
 
     def _is_hopeless(self, first: int, size: int) -> bool:
-        """Whether even the shortest pieces within reach fail all over, as for a sine at 1e20."""
-        short = max(size >> min(_PROBE_DEPTH, self.tries.bit_length() - 2), self.least_piece)
+        """Whether even short pieces fail all over, as for a sine at 1e20."""
+        short = max(size >> _PROBE_DEPTH, self.least_piece)
         places = (first + (size // short * seventh // 7) * short for seventh in range(1, 7))
         return not any(self._row(at, short, self._precision(at, short)) for at in places)
 

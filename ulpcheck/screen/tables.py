@@ -2,8 +2,9 @@
 
 import io
 import math
+import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -25,6 +26,8 @@ Mapper: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any
 Screens: TypeAlias = tuple[Pieces | None, ...]  # One for each result; None where it has no table.
 
 _FIT_TASKS = 32
+_SHARES = 6
+_HURRIED_SECONDS = 40  # Of CPU time, over all workers.
 
 
 def has_table(signature: Signature, result: int) -> bool:
@@ -38,10 +41,14 @@ def prepare_screens(
     context: Context,
     key_range: tuple[int, int],
     mapper: Mapper = map,
+    hurried: bool = False,
 ) -> Screens:
-    """Tables that cover this range of the first argument. `find` must pickle for a remote map."""
+    """Tables that cover this range of the first argument. `find` must pickle for a remote map.
+
+    A `hurried` fit leaves to the exact judge whatever it does not reach in _HURRIED_SECONDS.
+    """
     return tuple(
-        _table(find, context, result, key_range, mapper)
+        _table(find, context, result, key_range, mapper, hurried)
         if has_table(context.signature, result)
         else None
         for result in range(len(context.signature.results))
@@ -49,7 +56,7 @@ def prepare_screens(
 
 
 def unscreened_inputs(table: Pieces, signature: Signature, key_range: tuple[int, int]) -> float:
-    """The share of a range's inputs that the table leaves to mpmath."""
+    """The share of a range's inputs that the table leaves to the exact judge."""
     fmt = tier_of(signature).format
     low, high = _widened(signature, key_range)
     lasts = np.append(table.starts[1:] - np.uint64(1), np.uint64(fmt.mask))
@@ -76,6 +83,7 @@ def _table(
     result: int,
     key_range: tuple[int, int],
     mapper: Mapper,
+    hurried: bool,
 ) -> Pieces:
     tier = tier_of(context.signature)
     low, high = _widened(context.signature, key_range)
@@ -93,11 +101,13 @@ def _table(
     formula = find_formula(find().definitions(context)[result], tier.is_wide)
     by_formula = _formula_binades(formula, tier, wanted) if formula else {}
     wanted = [binade for binade in wanted if binade[0] not in by_formula]
-    fitted = _fitted(_Source(find, context, result, past_overflow=False), wanted, mapper)
+    seconds = _HURRIED_SECONDS / len(context.signature.results) if hurried else math.inf
+    source = _Source(find, context, result, past_overflow=False, seconds=seconds)
+    fitted = _fitted(source, wanted, mapper)
     fitted |= by_formula
     if context.rounding != "nearest":
         huge = [each for each in wanted if HUGE_SCALE in fitted[each[0]].rows[:, SCALE]]
-        fitted |= _fitted(_Source(find, context, result, past_overflow=True), huge, mapper)
+        fitted |= _fitted(replace(source, past_overflow=True, seconds=seconds / 4), huge, mapper)
     return Pieces.joined(
         [
             fitted.get(first) or Pieces.of({first: tier.unknown_row(size)})
@@ -130,6 +140,7 @@ class _Source:
     context: Context
     result: int
     past_overflow: bool
+    seconds: float
 
     @property
     def tier(self) -> Tier:
@@ -139,10 +150,18 @@ class _Source:
     def least_piece(self) -> int:
         return self.tier.least_piece_for(float_format(self.context.signature))
 
-    def fit(self, binades: list[tuple[int, int]]) -> dict[int, Pieces]:
+    def fit(self, binades: list[tuple[int, int]]) -> list[tuple[int, Pieces, bool]]:
+        """Each binade's first pattern, its pieces, and whether its fit was cut short."""
         definition = self.find().definitions(self.context)[self.result]
         fitter = Fitter(definition, self.tier, self.past_overflow, self.least_piece)
-        return {first: fitter.fit_binade(first, size) for first, size in binades}
+        end, fitted = time.process_time() + self.seconds, []
+        for done, (first, size) in enumerate(binades):
+            # Most binades are quick, so a hard one may take several shares of the time.
+            now = time.process_time()
+            fitter.deadline = now + (end - now) * min(_SHARES / (len(binades) - done), 0.75)
+            pieces = fitter.fit_binade(first, size)
+            fitted.append((first, pieces, time.process_time() > fitter.deadline))
+        return fitted
 
     def path(self) -> Path:
         function = self.find()
@@ -163,7 +182,10 @@ class _Source:
 def _fitted(source: _Source, wanted: list[tuple[int, int]], mapper: Mapper) -> dict[int, Pieces]:
     """Just these binades, so that what else the cache holds has no bearing on a run."""
     path = source.path()
-    fitted = _read(path, source.tier)
+    # A fit that was cut short is kept apart, for other hurried runs only.
+    short_path = path.with_name(f"{path.name}-hurried")
+    short = _read(short_path, source.tier) if source.seconds < math.inf else {}
+    fitted = short | _read(path, source.tier)
     if missing := [binade for binade in wanted if binade[0] not in fitted]:
         # Hard binades are neighbours, so each task takes a stride of them, with both signs.
         fmt = source.tier.format
@@ -171,9 +193,12 @@ def _fitted(source: _Source, wanted: list[tuple[int, int]], mapper: Mapper) -> d
         tasks: dict[int, list[tuple[int, int]]] = {}
         for first, size in missing:
             tasks.setdefault(ranks[fmt.magnitude(first)] % _FIT_TASKS, []).append((first, size))
-        for batch in mapper(source.fit, list(tasks.values())):
-            fitted |= batch
-        _write(path, _read(path, source.tier) | fitted)
+        task = replace(source, seconds=source.seconds / len(tasks)).fit
+        made = [binade for batch in mapper(task, list(tasks.values())) for binade in batch]
+        for file, is_short in ((path, False), (short_path, True)):
+            if new := {first: pieces for first, pieces, cut in made if cut == is_short}:
+                _write(file, _read(file, source.tier) | new)
+                fitted |= new
     return {first: fitted[first] for first, _ in wanted}
 
 
