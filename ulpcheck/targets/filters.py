@@ -58,7 +58,7 @@ class _Stream:
     def __init__(self) -> None:
         self.file: IO[bytes]
         if hasattr(os, "memfd_create"):
-            self.file = open(os.memfd_create("ulpcheck"), "r+b", buffering=0)  # noqa: SIM115
+            self.file = os.fdopen(os.memfd_create("ulpcheck"), "r+b", buffering=0)
         else:
             self.file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._mapped: mmap.mmap | bytearray = bytearray()
