@@ -18,7 +18,7 @@ from typing import Any, Self, TypeVar
 from ulpcheck.errors import RunError, UlpcheckError
 from ulpcheck.options import Flags, Limits
 from ulpcheck.result import Case, Result
-from ulpcheck.run import single
+from ulpcheck.run import preloading, single
 from ulpcheck.run.execution import Execution
 from ulpcheck.run.frameworks import framework_of, may_use_gpu, restoring_settings
 from ulpcheck.run.pool import TargetPool
@@ -38,7 +38,7 @@ from ulpcheck.workers.tasks import Fault, Task, inheriting, pickled
 Item = TypeVar("Item")
 T = TypeVar("T")
 
-_PRELOADED = ("ulpcheck.run.preloaded",)
+_PRELOAD = "ulpcheck.run.preloading:for_many_targets"
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Engine:
     def __enter__(self) -> Self:
         cache_folder("")  # If a stand-in is needed, the workers share this process's.
         if (address := self.execution.scheduler) is not None:
-            cluster = Cluster(address, _PRELOADED, self.execution.progress.warn)
+            cluster = Cluster(address, _PRELOAD, self.execution.progress.warn)
             self._cluster = self._resources.enter_context(closing(cluster))
         self._resources.enter_context(handling([signal.SIGTERM], signal.default_int_handler))
         return self
@@ -110,8 +110,11 @@ class Engine:
             if in_caller:
                 stack.enter_context(restoring_settings())
             if routine is None or in_caller:
-                recipe = Recipe(self._parent(()), str(Path.cwd()), framework_of(flags))
+                recipe = Recipe(
+                    self._parent(preloading.for_one_target), str(Path.cwd()), framework_of(flags)
+                )
             else:
+                preloading.for_many_targets()
                 copy = stack.enter_context(Parent.fork())
                 recipe = Recipe(copy, str(Path.cwd()), may_deadlock=copy.lost_threads)
             pool = TargetPool(recipe, self._cores_now, execution, self._cluster, in_caller)
@@ -123,7 +126,9 @@ class Engine:
 
     def offers(self, flags: Flags) -> list[Offer]:
         """The names that `flags.target`, a source and a colon, has. A worker looks at it."""
-        recipe = Recipe(self._parent(_PRELOADED), str(Path.cwd()), framework_of(flags))
+        recipe = Recipe(
+            self._parent(preloading.for_many_targets), str(Path.cwd()), framework_of(flags)
+        )
         with TargetPool(recipe, self._cores_now, self.execution) as pool:
             return pool.call(load_offers, Request.of(flags))
 
@@ -139,7 +144,7 @@ class Engine:
             for item in items:
                 yield item, _outcome_of(work, self, item)
             return
-        recipe = Recipe(self._parent(_PRELOADED), str(Path.cwd()))
+        recipe = Recipe(self._parent(preloading.for_many_targets), str(Path.cwd()))
         with tempfile.TemporaryDirectory(prefix="ulpcheck-") as folder, Pool() as pool:
             shared, queue = _SideBySide(Path(folder)), Queue()
             shared.share(self.cores, len(items))
@@ -159,11 +164,13 @@ class Engine:
     def _cores_now(self) -> int:
         return self._side_by_side.cores() if self._side_by_side else self.cores
 
-    def _parent(self, modules: Sequence[str]) -> Parent:
+    def _parent(self, preload: Callable[[], None]) -> Parent:
         """The command's own process holds nothing else yet, so it can save a second start."""
         if self._side_by_side or not _is_the_command():
-            return lasting_parent(_PRELOADED)
-        self._forked = self._forked or self._resources.enter_context(Parent.fork(modules))
+            return lasting_parent(_PRELOAD)
+        if not self._forked:
+            preload()
+            self._forked = self._resources.enter_context(Parent.fork())
         return self._forked
 
 

@@ -6,7 +6,7 @@ import pickle
 import threading
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any
@@ -51,10 +51,10 @@ class Unfit(RunError):
 
 
 class Cluster:
-    """A connection to a scheduler. Its workers' processes start with `modules` imported."""
+    """A connection to a scheduler. Its workers' processes start with `preload` loaded."""
 
-    def __init__(self, address: str, modules: Sequence[str], warn: Callable[[str], None]) -> None:
-        self._client, self._modules = _connect(address), modules
+    def __init__(self, address: str, preload: str, warn: Callable[[str], None]) -> None:
+        self._client, self._preload = _connect(address), preload
         try:
             if not self._client.nthreads():
                 warn(f"waiting for a worker to join {address}")
@@ -68,7 +68,7 @@ class Cluster:
             raise
 
     def worker(self) -> "ClusterWorker":
-        return ClusterWorker(self._client, self._modules)
+        return ClusterWorker(self._client, self._preload)
 
     def close(self) -> None:
         with suppress(OSError):
@@ -78,8 +78,8 @@ class Cluster:
 class ClusterWorker:
     """Runs a task wherever Dask likes, in processes that serve no other. Threads may share one."""
 
-    def __init__(self, client: Any, modules: Sequence[str]) -> None:
-        self._client, self._modules = client, modules
+    def __init__(self, client: Any, preload: str) -> None:
+        self._client, self._preload = client, preload
         self._name = os.urandom(12).hex()
         self._lock = threading.Lock()
         self._parcels: dict[str, Any] = {}  # The latest, as a future that tasks depend on.
@@ -114,7 +114,7 @@ class ClusterWorker:
             parcel = self._parcels[task.parcel.key]
         key = f"ulpcheck-{os.urandom(12).hex()}"
         # As bytes, or Dask would read the argument as a reference to the task itself.
-        args = self._name, self._modules, key.encode(), task.content, parcel, task.timeout
+        args = self._name, self._preload, key.encode(), task.content, parcel, task.timeout
         return self._client.submit(remote.carry_out, *args, key=key)
 
     def _await(self, future: Any, is_unwanted: Callable[[], bool]) -> tuple[str, bytes | Fault]:

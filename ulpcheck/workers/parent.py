@@ -9,9 +9,9 @@ import atexit
 import ctypes
 import faulthandler
 import gc
-import importlib
 import json
 import os
+import pkgutil
 import resource
 import signal
 import socket
@@ -57,15 +57,15 @@ class Parent:
         self._reap: Callable[[], object] = lambda: os.waitpid(self._pid, 0)
 
     @classmethod
-    def fork(cls, modules: Sequence[str] = (), closing: Callable[[], None] = lambda: None) -> Self:
-        """A copy of this process as it is now, which then calls `closing` and imports `modules`."""
+    def fork(cls, preload: str = "", closing: Callable[[], None] = lambda: None) -> Self:
+        """A copy of this process as it is now, which then calls `closing` and loads `preload`."""
         requests, far_requests = socket.socketpair(type=socket.SOCK_DGRAM)
         lifeline, far_lifeline = socket.socketpair()
 
         def run() -> None:
             closing()
             lifeline.close()
-            _Forker(requests, far_requests, far_lifeline).run(modules)
+            _Forker(requests, far_requests, far_lifeline).run(preload)
 
         parent = cls(requests, lifeline)
         with far_requests, far_lifeline:
@@ -76,12 +76,12 @@ class Parent:
         return parent
 
     @classmethod
-    def spawn(cls, modules: Sequence[str]) -> Self:
-        """A new interpreter, which holds `modules` and nothing of this process."""
+    def spawn(cls, preload: str) -> Self:
+        """A new interpreter, which holds `preload` and nothing of this process."""
         requests, far_requests = socket.socketpair(type=socket.SOCK_DGRAM)
         lifeline, far_lifeline = socket.socketpair()
         files = [end.fileno() for end in (requests, far_requests, far_lifeline)]
-        given = json.dumps([[files, modules], [*map(str, sys.path)]])
+        given = json.dumps([[files, preload], [*map(str, sys.path)]])
         with far_requests, far_lifeline:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _MAIN, given],
@@ -135,17 +135,17 @@ _lasting: list[tuple[object, Parent]] = []
 _lock = threading.Lock()
 
 
-def lasting_parent(modules: Sequence[str]) -> Parent:
+def lasting_parent(preload: str) -> Parent:
     """A clean parent that serves this process until it exits, or its environment changes."""
     if _own:
         return _own
     # pytest sets this variable anew for each test.
-    settings = {**os.environ, "PYTEST_CURRENT_TEST": ""}, [*sys.path], modules
+    settings = {**os.environ, "PYTEST_CURRENT_TEST": ""}, [*sys.path], preload
     with _lock:
         if not (_lasting and _lasting[-1][0] == settings and _lasting[-1][1].is_alive):
             for _, stale in _lasting[:-1]:  # The latest may still be in use on another thread.
                 stale.close()
-            _lasting[:] = [*_lasting[-1:], (settings, Parent.spawn(modules))]
+            _lasting[:] = [*_lasting[-1:], (settings, Parent.spawn(preload))]
             atexit.register(_lasting[-1][1].close)
         return _lasting[-1][1]
 
@@ -187,11 +187,11 @@ def _flush() -> None:
 _LIBC = ctypes.CDLL(None)
 
 
-def _run_spawned(files: list[int], modules: list[str]) -> None:
+def _run_spawned(files: list[int], preload: str) -> None:
     ends = [socket.socket(fileno=file) for file in files]
     for end in ends:
         end.set_inheritable(False)
-    _Forker(*ends).run(modules)
+    _Forker(*ends).run(preload)
     os._exit(0)
 
 
@@ -226,11 +226,12 @@ class _Forker:
         self._frameworks: dict[str, Parent] = {}
         self._woken, self._waker = socket.socketpair()
 
-    def run(self, modules: Sequence[str]) -> None:
+    def run(self, preload: str) -> None:
+        """`preload` is a module to import, or a function to call as "MODULE:NAME", or empty."""
         _settle_in()
-        for name in modules:
-            with suppress(Exception):  # A worker that needs it will fail on it, and say why.
-                importlib.import_module(name)
+        with suppress(Exception):  # A worker that needs it will fail on it, and say why.
+            if preload and callable(loaded := pkgutil.resolve_name(preload)):
+                loaded()
         gc.freeze()  # A collection in a worker would otherwise copy every page.
         self._waker.setblocking(False)
         signal.set_wakeup_fd(self._waker.fileno())
@@ -285,7 +286,7 @@ class _Forker:
 
         known = self._frameworks.get(framework)
         if not (known and known.is_alive):
-            self._frameworks[framework] = Parent.fork([framework], closing)
+            self._frameworks[framework] = Parent.fork(framework, closing)
         return self._frameworks[framework]
 
     def _work(self, folder: str, status: int, *files: int) -> None:

@@ -2,7 +2,6 @@
 
 import tempfile
 import threading
-from collections.abc import Sequence
 
 from ulpcheck.workers.parent import lasting_parent
 from ulpcheck.workers.process import Recipe
@@ -15,10 +14,10 @@ _IDLE_SECONDS = 30  # After this, a process is ended even if its owner never sai
 class _Station:
     """A worker process, which serves one pool alone, and the scratch folder that it runs in."""
 
-    def __init__(self, owner: str, within: str, modules: Sequence[str]) -> None:
+    def __init__(self, owner: str, within: str, preload: str) -> None:
         self.owner = owner
         self._folder = tempfile.TemporaryDirectory(prefix="ulpcheck-", dir=within)
-        self.supervisor = Supervisor(Recipe(lasting_parent(modules), self._folder.name))
+        self.supervisor = Supervisor(Recipe(lasting_parent(preload), self._folder.name))
         self._timer: threading.Timer | None = None
 
     def rest(self) -> None:
@@ -52,7 +51,7 @@ _idle: list[_Station] = []
 
 
 def carry_out(
-    owner: str, modules: Sequence[str], key: bytes, content: bytes, parcel: Parcel, timeout: float
+    owner: str, preload: str, key: bytes, content: bytes, parcel: Parcel, timeout: float
 ) -> tuple[str, bytes | Fault]:
     """Run the Dask task of this key. Returns this worker's address too."""
     from distributed import get_worker
@@ -64,7 +63,7 @@ def carry_out(
         return state is None or state.state == "cancelled"
 
     resting = (station for station in [*_idle] if station.owner == owner and station.claim())
-    station = next(resting, None) or _Station(owner, worker.local_directory, modules)
+    station = next(resting, None) or _Station(owner, worker.local_directory, preload)
     try:
         return worker.address, station.supervisor.run(Task(content, parcel, timeout), is_unwanted)
     finally:

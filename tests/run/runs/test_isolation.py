@@ -43,6 +43,7 @@ def test_a_module_does_not_patch_the_next(tmp_path):
     assert max(max_errors(tmp_path / "patch.py:f", "numpy:exp")) < 4
 
 
+@pytest.mark.slow
 def test_a_target_is_resolved_once(tmp_path, measure):
     (tmp_path / "f.c").write_text("#include <math.h>\nfloat f(float x) { return expf(x); }")
     (tmp_path / "cc").write_text('#!/bin/sh\necho "$@" >> calls\nexec cc "$@"')
@@ -97,6 +98,7 @@ def test_a_routine_that_forks_gives_true_counts(sweep, tmp_path, where):
     assert (forking.complete, forking.count, forking.digest) == (True, plain.count, plain.digest)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_no_process_outlives_a_gate(tmp_path, until, is_gone, stop):
     (tmp_path / "f.py").write_text(

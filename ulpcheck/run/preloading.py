@@ -1,0 +1,35 @@
+"""What is done once before workers are forked, so that none of them has to do it."""
+
+import importlib
+import pkgutil
+from functools import cache
+
+from ulpcheck.functions import all_functions
+from ulpcheck.identity import Loaded
+from ulpcheck.language.kernel_key import key_of
+from ulpcheck.screen.sources import source_hash
+
+_LEFT_OUT = ("numba", "gpu")  # These need packages that few runs use.
+
+
+def for_one_target() -> None:
+    """Only what a run needs both in the process that leads it and in its workers."""
+    _import_all("functions", "screen.formulas")
+
+
+@cache
+def for_many_targets() -> None:
+    _import_all("functions", "language", "balls", "screen", "judge", "routines", "targets", "run")
+    for name in ("llvmlite.binding", "elftools.elf.elffile"):
+        importlib.import_module(name)
+    # These keep what they read of the installed packages, and of ulpcheck's source.
+    Loaded().fingerprint()
+    key_of()
+    source_hash(all_functions()["exp"])
+
+
+def _import_all(*packages: str) -> None:
+    for name in (f"ulpcheck.{package}" for package in packages):
+        for module in pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}."):
+            if not any(word in module.name for word in _LEFT_OUT):
+                importlib.import_module(module.name)
