@@ -2,9 +2,7 @@
 
 import math
 import pickle
-import site
 import sys
-import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from decimal import ROUND_05UP, Context
@@ -18,6 +16,7 @@ import numpy as np
 
 from ulpcheck.errors import UsageError
 from ulpcheck.storage import cache_folder, fingerprint, write_atomically
+from ulpcheck.user_code import is_users_module
 
 # No midpoint of two doubles has this many digits, so this rounding changes no later one.
 _EXACT_ENOUGH = Context(prec=800, rounding=ROUND_05UP)
@@ -42,12 +41,8 @@ def format_name(given: Any) -> Any:
 def _own_module(call: object) -> ModuleType | None:
     """The module that defines a callable, unless it is an installed one."""
     call = getattr(call, "func", call)  # That of a partial.
-    module = sys.modules.get(getattr(call, "__module__", None) or "")
-    file = getattr(module, "__file__", None)
-    installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
-    if file is None or any(map(Path(file).is_relative_to, installed)):
-        return None
-    return None if str(call.__module__).startswith("ulpcheck.") else module
+    name = getattr(call, "__module__", None)
+    return sys.modules.get(name) if name and is_users_module(name) else None
 
 
 @contextmanager
