@@ -94,7 +94,8 @@ class Filter:
             first, seconds = first + len(inputs[0]), time.monotonic() - began
             self._longest = max(self._longest, seconds)
             fitting = len(inputs[0]) * timeout / 4 / seconds
-            self._batch = int(min(max(fitting, self._batch // 2, 1), BATCH))
+            least = self._batch if seconds < timeout / 2 else 1  # Most of it may be the start.
+            self._batch = int(min(max(fitting, least), BATCH))
 
     def _located(
         self, fault: Fault, start: int, args: Sequence[Bits], results: Sequence[NDArray[Any]]
