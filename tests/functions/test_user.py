@@ -4,6 +4,7 @@ import math
 import os
 import py_compile
 import re
+import runpy
 from pathlib import Path
 
 import gmpy2
@@ -11,6 +12,7 @@ import mpmath
 import numpy as np
 import pytest
 
+from ulpcheck.api.objects import definition_file
 from ulpcheck.errors import UsageError
 from ulpcheck.functions import resolve_signature
 from ulpcheck.functions.user import loading
@@ -41,7 +43,10 @@ def verdict(function, args, results, rounding="nearest", fmt="f32"):
         [int(f.encode(np.array([x]))[0]) for f, x in zip(formats, np.atleast_1d(xs), strict=True)]
         for formats, xs in ((signature.args, args), (signature.results, results))
     ]
-    return ExactJudge(function, signature, Rules(rounding)).judge(*patterns).headline.code
+    judgement = ExactJudge(function, signature, Rules(rounding)).judge(*patterns)
+    assert judgement.mpmath_agrees(), "mpmath disagrees"
+    assert bool(judgement.cause) == (judgement.headline.code == UNDECIDED)
+    return judgement.headline.code
 
 
 @pytest.mark.parametrize(
@@ -189,6 +194,10 @@ def test_file_keeps_precise_constants_and_leaves_no_trace(load, capsys):
     ("text", "message"),
     [
         ("def f(x): return math.sin(x)", r"f\(0.75\) returned the Python float .* not math.sin"),
+        ("def f(x): return x * math.pi", r"3.14159.*line 5: def f.*math.pi"),
+        ("def f(x): return x * math.sin(x)", r"the double 0.68.*line 5"),
+        ("C = sqrt(2 / math.pi)\ndef f(x): return C * x", "the double 0.63.*line 5"),
+        ("@declare(special={1: math.e})\ndef f(x): return exp(x)", "the double 2.718"),
         ("def f(x) return x", "SyntaxError.*line 5"),
         ("import not_a_module", "No module named 'not_a_module'.*line 5"),
         ("raise SystemExit(1)", "does not load"),
@@ -207,6 +216,69 @@ def test_file_keeps_precise_constants_and_leaves_no_trace(load, capsys):
 def test_mistake_is_named(load, text, message):
     with pytest.raises(UsageError, match=message):
         load(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def f(x): return x ** (1 / 3)",
+        "THIRD = 1.0 / 3\ndef f(x): return power(x, THIRD)",
+        "def f(x, k=0.1): return x ** (k / 0.3)",
+        "def f(x):\n    p = 1\n    p /= 3\n    return exp(max(p, 0.2) * log(x))",
+        "def f(x): return x ** polyval([0.2, -1 / 15], 2)",
+        "def f(x): return x ** (2 ** 0.5 / 18 ** 0.5)",
+        "def f(x): return x ** 0.33333333333333333333333333333333",
+    ],
+)
+@pytest.mark.parametrize("as_callable", [False, True])
+def test_decimals_and_ratios_mean_what_was_typed(load, tmp_path, text, as_callable):
+    function = load(text)
+    if as_callable:
+        path, _, name = definition_file(runpy.run_path(tmp_path / "defs.py")["f"]).rpartition(":")
+        function = load_function(Path(path), name)
+    right = float(gmpy2.cbrt(gmpy2.mpfr(1e300)))
+    assert verdict(function, 1e300, right, fmt="f64") == COMPARED
+
+
+def test_a_constant_of_53_bits_is_refused_by_name():
+    ln10 = mpmath.log(10)
+    path, _, name = definition_file(lambda x: mpmath.exp(x * ln10)).rpartition(":")
+    with pytest.raises(UsageError, match="uses ln10, an mpf of 5"):
+        verdict(load_function(Path(path), name), 3.0, 1000.0)
+
+
+def test_a_call_that_balls_lack_is_not_called_proved(load):
+    function = load("def f(x): return (quad(exp, [0, x]) - x) / x**2")
+    signature = resolve_signature(function, "f32")
+    x, half = signature.args[0].encode(np.array([1e-12, 0.5])).tolist()
+    judgement = ExactJudge(function, signature, Rules()).judge([x], [half])
+    assert judgement.headline.code == COMPARED and not judgement.proved
+
+
+def test_mpmath_must_bear_the_balls_out(load):
+    function = load("def f(x): return exp(x) if hasattr(x, '_mpf_') else exp(x) + 1e-15")
+    with pytest.raises(AssertionError, match="mpmath"):
+        verdict(function, 1.0, math.e)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "GAIN = json.loads(Path(__file__).with_name('gain' + '.json').read_text())",
+        "GAIN = float(os.environ['GAIN'])",
+    ],
+)
+def test_changed_data_changes_the_screens_name(load, tmp_path, monkeypatch, text):
+    names = set()
+    for gain in ("0.1", "0.3"):
+        (tmp_path / "gain.json").write_text(gain)
+        monkeypatch.setenv("GAIN", gain)
+        function = load(
+            f"import json, os\nfrom pathlib import Path\n{text}\nf = lambda x: x * GAIN"
+        )
+        assert verdict(function, 10.0, 10 * float(gain), "down") == COMPARED
+        names.add((function.source, function.constants))
+    assert len(names) == 2
 
 
 def test_missing_file(tmp_path):
