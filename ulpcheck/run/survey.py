@@ -29,8 +29,8 @@ Status = Literal["measured", "absent", "failed"]
 
 # What NumPy, PyTorch and JAX say when they have no kernel for a type.
 _NO_KERNEL = re.compile(
-    r"NotImplementedError|not implemented for|not supported for the input types|No loop matching"
-    r"|does not accept dtype|[Uu]nsupported dtype|does not support .*dtype|not supported for"
+    r"NotImplementedError|not implemented for|No loop matching"
+    r"|TypeError.*(not supported|does not (accept|support)|[Uu]nsupported dtype)"
 )
 _SHOWN_NAMES = 12
 _REPLAYED = 3

@@ -7,7 +7,7 @@ code travels in the target.
 import platform
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
@@ -20,8 +20,10 @@ from ulpcheck.targets.calling import Convention
 from ulpcheck.targets.linked import linked_target, undefined
 from ulpcheck.targets.linking import borrowing_notes
 from ulpcheck.targets.model import Request, Target
+from ulpcheck.targets.offering import Offer
 from ulpcheck.targets.prototypes import Prototype
 from ulpcheck.targets.runner import driven_target
+from ulpcheck.targets.symbols import defined_functions, of_symbols, own_text
 
 
 def resolve(request: Request) -> Target:
@@ -118,3 +120,12 @@ def _wrong_prototype(build: Build, symbol: str, function: str, usual: Prototype)
         return prototypes.misfit(function, symbol, usual, f"{symbol} has another prototype", None)
     has = f"the source has `{found.shown(symbol)}`"
     return prototypes.misfit(function, symbol, usual, has, found.convention)
+
+
+def offers(request: Request) -> Iterator[Offer]:
+    build = Build.plan(request, request.target.removesuffix(":"))
+    assert build.main
+    done = build.run(*build.cflags, "-E", "-x", "c++" if build.cplusplus else "c", build.main)
+    if done.returncode:
+        raise compile_error(build.main, done.stderr)
+    return of_symbols(request.target, defined_functions(own_text(done.stdout)))
