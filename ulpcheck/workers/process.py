@@ -1,15 +1,27 @@
 """One worker process, from the outside: starting it, talking to it, and ending it for good."""
 
+import re
 import signal
 import socket
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Pipe, wait
 from pathlib import Path
+from typing import NamedTuple
 
 from ulpcheck.workers.parent import EXIT_SECONDS, NUMBER, Parent, kill_group
 from ulpcheck.workers.tasks import Parcel
 from ulpcheck.workers.watch import new_watch_file
+
+_COMPILER = re.compile(r"cc1(plus)?|clang.*|cicc|ptxas|rustc|as|ld(\..+)?")
+
+
+class Usage(NamedTuple):
+    """CPU seconds of a worker, of the processes that it has started, and of the compilers there."""
+
+    own: float
+    children: float
+    compilers: float
 
 
 @dataclass(frozen=True)
@@ -65,17 +77,17 @@ class Process:
             raise EOFError
         return None
 
-    def cpu_seconds(self) -> tuple[float, float]:
-        """What it has used itself, and what the processes that it started have."""
+    def usage(self) -> Usage:
         import psutil
 
-        own = others = 0.0
+        own = children = compilers = 0.0
         with suppress(psutil.Error, IndexError):
             process = psutil.Process(self._numbers[0])
             own = sum(process.cpu_times()[:2])
             for child in process.children(recursive=True):
-                others += sum(child.cpu_times()[:2])
-        return own, others
+                children += (seconds := sum(child.cpu_times()[:2]))
+                compilers += seconds * bool(_COMPILER.fullmatch(child.name()))
+        return Usage(own, children, compilers)
 
     @property
     def waits_on_lock(self) -> bool:

@@ -13,13 +13,13 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from ulpcheck.errors import RunError
-from ulpcheck.workers.process import Process, Recipe
+from ulpcheck.workers.process import Process, Recipe, Usage
 from ulpcheck.workers.tasks import CALL_RAISED, FAILED, INTERRUPT, Fault, Task, answer
 from ulpcheck.workers.watch import WATCH, Mark, State, new_watch_file, read_arguments, read_mark
 
 DEFAULT_TIMEOUT = 30.0
 LEAST_LOADING_TIMEOUT = 45.0  # Loading may compile, however quick each input is.
-BUSY_LOADING_FACTOR = 10  # A load that keeps importing or compiling gets this many times as long.
+BUSY_FACTOR = 10  # Code that keeps importing or compiling gets this many times as long.
 _SUSPICION_SECONDS = 8.0
 _POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.05, 0.5
 _CPU_POLL_SECONDS = 0.5
@@ -37,7 +37,7 @@ class _Attempt:
         self.seconds = self.stalled = self._loading = 0.0
         self._may_deadlock = may_deadlock
         self._polled = time.monotonic()
-        self._cpu, self._cpu_polled = (-1.0, 0.0), 0.0
+        self._cpu, self._cpu_polled = Usage(-1, 0, 0), 0.0
         self.mark = read_mark(process.watch)
         process.send(task.parcel, task.content)
 
@@ -63,11 +63,14 @@ class _Attempt:
         return reply
 
     def _poll_cpu(self) -> None:
-        """A compiler at work is progress in loading, and a worker that uses no CPU may be stuck."""
-        if self.stage != "loading" and not self._may_deadlock:
-            return
-        before, self._cpu, self._cpu_polled = self._cpu, self.process.cpu_seconds(), self.seconds
-        if self.stage == "loading" and self._cpu[1] != before[1]:
+        """A child at work is progress in a load; in a call, only a compiler is."""
+        before, self._cpu, self._cpu_polled = self._cpu, self.process.usage(), self.seconds
+        if self.stage == "loading":
+            is_busy = self._cpu.children != before.children
+        else:
+            has_time = self.seconds < BUSY_FACTOR * self.task.timeout
+            is_busy = has_time and self._cpu.compilers != before.compilers
+        if is_busy:
             self.stalled = 0.0
         if self._may_deadlock and self._cpu == before and self.process.waits_on_lock:
             raise Deadlocked("a worker waits for a thread that only its caller has")
@@ -84,8 +87,8 @@ class _Attempt:
     def hang(self, allowance: float = 0.0) -> Fault | None:
         least = LEAST_LOADING_TIMEOUT if self.stage == "loading" else 0.0
         limit = max(self.task.timeout, least)
-        if self.stage == "loading" and self._loading > BUSY_LOADING_FACTOR * limit:
-            return self.fault("hang", f"was still busy after {BUSY_LOADING_FACTOR * limit:g} s")
+        if self.stage == "loading" and self._loading > BUSY_FACTOR * limit:
+            return self.fault("hang", f"was still busy after {BUSY_FACTOR * limit:g} s")
         if self.stalled <= limit + allowance:
             return None
         return self.fault("hang", f"hung (no answer in {limit:g} s)")

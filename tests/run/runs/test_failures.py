@@ -3,7 +3,9 @@
 import dataclasses
 import json
 import os
+import shutil
 import signal
+import subprocess
 import time
 
 import numpy as np
@@ -99,6 +101,20 @@ def test_crash_in_a_call_of_many_blocks_names_its_input(in_c, listener):
     assert stopped.value.start == 2**19
 
 
+@pytest.mark.slow
+def test_a_compiler_that_a_call_starts_stops_the_clock(sweep, tmp_path):
+    compiler, calls = shutil.copy("/bin/sh", tmp_path / "cc1plus"), []
+
+    def routine(x):
+        if not calls:
+            with subprocess.Popen([compiler, "-c", "while :; do :; done"]) as busy:
+                time.sleep(3)
+                calls.append(busy.kill())
+        return np.exp(x)
+
+    assert sweep("routine", routine=routine, **NARROW, timeout=1.5).complete
+
+
 def test_slow_inputs_are_no_hang(sweep):
     def routine(x):
         time.sleep(0.03 * len(x))
@@ -121,7 +137,7 @@ def test_slow_inputs_are_no_hang(sweep):
 )
 def test_failure_while_loading(sweep, in_c, monkeypatch, fault, words):
     monkeypatch.setattr(supervisor, "LEAST_LOADING_TIMEOUT", 2.0)
-    monkeypatch.setattr(supervisor, "BUSY_LOADING_FACTOR", 3)
+    monkeypatch.setattr(supervisor, "BUSY_FACTOR", 3)
     target = in_c("", f"__attribute__((constructor)) static void load(void) {{ {fault}; }}")
     with pytest.raises(RunError, match=f"{words} .* while it was being loaded"):
         sweep(target, **NARROW, timeout=1.0)
