@@ -55,7 +55,7 @@ class Cell:
 def labelled(sources: Sequence[str]) -> dict[str, str]:
     """From each label to its source."""
     pairs = [
-        ("", text) if Path(text).exists() or not re.match("[^=/]+=.", text) else text.split("=", 1)
+        ("", text) if Path(text).exists() or not re.match("[^=/:]+=.", text) else text.split("=", 1)
         for text in sources
     ]
     short = Counter(Path(source).name for label, source in pairs if not label)
@@ -70,12 +70,13 @@ def labelled(sources: Sequence[str]) -> dict[str, str]:
 
 def offers_of(engine: Engine, source: str, options: Mapping[str, Any]) -> list[Offer]:
     """Every name of a source. One that has no routine among them is refused."""
-    routine = {name: options.get(name) for name in ("rounding", *names_in(Group.ROUTINE))}
+    names = ("function", "format", "rounding", *names_in(Group.ROUTINE))
+    routine = {name: options.get(name) for name in names}
     offers = engine.offers(take(Flags, routine, target=f"{source}:"))
     if not any(offer.function for offer in offers):
-        names = [offer.target.removeprefix(f"{source}:") for offer in offers]
-        seen = ", ".join(names[:_SHOWN_NAMES]) or "no function at all"
-        seen += f" and {len(names) - _SHOWN_NAMES:,} more" * (len(names) > _SHOWN_NAMES)
+        found = [offer.target.removeprefix(f"{source}:") for offer in offers]
+        seen = ", ".join(found[:_SHOWN_NAMES]) or "no function at all"
+        seen += f" and {len(found) - _SHOWN_NAMES:,} more" * (len(found) > _SHOWN_NAMES)
         raise UsageError(
             f"nothing in {source} is recognised; it has {seen}. Name routines as <math.h> or "
             f"`ulpcheck list functions` does, or measure one with: ulpcheck run {source}:NAME "
@@ -96,8 +97,10 @@ def plan_cells(
     formats = list(dict.fromkeys(find_format(name).name for name in formats))
     _check_options(options)
     offered: dict[tuple[str, str, str], list[Cell]] = {}
+    asked = {"function": functions, "format": formats}
+    only = {name: values[0] for name, values in asked.items() if len(values) == 1}
     for label, source in sources.items():
-        for offer in offers_of(engine, source, options):
+        for offer in offers_of(engine, source, {**options, **only}):
             for cell in _cells_of(label, offer, functions, formats, options):
                 offered.setdefault((cell.format, cell.function, label), []).append(cell)
     if not offered:

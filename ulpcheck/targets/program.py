@@ -11,6 +11,7 @@ from ulpcheck.storage import fingerprint
 from ulpcheck.targets.filters import Command, Filter
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.naming import Implied, settle
+from ulpcheck.targets.offering import Offer
 from ulpcheck.targets.predicates import read_as_c
 
 
@@ -27,6 +28,13 @@ def resolve(request: Request) -> Target:
         rounds_as_asked=True,
         is_program=True,
     )
+
+
+def offers(request: Request) -> list[Offer]:
+    """A program is one routine, and only the flags can say which."""
+    if request.function is None or request.format is None:
+        raise UsageError(f"{request.target[:-1]} is one routine; give one --function and --format")
+    return [Offer(request.target.removesuffix(":"), request.function, (request.format,))]
 
 
 def command_words(setting: str, text: str) -> tuple[str, ...]:

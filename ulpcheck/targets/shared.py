@@ -77,11 +77,8 @@ def resolve(request: Request) -> Target:
 
 
 def _under_runner(request: Request, name: str, symbol: str) -> Target:
-    """A name with no file is one of the compiler's own libraries, which that side has too."""
     build, is_here = Build.plan(request, None), Path(name).is_file()
-    path = Path(name if is_here else build.run(f"-print-file-name={name}").stdout.strip())
-    if not path.is_file():
-        raise UsageError(f"there is no file {name}, here or among the compiler's; check the path")
+    path = _locate_for(build, name)
     content = path.read_bytes()
     if symbol not in (exported := elf.exported_names(content)):
         raise missing_symbol(name, exported, symbol)
@@ -91,6 +88,14 @@ def _under_runner(request: Request, name: str, symbol: str) -> Target:
     text = "".join(f"\\{byte:03o}" for byte in os.fsencode(path.absolute() if is_here else name))
     entry = _OPENING_ENTRY.format(entry=prototypes.ENTRY, path=text, symbol=symbol)
     return driven_target(request, function, convention, build, entry, content, notes)
+
+
+def _locate_for(build: Build, name: str) -> Path:
+    """A name with no file is one of the compiler's own libraries, which its processor has too."""
+    found = name if Path(name).is_file() else build.run(f"-print-file-name={name}").stdout.strip()
+    if not Path(found).is_file():
+        raise UsageError(f"there is no file {name}, here or among the compiler's; check the path")
+    return Path(found)
 
 
 def _locate(name: str) -> Path:
@@ -153,7 +158,9 @@ def _load(
 
 
 def offers(request: Request) -> list[Offer]:
-    content = _locate(request.target.removesuffix(":")).read_bytes()
+    name = request.target.removesuffix(":")
+    path = _locate_for(Build.plan(request, None), name) if request.runner else _locate(name)
+    content = path.read_bytes()
     addresses = elf.exported_functions(content)
     found = of_symbols(request.target, addresses, lambda name: bool(declaration_of(content, name)))
     return once_each(zip(found, addresses.values(), strict=True))
