@@ -1,5 +1,6 @@
 """Does the oracle give each input, and each run of inputs, the independent judge's verdict?"""
 
+import itertools
 import sys
 from fractions import Fraction
 
@@ -32,15 +33,19 @@ def _named(rules):
 
 
 def _flushed(row, formats):
-    return tuple(
-        word & fmt.sign_bit if isinstance(fmt, FloatFormat) and fmt.is_subnormal(word) else word
+    """Each way to read some subnormal arguments as zeros: all first, and none last."""
+    choices = [
+        (word & fmt.sign_bit, word)
+        if isinstance(fmt, FloatFormat) and fmt.is_subnormal(word)
+        else (word,)
         for word, fmt in zip(row, formats, strict=True)
-    )
+    ]
+    return [reading[::-1] for reading in itertools.product(*choices[::-1])]
 
 
 def _readings(subject, row, rules):
     """The true results of the arguments as given, and under ftz, as flushed."""
-    rows = dict.fromkeys([row, _flushed(row, subject.signature.args)]) if rules.ftz else [row]
+    rows = dict.fromkeys([row, *_flushed(row, subject.signature.args)]) if rules.ftz else [row]
     return [subject.truths(each, rules.rounding) for each in rows]
 
 
@@ -51,17 +56,15 @@ def _expected(subject, readings, got, rules):
         measure.verdict(truths, values, formats, rules, subject.function.is_complex)
         for truths in readings
     )
-    if flushed and flushed[0].badness < plain.badness:
-        return flushed[0]._replace(flags=flushed[0].flags | codes.FLUSHED)
-    return plain
+    flushed = [verdict._replace(flags=verdict.flags | codes.FLUSHED) for verdict in flushed]
+    return min([plain, *flushed], key=lambda verdict: verdict.badness)
 
 
 def _plant(subject, rows, rules, wild):
     """The rows that have a true value, results for them, and the verdicts that those deserve."""
     readings = {row: _readings(subject, row, rules) for row in rows}
     rows = [row for row in rows if None not in readings[row]]
-    picks = subject.random.integers(-1, 1, len(rows)).tolist()
-    truths = [readings[row][pick] for row, pick in zip(rows, picks, strict=True)]
+    truths = [readings[row][subject.random.integers(len(readings[row]))] for row in rows]
     got = []
     for fmt, answers in zip(subject.signature.results, zip(*truths, strict=True), strict=True):
         right = right_results(answers, fmt, rules, subject.random)
@@ -124,7 +127,7 @@ def check_runs(subject, runs, rules):
         agreement = {
             "counts": np.array_equal(channel.sums[:HISTOGRAM_AT], counts),
             "max_steps": figures.max_steps() == max((v.steps for v in compared), default=None),
-            "max_ulp": not compared or _is_within(figures.worst()[0][0], worst, 2**-16, 2**-36),
+            "max_ulp": not compared or _is_within(figures.worst[0][0], worst, 2**-16, 2**-36),
         }
         for figure in (figure for figure, agrees in agreement.items() if not agrees):
             subject.fault(

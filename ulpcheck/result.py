@@ -13,6 +13,7 @@ from msgspec import Struct, field
 
 from ulpcheck.errors import RunError, UsageError
 from ulpcheck.formats import Signature
+from ulpcheck.judge.tallying.checks import Check
 from ulpcheck.options import Flags, Limits
 from ulpcheck.storage import write_atomically
 
@@ -68,6 +69,7 @@ class Profile(Struct, kw_only=True):
     mismatches: list[int] = []
     least: list[float | None] = []  # The extremes of the signed error; None if none was compared.
     greatest: list[float | None] = []
+    over_limit: list[int] = []  # Only where there is a tolerance, or a limit by zones.
 
 
 class HeatMap(Struct, kw_only=True):
@@ -107,23 +109,21 @@ class Part(Struct, kw_only=True):
     worst: Case | None
 
 
-class Finding(Struct, kw_only=True):
-    """One example of a fault that an optional check found."""
+class Segment(Struct, kw_only=True):
+    """The figures of one part of the first argument's axis, named as the result's own are."""
 
-    args: list[str]
-    got: list[str]
-    detail: str  # A sentence: what was expected, and what came.
-    replay: str = ""  # How to see it again, where `explain` on the input would not show it.
-    kind: str = ""  # Its key in Check.kinds; the first, if it has several.
-
-
-class Check(Struct, kw_only=True):
-    """What one optional check (`--check`) found."""
-
-    checked: int
-    faults: int
-    kinds: dict[str, int] = {}  # Faults by kind, where the check has several.
-    examples: list[Finding] = []
+    low: str  # Its ends, in IEEE total order.
+    high: str
+    count: int
+    max_ulp: float | None
+    misrounded: int
+    mismatches: dict[MismatchKind, int]
+    over_limit: int
+    worst: Case | None
+    max_abs_error: float | None
+    max_rel_error: float | None
+    mean_ulp: float | None
+    percentiles: dict[str, float] | None
 
 
 class Failure(Struct, kw_only=True):
@@ -190,6 +190,13 @@ class Result(Struct, kw_only=True):
     flushed: int = 0
     over_limit: int = 0  # Inputs that miss the limits.
     first_over_limit: Case | None = None  # The one with the lowest bit pattern.
+    worst_over_limit: list[Case] = []  # As `worst`, where the profile has `over_limit`.
+    # These four are None in results of the first release, and where nothing was compared.
+    max_abs_error: float | None = None
+    max_rel_error: float | None = None  # Exact zeros and subnormals are left out.
+    mean_ulp: float | None = None  # This and the next are None for a search too.
+    percentiles: dict[str, float] | None = None  # Upper bounds in ULP, by "50", "99" and "99.9".
+    segments: list[Segment] = []  # Only with --segments.
     limits: Limits = field(default_factory=Limits)
     flags: Flags
     command: str = ""  # A shell command that repeats the run.

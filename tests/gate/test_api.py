@@ -12,9 +12,10 @@ import pytest
 
 import ulpcheck
 from ulpcheck.gate.verdict import exit_code, gate_of
+from ulpcheck.judge.tallying.checks import Check
 from ulpcheck.language import f32, routine
 from ulpcheck.options import Limits
-from ulpcheck.result import Check, load_result
+from ulpcheck.result import load_result
 
 SMALL = {"function": "sqrt", "format": np.float16, "range": (1, 1.75), "jobs": 1}
 

@@ -14,6 +14,7 @@ from ulpcheck.judge.piecewise_limits import floor_of
 from ulpcheck.judge.verdict import Rules, Thresholds
 from ulpcheck.options.zones import Span, Zone
 from ulpcheck.run.job import Job
+from ulpcheck.run.segments import cuts_of
 from ulpcheck.screen.tables import prepare_screens
 from ulpcheck.targets import Target, restoring_defaults
 
@@ -82,6 +83,7 @@ class Case:
     samples: int | None = None
     rules: Rules = field(default_factory=Rules)
     spacing: str = "bits"
+    segments: tuple[str, ...] = ()
 
     def __str__(self):
         return "-".join([self.function, self.format, *self.ranges])
@@ -114,7 +116,8 @@ class Case:
         )
         context = Context(signature, self.rules.rounding)
         screens = prepare_screens(partial(find_function, self.function), context, inputs.ranges[0])
-        return Job(target, inputs, self.rules, screens)
+        cuts = cuts_of(self.segments, signature.args[0], inputs.ranges[0])
+        return Job(target, inputs, self.rules, screens, cuts=cuts)
 
 
 ZONES = (
@@ -124,13 +127,21 @@ ZONES = (
     Zone("absolute", "2e-7", spans=(Span(low=3, high=3.5),)),
 )
 GATED = Thresholds(ulp=Fraction("1.7"), steps=2)
+RELATIVE = Thresholds(relative=Fraction("2e-7"))
 
 # These fit few binades, so they are cheap with a cold cache.
 FEW_CASES = (
     Case("exp", "f32", ("-127:-64",), 30_000, Rules(ftz=True, thresholds=GATED)),
     Case("exp", "f32", ("0x1.ffcp127:inf",)),
     Case("sqrt", "f32", ("-1e-41:1e-41",), rules=Rules(ftz=True)),
-    Case("sincos", "f32", ("1:3.9",), 30_000, Rules(thresholds=floor_of(ZONES))),
+    Case(
+        "sincos",
+        "f32",
+        ("1:3.9",),
+        30_000,
+        Rules(thresholds=floor_of(ZONES)),
+        segments=("2", "3.1"),
+    ),
     Case("frexp", "f32", ("0.999:1.001",)),
     Case("hypot", "e4m3", rules=Rules(rounding="up", overflow="saturate")),
     Case("cmul", "f32", (), 10_000, Rules(thresholds=GATED)),
@@ -139,7 +150,8 @@ FEW_CASES = (
 CASES = (
     *FEW_CASES,
     Case("exp", "f32", ("87:90",), rules=Rules(thresholds=GATED)),
-    Case("exp", "f32", (), 1_000_000),
+    Case("exp", "f32", ("-1.1:-1",), rules=Rules(thresholds=RELATIVE), segments=("-1.03",)),
+    Case("exp", "f32", (), 1_000_000, segments=("-1", "0", "1")),
     Case("exp", "f16", rules=Rules(rounding="zero")),
     Case("exp", "f64", ("1:700",), 300_000, Rules(thresholds=GATED)),
     Case("log", "bf16", rules=Rules(ftz=True)),

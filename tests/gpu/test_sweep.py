@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 import pytest
 from gpu.faulty_jobs import CASES, FEW_CASES
+from judge.tallies import assert_alike
 
 from ulpcheck.errors import RunError
 from ulpcheck.language.cuda_build import DeviceMap
@@ -26,11 +27,9 @@ def moved_to_gpu(job):
     return dataclasses.replace(job, target=target)
 
 
-def assert_same(ours, theirs):
-    assert (ours.count, ours.digest, ours.audited) == (theirs.count, theirs.digest, theirs.audited)
-    for one, other in zip(ours.channels, theirs.channels, strict=True):
-        for name in ("sums", "peaks", "highs", "witnesses"):
-            np.testing.assert_array_equal(getattr(one, name), getattr(other, name), name)
+def assert_same(ours, theirs, scores_differ=False):
+    assert ours.audited == theirs.audited
+    assert_alike(ours, theirs, scores_differ=scores_differ)
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
@@ -40,7 +39,8 @@ def test_the_gpu_tallies_as_the_cpu_does(cupy, case):
     tally = sweeper.sweep(blocks)
     assert "device" in vars(sweeper)  # It did not leave the judging to the CPU.
     assert tally.count == job.inputs.count
-    assert_same(tally, Sweeper(job).sweep(blocks))
+    consecutive_doubles = case.format == "f64" and case.samples is None
+    assert_same(tally, Sweeper(job).sweep(blocks), consecutive_doubles)
 
 
 @pytest.mark.parametrize("case", FEW_CASES, ids=str)

@@ -14,15 +14,16 @@ from ulpcheck.formats import F16
 from ulpcheck.functions import find_function
 from ulpcheck.judge.arrays import Judge
 from ulpcheck.judge.compiled import Verdicts, address
+from ulpcheck.judge.kernels.single import READINGS, memory_word
 from ulpcheck.judge.tallying.tally import Grid
 from ulpcheck.judge.verdict import DOUBT, OUTCOME
 from ulpcheck.language import default_backend, native
 from ulpcheck.language.backends import cuda_map_source
 from ulpcheck.language.cuda_build import MAP_ENTRY
 from ulpcheck.routines import library
-from ulpcheck.run.gpu import counts, verdicts
+from ulpcheck.run.gpu import counts
 from ulpcheck.run.gpu.inputs import inputs_source
-from ulpcheck.run.gpu.program import tally_source
+from ulpcheck.run.gpu.program import memory_size, tally_source, thread_judge
 from ulpcheck.targets import Request, abi, cuda, cuda_source, resolve
 from ulpcheck.targets.naming import settle
 
@@ -89,16 +90,18 @@ def test_the_device_judges_each_input_as_the_cpu_does(case):
     args = job.inputs.block(0, count)
     got = faulty_results(case.function, job.signature, args)
 
-    kernel = native(verdicts.input_judge(judge), default_backend())
+    kernel = native(thread_judge(judge), default_backend())
     channels = len(got) + (len(got) > 1)
-    words = np.zeros((len(args) + len(got), verdicts.READINGS), np.uint64)
-    memory = np.zeros(verdicts.memory_size(judge), verdicts.memory_word(judge))
+    words = np.zeros((len(args) + len(got), READINGS), np.uint64)
+    memory = np.zeros(memory_size(judge), memory_word(job.signature))
     one, seen = Verdicts.empty(channels), Verdicts.empty(channels * count)
-    tables = [word for screen in judge.screens for word in screen.table_arguments or (0, 0, 0)]
+    tables = [word for screen in judge.screens for word in screen.table_arguments]
+    ranks = np.zeros(2, np.int32)
+    outputs = list(map(address, (one.codes, one.errors, one.steps, ranks)))
     for i, column in enumerate(np.stack([*args, *got], axis=1, dtype=np.uint64)):
         words[:, 0] = column
-        kernel(address(words), address(memory), *one.addresses, *tables)
-        seen.put(slice(i, None, count), one, slice(None))
+        kernel(address(words), address(memory), *outputs, *tables)
+        seen.rows[:, i::count] = one.rows
 
     settled = (seen.codes[:count] & OUTCOME) != DOUBT
     for batch in judge.batches(args, got):
@@ -107,10 +110,7 @@ def test_the_device_judges_each_input_as_the_cpu_does(case):
             for name in ("codes", "errors", "steps"):
                 ours = getattr(seen, name)[index * count + batch.start + lanes]
                 np.testing.assert_array_equal(ours, getattr(channel, name)[lanes], name)
-    # Beyond the CPU's own doubts, it leaves only results that are very near a zone's limit.
-    assert count - settled.sum() <= judge.escalated + 0.01 * count * bool(
-        job.rules.thresholds.zones
-    )
+    assert count - settled.sum() <= judge.escalated
 
 
 def ptx_of(source, folder):

@@ -1,21 +1,22 @@
-"""The quick and rough paths give the very tally that the full rules give."""
+"""The kernels for consecutive inputs give the very tally that judging each input gives."""
 
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
 import pytest
+from judge.tallies import assert_alike
 
-from ulpcheck.formats import F32, Signature
-from ulpcheck.functions import Context, find_function
-from ulpcheck.inputs import KeyRange
+from ulpcheck.formats import F32, F64
+from ulpcheck.functions import Context, find_function, resolve_signature
 from ulpcheck.judge.arrays import Judge
+from ulpcheck.judge.piecewise_limits import floor_of
 from ulpcheck.judge.tallying.recorder import Recorder
 from ulpcheck.judge.verdict import Rules, Thresholds
 from ulpcheck.language import default_backend
+from ulpcheck.options.zones import Span, Zone
 from ulpcheck.screen.tables import prepare_screens
 
-EVERYTHING = [KeyRange(0, F32.mask)]
 LENGTH = 3 * 4096 + 77
 # Around each: zero, subnormal results, plateaus, powers of two, overflow, NaN, and plain curves.
 CENTRES = {
@@ -23,74 +24,80 @@ CENTRES = {
     "sin": (1e-42, -1.1754944e-38, 2.0**-40, 2.0**-12, 0.5235988, 1.5707964, -3.1415927, 1e20),
     "log": (-1.0, 1.0, 2.7182817, 1e-40, 3.4028235e38),
     "sincos": (2.0**-40, 1.5707964, 1e20),
+    "lrint": (0.5, 2.0**23, -(2.0**63)),
+    "frexp": (1e-42, 1.0),
 }
-SPECIALS = np.array([0, 1 << 31, 0x7F800000, 0xFF800000, 0x7FC00000, 0x7F7FFFFF, 1], np.uint32)
+DOUBLES = {"exp": (1e-12, 0.6931471805599453, 3.0, 700.0, -708.3964185322641), "log": (1.0, 1.5)}
+ZONES = (Zone("absolute", "1e-6", spans=(Span(low=1, high=1.5707964),)), Zone("ulp", "2", "0.5"))
+NEARLY_RIGHT = {
+    "sincos": lambda x: (np.sin(x), np.cos(x)),
+    "lrint": lambda x: (np.rint(x),),
+    "frexp": np.frexp,
+}
 
 
-def spoiled(right, random):
+def spoiled(right, fmt, random):
     """Right results, and ever worse ones."""
-    count = len(right)
+    count, floats = len(right), F64 if fmt.width == 64 else F32
+    specials = floats.encode([0.0, -0.0, np.inf, -np.inf, np.nan, 3.4028235e38, 1e-45])
 
     def moved(most, share=1.0):
         steps = random.integers(-most, most + 1, count) * (random.random(count) < share)
-        return right + steps.astype(np.uint32)
+        return right + steps.astype(fmt.dtype)
 
-    yield from (right, moved(1), moved(5), moved(100, 0.01), moved(100), moved(1 << 25))
-    yield np.where(random.random(count) < 0.3, random.choice(SPECIALS, count), right)
-    yield np.where(np.arange(count) > 5000, right ^ np.uint32(1 << 31), right)
-    yield from (np.full(count, special) for special in SPECIALS[:5])
+    yield from (right, right + 1, moved(1), moved(5), moved(100, 0.01), moved(100), moved(1 << 25))
+    yield np.where(random.random(count) < 0.3, random.choice(specials, count), right)
+    yield np.where(np.arange(count) > 5000, right ^ fmt.dtype.type(fmt.sign_bit), right)
+    yield from (np.full(count, special) for special in specials[:5])
 
 
-def rounded(name, patterns):
+def rounded(name, patterns, signature):
     """Nearly always the right results, by NumPy's doubles."""
-    functions = (np.sin, np.cos) if name == "sincos" else (getattr(np, name),)
+    function = NEARLY_RIGHT.get(name, lambda x: (getattr(np, name)(x),))
     with np.errstate(all="ignore"):
-        given = patterns.view(np.float32).astype(np.float64)
-        return [function(given).astype(np.float32).view(np.uint32) for function in functions]
+        values = function(signature.args[0].decode(patterns))
+        pairs = zip(values, signature.results, strict=True)
+        return [value.astype(fmt.native).view(fmt.dtype) for value, fmt in pairs]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "rules"),
+    ("name", "fmt", "rules"),
     [
-        ("exp", Rules()),
-        ("exp", Rules(ftz=True, thresholds=Thresholds(steps=3))),
-        ("sin", Rules(thresholds=Thresholds(ulp=Fraction(3, 2)))),
-        ("sin", Rules(rounding="down")),
-        ("sincos", Rules(thresholds=Thresholds(ulp=Fraction(50)))),
+        ("exp", F32, Rules()),
+        ("exp", F32, Rules(ftz=True, thresholds=Thresholds(steps=3))),
+        ("sin", F32, Rules(thresholds=floor_of(ZONES))),
+        ("sin", F32, Rules(rounding="down", thresholds=Thresholds(ulp=Fraction(3, 2)))),
+        ("sincos", F32, Rules(thresholds=Thresholds(ulp=Fraction(50)))),
         # The result with the smaller error may be the one that is more steps off.
-        ("sincos", Rules(rounding="up")),
-        ("sincos", Rules(rounding="zero", thresholds=Thresholds(steps=1))),
-        ("log", Rules(thresholds=Thresholds(ulp=Fraction(40), absolute=Fraction(1, 10**5)))),
+        ("sincos", F32, Rules(rounding="zero", thresholds=Thresholds(steps=1))),
+        ("log", F32, Rules(thresholds=Thresholds(ulp=Fraction(40), relative=Fraction(1, 10**5)))),
+        ("lrint", F32, Rules()),
+        ("frexp", F32, Rules()),
+        ("exp", F64, Rules(thresholds=Thresholds(ulp=Fraction(3)))),
+        ("log", F64, Rules(rounding="up")),
     ],
 )
-def test_tallies_equal_those_of_the_full_rules(name, rules):
-    backend, random = default_backend(), np.random.default_rng(7)
-    signature = Signature((F32,), (F32, F32) if name == "sincos" else (F32,))
-    context = Context(signature, rules.rounding)
-    screens = prepare_screens(partial(find_function, name), context, EVERYTHING[0])
-    judge = Judge(find_function(name), signature, rules, screens, backend)
-    recorder = Recorder(judge, EVERYTHING, backend)
-    for centre in CENTRES[name]:
-        first = max(int(np.float32(centre).view(np.uint32)) - LENGTH // 2, 0)
-        patterns = np.arange(first, first + LENGTH, dtype=np.uint32)
-        trials = zip(*(spoiled(right, random) for right in rounded(name, patterns)), strict=True)
+def test_tallies_equal_those_of_judging_each_input(name, fmt, rules):
+    backend, random, function = default_backend(), np.random.default_rng(7), find_function(name)
+    signature = resolve_signature(function, fmt.name)
+    centres = fmt.encode((CENTRES if fmt == F32 else DOUBLES)[name]).tolist()
+    cuts = sorted(fmt.key(centre + 1000) for centre in centres) if name != "exp" else []
+    for centre in centres:
+        first = max(centre - LENGTH // 2, 0)
+        keys = tuple(sorted(map(fmt.key, (first, first + LENGTH)))) if fmt == F64 else (0, F32.mask)
+        if fmt == F64 or centre == centres[0]:
+            context = Context(signature, rules.rounding)
+            screens = prepare_screens(partial(find_function, name), context, keys)
+            judge = Judge(function, signature, rules, screens, backend)
+            recorder = Recorder(judge, [(0, fmt.mask)], backend, cuts)
+        patterns = np.arange(first, first + LENGTH, dtype=fmt.dtype)
+        rights = zip(rounded(name, patterns, signature), signature.results, strict=True)
+        trials = zip(*(spoiled(*right, random) for right in rights), strict=True)
         for trial, got in enumerate(trials):
             tallies = []
             for consecutive in (True, False):
                 recorder.add([patterns], got, consecutive)
                 tallies.append(recorder.take())
-            where = f"around {centre}, trial {trial}"
-            assert tallies[0].digest == tallies[1].digest, where
-            for fast, full in zip(*(tally.channels for tally in tallies), strict=True):
-                assert_alike(fast, full, rules.rounding, where)
-
-
-def assert_alike(fast, full, rounding, where):
-    np.testing.assert_array_equal(fast.highs, full.highs, where)
-    if rounding == "nearest":
-        for field in ("sums", "peaks", "witnesses"):
-            np.testing.assert_array_equal(getattr(fast, field), getattr(full, field), where)
-    else:
-        # A score's low bits hold its steps, and a faint rest is made just large enough to show.
-        np.testing.assert_array_equal(fast.sums[:64], full.sums[:64], where)
-        np.testing.assert_allclose(fast.peaks, full.peaks, atol=2.0**-16, err_msg=where)
+            # A parabola's score may round the other way from the polynomial's.
+            assert_alike(*tallies, f"around {centre:#x}, trial {trial}", scores_differ=fmt == F64)

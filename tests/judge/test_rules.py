@@ -145,6 +145,8 @@ CASES = {
             "flushed result": Case("add", [2.0**-125, -1.5 * 2.0**-126], [0], RIGHT | FLUSHED),
             "flushed argument": Case("log", [LEAST], [-inf], RIGHT | FLUSHED),
             "flushed arguments": Case("div", [LEAST, LEAST], [nan], RIGHT | FLUSHED),
+            "flushed argument, the first": Case("div", [LEAST, LEAST], [0], RIGHT | FLUSHED),
+            "flushed argument, the second": Case("div", [LEAST, -LEAST], [-inf], RIGHT | FLUSHED),
             "no reading gives it": Case("div", [LEAST, LEAST], [-inf], INF),
             "no need to flush": Case("add", [LEAST, LEAST], [2 * LEAST], RIGHT),
             "a normal may not flush": Case("add", [2.0**-126, 0], [0], OVER, 2**23, 2**23),

@@ -7,13 +7,12 @@ import msgspec
 import numpy as np
 
 from ulpcheck.formats import find_format, parse_number, show_bits
+from ulpcheck.judge.tallying.checks import Check, Finding
 from ulpcheck.options import Flags, Limits
 from ulpcheck.result import (
     Case,
-    Check,
     CloseUp,
     Failure,
-    Finding,
     Gate,
     HeatMap,
     Histogram,

@@ -9,9 +9,10 @@ from report.made_results import EXAMPLES, bits, make, widest, with_mismatches
 from ulpcheck.cli.compare import command
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import F32
+from ulpcheck.judge.tallying.checks import Check
 from ulpcheck.options import Flags
 from ulpcheck.report.compare.changes import compare
-from ulpcheck.result import Check, Gate, Machine
+from ulpcheck.result import Gate, Machine
 
 
 def holds(region, x):

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from ulpcheck.errors import EXIT_BROKEN, EXIT_GATE_MISSED, EXIT_INTERRUPTED
 from ulpcheck.formats import show_decimal, show_ulp
 from ulpcheck.gate.profiles import Published, counted_steps, published_limit, reaches
+from ulpcheck.judge.tallying.checks import Check
 from ulpcheck.options.schema import MOST_SWEPT_UNASKED
-from ulpcheck.result import Check, Gate, Result, patterns
+from ulpcheck.result import Gate, Result, patterns
 from ulpcheck.run.diagnoses import diagnose
 
 
@@ -43,8 +44,11 @@ def described_limits(result: Result) -> str:
         counted_steps(limits.max_steps) if limits.max_steps is not None else "",
         "correct rounding" if limits.correctly_rounded else "",
     ]
-    tolerance = f"an absolute {limits.abs_tol}" if limits.abs_tol is not None else ""
-    return " or ".join(filter(None, [" and ".join(filter(None, parts)), tolerance]))
+    tolerances = [
+        f"an absolute {limits.abs_tol}" if limits.abs_tol is not None else "",
+        f"a relative {limits.rel_tol}" if limits.rel_tol is not None else "",
+    ]
+    return " or ".join(filter(None, [" and ".join(filter(None, parts)), *tolerances]))
 
 
 def _is_waived(name: str, check: Check, allowed: Sequence[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The compiled screen of one result: it estimates a batch, and applies the rules to it."""
+"""The compiled screen of one result: it estimates the exact values of a batch of inputs."""
 
 import math
 from collections.abc import Callable, Hashable
@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from ulpcheck.formats import FloatFormat, Format, IntFormat, Signature
 from ulpcheck.functions import Definition
-from ulpcheck.judge.kernels import rules
-from ulpcheck.judge.verdict import Rules
+from ulpcheck.judge.kernels.verdicts import VERDICT_ROWS
 from ulpcheck.language import native
 from ulpcheck.screen import estimates
 from ulpcheck.screen.enclosure import Ball, Certain
@@ -21,6 +20,7 @@ from ulpcheck.screen.formulas import find_formula
 from ulpcheck.screen.formulas.estimate import KNOWN, SATURATING_SCALE, TINY_SCALE
 from ulpcheck.screen.formulas.model import Formula, Kernel
 from ulpcheck.screen.pieces import Pieces, tier_of
+from ulpcheck.screen.tables import has_table
 from ulpcheck.screen.values import STRIDE
 
 
@@ -29,7 +29,7 @@ def address(array: NDArray[Any]) -> int:
 
 
 @lru_cache(maxsize=256)
-def _compiled(backend: str, factory: Callable[..., Kernel], *args: Hashable) -> Callable[..., Any]:
+def compiled(backend: str, factory: Callable[..., Kernel], *args: Hashable) -> Callable[..., Any]:
     """Translating a kernel takes longer than a small run, and the checks of a gate share most."""
     return native(factory(*args), backend)
 
@@ -39,26 +39,28 @@ def formula_of(definition: Definition, signature: Signature, fmt: Format) -> For
     return find_formula(definition, wide)
 
 
-@dataclass(frozen=True)
 class Verdicts:
-    """For each input, a code of `oracle.verdict`, the signed error in ULP, and the steps."""
+    """A row for each part of a `kernels.rules.Verdict`, and a column for each input."""
 
-    codes: NDArray[np.int64]
-    errors: NDArray[np.float64]
-    steps: NDArray[np.uint64]
+    def __init__(self, rows: NDArray[np.uint64]) -> None:
+        self.rows = rows
+        self.codes, self.errors = rows[0].view(np.int64), rows[1].view(np.float64)
+        self.steps = rows[2]
 
     @classmethod
     def empty(cls, size: int) -> "Verdicts":
-        return cls(np.zeros(size, np.int64), np.zeros(size), np.zeros(size, np.uint64))
+        return cls(np.zeros((VERDICT_ROWS, size), np.uint64))
 
-    @cached_property
-    def addresses(self) -> tuple[int, int, int]:
-        return address(self.codes), address(self.errors), address(self.steps)
 
-    def put(self, places: Any, other: "Verdicts", picked: Any) -> None:
-        self.codes[places] = other.codes[picked]
-        self.errors[places] = other.errors[picked]
-        self.steps[places] = other.steps[picked]
+def estimator(signature: Signature, result: int, formula: Formula | None) -> Kernel:
+    """The kernel that estimates one result of a batch. A table's takes its work and its table."""
+    args = signature.args
+    if has_table(signature, result):
+        assert isinstance(args[0], FloatFormat)
+        return estimates.table_estimator(args[0], tier_of(signature), formula)
+    assert formula is not None
+    whole = isinstance(signature.results[result], IntFormat)
+    return (estimates.integer_estimator if whole else estimates.formula_estimator)(formula, args)
 
 
 @dataclass
@@ -67,10 +69,13 @@ class Screen:
 
     definition: Definition
     signature: Signature
-    format: Format  # Of this result.
+    result: int  # Which one, from 0.
     table: Pieces | None
-    rules: Rules
     backend: str
+
+    @property
+    def format(self) -> Format:
+        return self.signature.results[self.result]
 
     @cached_property
     def formula(self) -> Formula | None:
@@ -83,18 +88,12 @@ class Screen:
     @cached_property
     def table_arguments(self) -> tuple[int, ...]:
         if self.table is None:
-            return ()
+            return 0, 0, 0
         return address(self.table.starts), len(self.table.starts), address(self.table.rows)
 
     @cached_property
     def _estimate(self) -> Callable[..., Any]:
-        args = self.signature.args
-        if self.table is not None:
-            tier = tier_of(self.signature)
-            return _compiled(self.backend, estimates.table_estimator, args[0], tier, self.formula)
-        whole = isinstance(self.format, IntFormat)
-        factory = estimates.integer_estimator if whole else estimates.formula_estimator
-        return _compiled(self.backend, factory, self.formula, args)
+        return compiled(self.backend, estimator, self.signature, self.result, self.formula)
 
     @cached_property
     def _estimate_arguments(self) -> tuple[int, ...]:
@@ -106,31 +105,6 @@ class Screen:
 
     def estimate(self, values: int, count: int, into: int) -> None:
         self._estimate(values, count, into, *self._estimate_arguments)
-
-    @cached_property
-    def _judge(self) -> Callable[..., Any]:
-        if isinstance(self.format, IntFormat):
-            return _compiled(
-                self.backend, rules.integer_judge, self.format, self.definition.modulus
-            )
-        return _compiled(self.backend, rules.float_judge, self.format, self.rules, False)
-
-    @cached_property
-    def _judge_shared(self) -> Callable[..., Any]:
-        return _compiled(self.backend, rules.float_judge, self.format, self.rules, True)
-
-    @cached_property
-    def _limits(self) -> tuple[float, ...]:
-        if isinstance(self.format, IntFormat):
-            return (rules.integer_limit(self.rules.thresholds),)
-        return rules.float_limits(self.rules.thresholds)
-
-    def judge(self, got: int, count: int, estimated: int, into: Verdicts, sibling: int = 0) -> int:
-        """Returns the count of doubts. With a sibling's estimates, ULPs are the larger part's."""
-        if isinstance(self.format, IntFormat):
-            return int(self._judge(got, count, estimated, *into.addresses, *self._limits))
-        kernel = self._judge_shared if sibling else self._judge
-        return int(kernel(got, count, estimated, sibling, *into.addresses, *self._limits))
 
     def upholds(self, estimated: NDArray[np.float64], lane: int, exact: Certain | None) -> bool:
         """Whether the estimate in a lane keeps its promise, now that mpmath has spoken."""
@@ -154,6 +128,6 @@ class Screen:
             return True
         unit = Fraction(2) ** max(-5000, min(scale, 5000))
         miss = abs(ball.center - (Fraction(high) + Fraction(low)) * unit)
-        # A rest that is known by its sign alone may lie just below its interval.
+        # A remainder that is known by its sign alone may lie just below its interval.
         allowed = Fraction(radius) * (1 + Fraction(1, 1 << 38)) * unit + ball.radius
         return miss <= allowed or (size > 1 << 2399 and abs(Fraction(high)) * unit > 1 << 2399)

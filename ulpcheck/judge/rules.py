@@ -1,11 +1,11 @@
 """The rules of measurement for one result whose exact value is known, in rational arithmetic.
 
-`kernels/rules.py` is the fast twin, which works on a screen's estimate.
+`kernels/rules.py` is the compiled twin, which works on a screen's estimate.
 """
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from ulpcheck.formats import (
@@ -34,7 +34,7 @@ from ulpcheck.judge.verdict import (
 )
 
 # With more subnormal arguments than this, --ftz reads all of them as zeros, or none.
-MOST_FLUSHED_APART = 1
+MOST_FLUSHED_APART = 6
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class Ruling:
     want: int | None = None
     error: Fraction = Fraction(0)  # (got - exact) / ULP.
     steps: int = 0
+    absolute: Fraction = Fraction(0)  # |got - exact|
+    relative: Fraction = Fraction(0)  # The same over |exact|; 0 if that is zero or subnormal.
 
     @property
     def outcome(self) -> int:
@@ -56,22 +58,29 @@ class Ruling:
         return self.outcome > COMPARED, self.steps, self.code & OVER_LIMIT
 
 
-def _measured(gap: Fraction, ulp: Fraction, steps: int, want: int, limits: Thresholds) -> Ruling:
-    error = gap / ulp
+def _measured(
+    got: Fraction, exact: Fraction, ulp: Fraction, normal: Fraction, steps: int, limits: Thresholds
+) -> Ruling:
+    """`normal` is the least size of which a relative error is taken."""
+    error, gap, size = (got - exact) / ulp, abs(got - exact), abs(exact)
     limit = limits.effective_ulp
     missed = (limit is not None and abs(error) > limit) or (
         limits.steps is not None and steps > limits.steps
     )
-    tolerated = limits.absolute is not None and abs(gap) <= limits.absolute
+    tolerated = (limits.absolute is not None and gap <= limits.absolute) or (
+        limits.relative is not None and gap <= limits.relative * max(size, normal)
+    )
     flags = (MISROUNDED if steps else 0) | (OVER_LIMIT if missed and not tolerated else 0)
-    return Ruling(COMPARED | flags, want, error, steps)
+    relative = gap / size if size >= normal else Fraction(0)
+    return Ruling(COMPARED | flags, None, error, steps, gap, relative)
 
 
 def rule_integer(exact: int, got: int, fmt: IntFormat, rules: Rules) -> Ruling:
     if not fmt.lowest <= exact <= fmt.highest:
         return Ruling(SKIPPED)
-    gap = fmt.value(got) - exact
-    return _measured(Fraction(gap), Fraction(1), abs(gap), exact & fmt.mask, rules.thresholds)
+    value, one = fmt.value(got), Fraction(1)
+    ruling = _measured(value * one, exact * one, one, one, abs(value - exact), rules.thresholds)
+    return replace(ruling, want=exact & fmt.mask)
 
 
 def _wanted(exact: Fraction | float, fmt: FloatFormat, rules: Rules) -> tuple[int, bool]:
@@ -113,18 +122,18 @@ def rule_float(
     if not (fmt.is_finite(got) and fmt.is_finite(want)) and not _in_overflow_band(exact, got, fmt):
         return Ruling(INF, want)
 
-    value = Fraction(exact)
+    value, normal = Fraction(exact), Fraction(2) ** fmt.emin
     if got != want and not fmt.magnitude(got):
         if not fmt.magnitude(want):
             return Ruling(ZERO_SIGN, want)
-        if rules.ftz and abs(value) < Fraction(2) ** fmt.emin:
+        if rules.ftz and abs(value) < normal:
             return Ruling(COMPARED | FLUSHED, want)
     significand, exponent = fmt.split(got)
     got_value = (-significand if got & fmt.sign_bit else significand) * Fraction(2) ** exponent
     ulp = Fraction(2) ** (ulp_exponent(fmt, value) if unit is None else unit)
     steps = abs(fmt.ordinal(got) - fmt.ordinal(want))
     limits = thresholds_for(rules.thresholds, value, got, want, fmt)
-    return _measured(got_value - value, ulp, steps, want, limits)
+    return replace(_measured(got_value, value, ulp, normal, steps, limits), want=want)
 
 
 def flushed_readings(args: Sequence[int], formats: Sequence[Format]) -> Iterator[list[int]]:

@@ -1,4 +1,4 @@
-"""What the oracle says of one result. The screen and mpmath answer in the same terms."""
+"""The verdict on one result. The compiled and the exact judge answer in the same terms."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -27,20 +27,26 @@ OVERFLOW_BAND = 16
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Inclusive limits. Within `absolute` an input passes, whatever the other two say."""
+    """Inclusive limits. Within either tolerance an input passes, whatever `ulp` and `steps` say."""
 
     ulp: Fraction | None = None
     steps: int | None = None
     absolute: Fraction | None = None
+    relative: Fraction | None = None  # Of the exact value, or of the least normal one if more.
     zones: tuple[Zone, ...] = ()  # If given, these decide, and the above is only their floor.
     gap_below: bool = False  # At an exact power of two, the ULP is the smaller gap.
     either_neighbour: bool = False  # Both floats around an inexact value pass.
 
     @property
     def effective_ulp(self) -> Fraction | None:
-        """With an absolute tolerance alone, nothing beyond it passes."""
-        alone = self.absolute is not None and self.ulp is None and self.steps is None
-        return Fraction(0) if alone else self.ulp
+        """With tolerances alone, nothing beyond them passes."""
+        tolerant = self.absolute is not None or self.relative is not None
+        return Fraction(0) if tolerant and self.ulp is None and self.steps is None else self.ulp
+
+    @property
+    def follow_error(self) -> bool:
+        """Whether the inputs that miss these limits are simply those with the largest errors."""
+        return self.absolute is None and self.relative is None and not self.zones
 
 
 @dataclass(frozen=True)

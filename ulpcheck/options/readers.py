@@ -18,6 +18,8 @@ from ulpcheck.errors import UsageError
 
 Reader: TypeAlias = Callable[[object], Any]
 
+_MOST_CUTS = 256  # Each segment adds 17 kB to every tally.
+
 
 def _is_number(value: object) -> bool:
     return isinstance(value, Real | Decimal) and not isinstance(value, bool)
@@ -148,6 +150,16 @@ def ranges(value: object) -> tuple[str, ...]:
     if len(given) == 2 and all(map(_is_number, given)):
         given = [given]
     return tuple(":".join(map(number, items(each))) for each in given)
+
+
+def cuts(value: object) -> tuple[str, ...]:
+    """Repeated or comma-separated numbers. The format, once it is known, gives them a meaning."""
+    given = tuple(word.strip() for each in items(value) for word in number(each).split(","))
+    if not all(given):
+        raise _wrong(value, "a list of values; write them with commas between, such as -1,0,0.5")
+    if len(given) > _MOST_CUTS:
+        raise UsageError(f"has {len(given):,} values; the limit is {_MOST_CUTS}")
+    return given
 
 
 def keywords(value: object) -> tuple[str, ...]:

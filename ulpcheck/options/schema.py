@@ -152,6 +152,15 @@ class Flags(Struct, frozen=True, kw_only=True, omit_defaults=True):
         str | None,
         Option(ROUTINE, "Run compiled code under this emulator or script; see --cc.", "COMMAND"),
     ] = None
+    segments: Annotated[
+        tuple[str, ...],
+        Option(
+            INPUTS,
+            "Cut the first argument's axis at these values, and give figures for each part.",
+            "A,B,...",
+            readers.cuts,
+        ),
+    ] = ()
 
 
 class Limits(Struct, frozen=True, kw_only=True):
@@ -186,7 +195,10 @@ class Limits(Struct, frozen=True, kw_only=True):
             readers.name,
         ),
     ] = None
-    zones: tuple[Zone, ...] = ()  # A profile's limit, where the fields above cannot say it.
+    zones: tuple[Zone, ...] = ()  # A profile's limit, where the other fields cannot say it.
+    rel_tol: Annotated[
+        str | None, Option(LIMITS, "Pass any input within this relative error.", "X", readers.limit)
+    ] = None
 
     @property
     def is_gate(self) -> bool:

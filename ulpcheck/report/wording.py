@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from ulpcheck.formats import Format, IntFormat, show_decimal, show_hex, show_ulp
 from ulpcheck.gate.verdict import sample_note
+from ulpcheck.judge.tallying.checks import Check
 from ulpcheck.options import Limits
-from ulpcheck.result import Case, Check, MismatchKind, Result
+from ulpcheck.result import Case, MismatchKind, Result
 
 if TYPE_CHECKING:
     from ulpcheck.run.single import Explanation
@@ -180,6 +181,7 @@ def limits(given: Limits) -> str:
         given.max_steps is not None and f"--max-steps {given.max_steps}",
         given.correctly_rounded and "--correctly-rounded",
         given.abs_tol is not None and f"--abs-tol {given.abs_tol}",
+        given.rel_tol is not None and f"--rel-tol {given.rel_tol}",
         *(f"--allow {kind}" for kind in given.allow),
     ]
     return " ".join(flag for flag in flags if flag)

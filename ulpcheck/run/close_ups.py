@@ -53,7 +53,7 @@ def close_ups(job: Job, worst: Sequence[int]) -> tuple[list[CloseUp], CloseUp | 
     found = []
     for stride in sorted(strides, reverse=True):
         keys = range(middle - side * stride, middle + side * stride + 1, stride)
-        moved = [fmt.from_key(key) for key in keys if axis.range.low <= key <= axis.range.high]
+        moved = [fmt.from_key(key) for key in keys if axis.range[0] <= key <= axis.range[1]]
         moved = [bits for bits in moved if fmt.is_finite(bits)]
         if len(moved) < 2:
             continue
@@ -105,7 +105,7 @@ def _values(got: Bits, errors: Floats, fmt: FloatFormat) -> Floats:
 def _overview(job: Job, axis: Axis, fmt: FloatFormat) -> CloseUp | None:
     """Evenly spaced inputs over the part of the range where the function bends."""
     finite = fmt.key(fmt.lowest_bits), fmt.key(fmt.max_bits)
-    keys = max(axis.range.low, finite[0]), min(axis.range.high, finite[1])
+    keys = max(axis.range[0], finite[0]), min(axis.range[1], finite[1])
     low, high = (fmt.value(fmt.from_key(key)) for key in keys)
     if not low < high:
         return None

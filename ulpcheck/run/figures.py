@@ -3,13 +3,18 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
 from itertools import groupby, pairwise
+from typing import TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ulpcheck.formats import show_bits
-from ulpcheck.judge.arrays import audit_failure, is_close
+from ulpcheck.judge.arrays import audit_failure, is_close, largest_errors
 from ulpcheck.judge.exact import ExactJudge, round_outward
+from ulpcheck.judge.kernels.sizes import rank_of, size_of
 from ulpcheck.judge.rules import Ruling
 from ulpcheck.judge.tallying.tally import (
     CELL_HIGHS,
@@ -21,10 +26,14 @@ from ulpcheck.judge.tallying.tally import (
     FIRST_UNDECIDED,
     HISTOGRAM_AT,
     HISTOGRAM_EDGES,
+    MAX_ABSOLUTE,
+    MAX_RELATIVE,
     NOBODY,
     Axis,
     Channel,
     Grid,
+    Keys,
+    sum_of_errors,
 )
 from ulpcheck.judge.verdict import (
     COMPARED,
@@ -44,12 +53,24 @@ from ulpcheck.result import (
     MismatchRange,
     Part,
     Profile,
+    Segment,
+    patterns,
 )
 from ulpcheck.run.cases import case_of
 
 WORST_CASES = 20
 _CANDIDATES = 64  # Cells whose worst input mpmath ranks; the screen alone may swap near-ties.
 _MAX_RANGES = 16  # Of each kind of mismatch. Beyond that, the nearest ranges are joined.
+PERCENTILES = ("50", "99", "99.9")
+
+
+class Spread(TypedDict):
+    """The figures that a result and each of its segments have beside the largest error in ULP."""
+
+    max_abs_error: float | None
+    max_rel_error: float | None
+    mean_ulp: float | None
+    percentiles: dict[str, float] | None
 
 
 @dataclass
@@ -89,6 +110,7 @@ class Figures:
     def undecided_examples(self) -> list[Case]:
         return [self._witness(FIRST_UNDECIDED)[0]] if self.with_outcome(UNDECIDED) else []
 
+    @cached_property
     def worst(self) -> list[tuple[float, Case]]:
         """The largest errors with their cases, one for each cell; ties go to the lowest pattern."""
         scores = self.channel.peaks[:, 2]
@@ -108,7 +130,7 @@ class Figures:
         return sorted(ranked, key=lambda entry: (-entry[0], entry[1].args))[:WORST_CASES]
 
     def as_part(self) -> Part:
-        max_ulp, worst = next(iter(self.worst()), (None, None))
+        max_ulp, worst = next(iter(self.worst), (None, None))
         return Part(
             max_ulp=max_ulp,
             max_steps=self.max_steps(),
@@ -117,30 +139,72 @@ class Figures:
             worst=worst,
         )
 
+    def spread(self, sizes: NDArray[np.int64] | None, is_search: bool) -> Spread:
+        """`sizes` is this channel's row of a tally's sizes, if the tally has them."""
+        compared = self.with_outcome(COMPARED)
+        if sizes is None or not compared:
+            return Spread(max_abs_error=None, max_rel_error=None, mean_ulp=None, percentiles=None)
+        # A score cannot show an error under 2^-SCORE_BITS ULP, but the worst case does.
+        max_ulp, worst = self.worst[0]
+        shown = largest_errors(self.judge.judge(patterns(worst.args), patterns(worst.got)))
+        absolute, relative = (
+            round_outward(size_of(max(int(sizes[place]), rank_of(least))))
+            for place, least in zip((MAX_ABSOLUTE, MAX_RELATIVE), shown, strict=True)
+        )
+        mean = min(sum_of_errors(sizes) / compared, Fraction(max_ulp))
+        within = np.cumsum(self.channel.sums[HISTOGRAM_AT:CELLS_AT])
+        needed = {name: math.ceil(compared * Fraction(name) / 100) for name in PERCENTILES}
+        percentiles = {
+            name: min(HISTOGRAM_EDGES[np.searchsorted(within, count) + 1], max_ulp)
+            for name, count in needed.items()
+        }
+        # The errors that a search dwells on are no distribution of the routine's.
+        return Spread(
+            max_abs_error=absolute,
+            max_rel_error=relative,
+            mean_ulp=None if is_search else min(float(f"{float(mean):.6g}"), max_ulp),
+            percentiles=None if is_search else percentiles,
+        )
+
+    def as_segment(self, keys: Keys, spread: Spread) -> Segment:
+        fmt = self.judge.signature.args[0]
+        max_ulp, worst = next(iter(self.worst), (None, None))
+        return Segment(
+            low=show_bits(fmt.from_key(keys[0]), fmt),
+            high=show_bits(fmt.from_key(keys[1]), fmt),
+            count=int(self.channel.sums[:HISTOGRAM_AT].sum()),
+            max_ulp=max_ulp,
+            misrounded=self.with_flag(MISROUNDED),
+            mismatches=self.mismatches(),
+            over_limit=self.with_flag(OVER_LIMIT),
+            worst=worst,
+            **spread,
+        )
+
     def histogram(self) -> Histogram:
         counts = np.trim_zeros(self.channel.sums[HISTOGRAM_AT:CELLS_AT], "b").tolist()
         return Histogram(edges=list(HISTOGRAM_EDGES[: len(counts) + 1]), counts=counts)
 
-    def _by_cell(
-        self, array: np.typing.NDArray[np.generic], width: int
-    ) -> np.typing.NDArray[np.generic]:
+    def _by_cell(self, array: NDArray[np.generic], width: int) -> NDArray[np.generic]:
         return array.reshape(self.grid.along.bins, self.grid.across.bins, width)
 
-    def profile(self) -> Profile:
+    def profile(self, failures: Channel | None = None) -> Profile:
         axis = self.grid.along
         sums = self._by_cell(self.channel.sums[CELLS_AT:], CELL_SUMS).sum(axis=1)
         used = np.flatnonzero(sums.any(axis=1))
         sums, peaks = sums[used], self._by_cell(self.channel.peaks, -1).max(axis=1)[used]
         ends = [axis.ends(index) for index in used.tolist()]
+        over = failures and self._by_cell(failures.sums[CELLS_AT:], CELL_SUMS)[used, :, 1:]
         return Profile(
             axis=axis.argument,
-            low=[_spelt(axis, keys.low) for keys in ends],
-            high=[_spelt(axis, keys.high) for keys in ends],
+            low=[_spelt(axis, keys[0]) for keys in ends],
+            high=[_spelt(axis, keys[1]) for keys in ends],
             compared=sums[:, COMPARED].tolist(),
             misrounded=sums[:, 0].tolist(),
             mismatches=sums[:, ZERO_SIGN:].sum(axis=1).tolist(),
             least=_or_none((0.0 - peaks[:, 0]).tolist()),
             greatest=_or_none(peaks[:, 1].tolist()),
+            over_limit=[] if over is None else over.sum(axis=(1, 2)).tolist(),
         )
 
     def heat_map(self) -> HeatMap | None:
@@ -151,9 +215,7 @@ class Figures:
         wrong = self._by_cell(self.channel.sums[CELLS_AT:], CELL_SUMS)[:, :, ZERO_SIGN:].sum(axis=2)
         if axes[0].argument == 1:
             axes, worst, wrong = axes[::-1], worst.T, wrong.T
-        rows, columns = (
-            [_spelt(axis, axis.ends(i).low) for i in range(axis.bins)] for axis in axes
-        )
+        rows, columns = ([_spelt(axis, axis.ends(i)[0]) for i in range(axis.bins)] for axis in axes)
         return HeatMap(
             row_starts=rows,
             column_starts=columns,

@@ -43,6 +43,7 @@ class Job:
     rules: Rules
     screens: Screens | None  # None where mpmath judges every input.
     checks: tuple[str, ...] = ()
+    cuts: tuple[int, ...] = ()  # The keys at which the segments after the first start.
     key: str = field(default_factory=lambda: os.urandom(8).hex())  # Workers keep state by it.
 
     @property

@@ -19,6 +19,7 @@ from ulpcheck.run.captures import fit_capture
 from ulpcheck.run.job import Job
 from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.progress import Progress
+from ulpcheck.run.segments import cuts_of
 from ulpcheck.screen.tables import Screens, prepare_screens, unscreened_inputs
 from ulpcheck.targets import Target, function_named
 
@@ -37,6 +38,7 @@ def thresholds_of(limits: Limits) -> Thresholds:
         ulp=None if limits.max_ulp is None else exact_limit(limits.max_ulp),
         steps=0 if limits.correctly_rounded else limits.max_steps,
         absolute=None if limits.abs_tol is None else exact_limit(limits.abs_tol),
+        relative=None if limits.rel_tol is None else exact_limit(limits.rel_tol),
     )
 
 
@@ -91,7 +93,8 @@ def plan(
     rules = rules_of(flags, limits)
     function = function_named(target.function)
     inputs = inputs_of(flags, target, function)
-    job = fit_capture(Job(target, inputs, rules, None, flags.check), shard)
+    cuts = cuts_of(flags.segments, target.signature.args[0], inputs.ranges[0])
+    job = fit_capture(Job(target, inputs, rules, None, flags.check, cuts), shard)
     if (limits.is_gate or flags.check) and not flags.chooses_inputs:
         job = _on_every_input(job, function, most_unasked, pool, progress) or job
     admit(job)

@@ -1,8 +1,9 @@
 """From a merged tally to the result."""
 
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import mpmath
 import msgspec
@@ -11,14 +12,15 @@ import numpy as np
 from ulpcheck.formats import Signature, show_bits
 from ulpcheck.inputs import KeyRange
 from ulpcheck.judge.exact import ExactJudge
-from ulpcheck.judge.tallying.tally import Tally
+from ulpcheck.judge.tallying.tally import Grid, Tally, add_sizes
 from ulpcheck.judge.verdict import COMPARED, FLUSHED, MISROUNDED, OVER_LIMIT, SKIPPED, UNDECIDED
 from ulpcheck.language.c_build import processor
 from ulpcheck.options import Flags, Limits, command_for
-from ulpcheck.result import Histogram, Machine, Mode, Result
+from ulpcheck.result import Histogram, Machine, Mode, Result, Segment
 from ulpcheck.run.figures import Figures
 from ulpcheck.run.job import Job
 from ulpcheck.run.planning import rules_of
+from ulpcheck.run.segments import cuts_of
 from ulpcheck.targets import function_named
 from ulpcheck.version import VERSION
 
@@ -68,6 +70,21 @@ def this_machine(libraries: Mapping[str, str]) -> Machine:
     )
 
 
+def _segments(subject: Subject, tally: Tally, judge: ExactJudge) -> Iterator[Segment]:
+    if not subject.flags.segments:
+        return
+    signature, (low, high) = subject.signature, subject.ranges[0]
+    cuts = cuts_of(subject.flags.segments, signature.args[0], (low, high))
+    grid, ends = Grid.over(signature, subject.ranges, whole=True), [low, *cuts, high + 1]
+    # With no cut in range, the one segment is the whole run. A run that never began has none.
+    channels = tally.segments if cuts else tally.channels[:1]
+    for channel, sizes, (first, after) in zip(channels, tally.sizes, pairwise(ends), strict=False):
+        figures = Figures(channel, grid, judge)
+        yield figures.as_segment(
+            (first, after - 1), figures.spread(sizes, subject.mode == "search")
+        )
+
+
 def make_result(subject: Subject, tally: Tally) -> Result:
     """The result without its gate, close-ups and timing. mpmath confirms each case shown."""
     signature, rules = subject.signature, rules_of(subject.flags, subject.limits)
@@ -77,7 +94,12 @@ def make_result(subject: Subject, tally: Tally) -> Result:
         Figures(channel, grid, judge, index - 1 if index else None)
         for index, (channel, grid) in enumerate(zip(tally.channels, grids, strict=True))
     )
-    worst = main.worst()
+    worst, is_search = main.worst, subject.mode == "search"
+    failures = tally.failures if tally.has_sizes else None
+    failing = Figures(failures, grids[0], judge).worst if failures else []
+    sizes = np.zeros_like(tally.sizes[0])
+    for own in tally.sizes:
+        add_sizes(sizes, own)
     return Result(
         target=subject.target,
         function=subject.function,
@@ -100,6 +122,9 @@ def make_result(subject: Subject, tally: Tally) -> Result:
         flushed=main.with_flag(FLUSHED),
         over_limit=main.with_flag(OVER_LIMIT),
         first_over_limit=main.first_over_limit(),
+        worst_over_limit=[case for _, case in failing],
+        **main.spread(sizes if tally.has_sizes else None, is_search),
+        segments=list(_segments(subject, tally, judge)),
         limits=subject.limits,
         flags=subject.flags,
         command=command_for(subject.flags, subject.limits),
@@ -109,8 +134,8 @@ def make_result(subject: Subject, tally: Tally) -> Result:
             for fmt, (low, high) in zip(signature.args, subject.ranges, strict=True)
         ],
         # The errors that a search dwells on are no distribution of the routine's.
-        histogram=Histogram() if subject.mode == "search" else main.histogram(),
-        profile=main.profile(),
+        histogram=Histogram() if is_search else main.histogram(),
+        profile=main.profile(failures),
         heat_map=main.heat_map(),
         mismatch_ranges=list(main.mismatch_ranges()),
         undecided_examples=main.undecided_examples(),

@@ -30,7 +30,7 @@ class Sweeper:
         self.backend = default_backend()
         self.routine = Watched(job.target, job.rules.rounding)
         self.judge = Judge(self.function, job.signature, job.rules, job.screens, self.backend)
-        self.recorder = Recorder(self.judge, job.inputs.ranges, self.backend)
+        self.recorder = Recorder(self.judge, job.inputs.ranges, self.backend, job.cuts)
         most = BATCH if job.target.is_program else MAX_BLOCK
         self._outputs = [aligned_empty(most, fmt.dtype) for fmt in job.signature.results]
         self.deadline = math.inf  # On the monotonic clock. After it, `sweep` starts no more blocks.

@@ -1,18 +1,18 @@
 """Which blocks of a run have been swept, with their tally; and that pair as plain, sealed data."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from ulpcheck.errors import UsageError
+from ulpcheck.judge.tallying.checks import Check
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.options import Flags, Limits
-from ulpcheck.result import Check, Slice
+from ulpcheck.result import Slice
 from ulpcheck.run.job import Job, shard_blocks
 from ulpcheck.storage import fingerprint
 
@@ -71,17 +71,17 @@ def _shown(value: Any) -> str:
 
 
 class _Stored(msgspec.Struct):
-    arrays: list[bytes]  # Little-endian, in the order of `_arrays`.
+    arrays: list[bytes]  # Little-endian, in the order of `Tally.arrays`.
     digest: tuple[int, int]
     escalated: int
     audited: int
     notes: list[str]
     checks: dict[str, Check]
-
-
-def _arrays(tally: Tally) -> Iterator[NDArray[Any]]:
-    for channel in tally.channels:
-        yield from (channel.sums, channel.peaks, channel.highs, channel.witnesses)
+    # The first release stored none of these.
+    has_sizes: bool = False
+    cuts: int = 0
+    has_failures: bool = False
+    unproved: int | None = None
 
 
 def _seal(origin: Mapping[str, str], blocks: Sequence[tuple[int, int]], tally: bytes) -> str:
@@ -90,9 +90,18 @@ def _seal(origin: Mapping[str, str], blocks: Sequence[tuple[int, int]], tally: b
 
 def to_slice(ledger: Ledger, origin: dict[str, str]) -> Slice:
     tally = ledger.tally
-    arrays = [array.astype(array.dtype.newbyteorder("<")).tobytes() for array in _arrays(tally)]
+    arrays = [array.astype(array.dtype.newbyteorder("<")).tobytes() for array in tally.arrays()]
     stored = _Stored(
-        arrays, tally.digest, tally.escalated, tally.audited, sorted(tally.notes), tally.checks
+        arrays,
+        tally.digest,
+        tally.escalated,
+        tally.audited,
+        sorted(tally.notes),
+        tally.checks,
+        tally.has_sizes,
+        len(tally.sizes) - 1,
+        tally.failures is not None,
+        tally.unproved,
     )
     content = zlib.compress(msgspec.msgpack.encode(stored))
     blocks = [(span.start, span.stop) for span in ledger.done]
@@ -111,10 +120,13 @@ def from_slice(saved: Slice, empty: Tally, name: str) -> Ledger:
         if saved.seal != _seal(saved.origin, saved.blocks, saved.tally):
             raise ValueError("its seal does not match")
         stored = msgspec.msgpack.decode(zlib.decompress(saved.tally), type=_Stored)
-        for array, content in zip(_arrays(empty), stored.arrays, strict=True):
+        empty.extend(stored.cuts, stored.has_failures)
+        empty.has_sizes = stored.has_sizes
+        for array, content in zip(empty.arrays(), stored.arrays, strict=True):
             array[...] = np.frombuffer(content, array.dtype.newbyteorder("<")).reshape(array.shape)
     except (ValueError, zlib.error, msgspec.DecodeError) as error:
         raise UsageError(f"{name} is damaged ({error}); make it again") from None
     empty.digest, empty.escalated, empty.audited = stored.digest, stored.escalated, stored.audited
+    empty.unproved = empty.count if stored.unproved is None else stored.unproved
     empty.notes, empty.checks = set(stored.notes), stored.checks
     return Ledger(empty, [range(*span) for span in saved.blocks])

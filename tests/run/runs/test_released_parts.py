@@ -46,6 +46,7 @@ def headline(result):
 def test_shards_merge(command, name):
     merged, _ = command(f"merge shards/{name}")
     assert headline(merged) == FIGURES[name]
+    assert merged["max_abs_error"] is merged["mean_ulp"] is None  # They did not record these.
 
 
 @pytest.mark.parametrize("name", ["cube", "sqrt"])

@@ -10,8 +10,8 @@ import numpy as np
 
 from ulpcheck.formats import Bits, FloatFormat, Signature
 from ulpcheck.judge.compiled import address
-from ulpcheck.judge.tallying.counting import tuple_of
-from ulpcheck.language import Array, helper, i64, native, u32, u64
+from ulpcheck.judge.kernels.verdicts import tuple_of
+from ulpcheck.language import Array, helper, i32, i64, native, u32, u64
 from ulpcheck.screen.formulas.model import Kernel
 
 _GOLDEN, _MURMUR = 0x9E3779B1, 0x85EBCA6B  # Odd, with well-spread bits.
@@ -22,6 +22,16 @@ def mix(state: u32, word: u32) -> u32:
     mixed = state ^ word
     mixed = (mixed ^ (mixed >> 16)) * _MURMUR
     return mixed ^ (mixed >> 15)
+
+
+@helper
+def canonical(word: Any, fmt: Any) -> Any:
+    """A result as it is hashed: all NaNs are one."""
+    if not isinstance(fmt, FloatFormat):
+        return word
+    # Compared as signed numbers, since AVX2 has no instruction for unsigned ones.
+    magnitude = (i64 if fmt.width == 64 else i32)(word & (fmt.sign_bit - 1))
+    return type(word)(fmt.nan_bits) if magnitude >= fmt.first_nan_bits else word
 
 
 def pair_hasher(signature: Signature) -> Kernel:
@@ -45,13 +55,7 @@ def pair_hasher(signature: Signature) -> Kernel:
             given = absorb(given, words[place], fmt)
         state = given
         for place, fmt in places[arity:]:
-            if isinstance(fmt, FloatFormat):
-                is_nan = (words[place] & (fmt.sign_bit - 1)) >= fmt.first_nan_bits
-                state = absorb(
-                    state, type(words[place])(fmt.nan_bits) if is_nan else words[place], fmt
-                )
-            else:
-                state = absorb(state, words[place], fmt)
+            state = absorb(state, canonical(words[place], fmt), fmt)
         return state, state * (given | 1)
 
     return hash_pair

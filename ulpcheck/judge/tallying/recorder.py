@@ -1,84 +1,85 @@
-"""From results to a tally: the quick path where it applies, and the full rules for the rest."""
+"""From results to a tally: by the kernels for consecutive inputs, or else a batch at a time."""
 
-from collections.abc import Sequence
+import mmap
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ulpcheck.formats import F32, Bits
-from ulpcheck.inputs import KeyRange
 from ulpcheck.judge.arrays import Batch, Judge, audit_failure, is_close
-from ulpcheck.judge.compiled import address
+from ulpcheck.judge.compiled import address, compiled
 from ulpcheck.judge.exact import round_outward
-from ulpcheck.judge.kernels.quick import ONE, TROUBLE
-from ulpcheck.judge.tallying.counting import count_verdicts
+from ulpcheck.judge.kernels.scores import ONE, TROUBLE
+from ulpcheck.judge.tallying.consecutive import LAST_SCORE, full_kernel, is_supported, quick_kernel
+from ulpcheck.judge.tallying.counting import batch_counter
 from ulpcheck.judge.tallying.digest import Digester
-from ulpcheck.judge.tallying.quick_path import QuickPath, can_score, figure_addresses
-from ulpcheck.judge.tallying.rough_path import RoughPath
-from ulpcheck.judge.tallying.tally import Tally
+from ulpcheck.judge.tallying.span_counting import BIN_COPIES, MAX_SPAN
+from ulpcheck.judge.tallying.tally import BINS, Axis, Grid, Keys, Tally
 from ulpcheck.judge.verdict import COMPARED
 from ulpcheck.language import native
-from ulpcheck.screen.values import BATCH, STRIDE
+from ulpcheck.screen.values import STRIDE
 
 
 class Recorder:
-    """Judges blocks into a running tally, which `take` hands over."""
+    """Judges blocks into a running tally, which `take` hands over.
 
-    def __init__(self, judge: Judge, ranges: Sequence[KeyRange], backend: str) -> None:
-        self.judge = judge
+    `cuts` are the keys of the first argument at which a segment starts, beside the first.
+    """
+
+    def __init__(
+        self, judge: Judge, ranges: Sequence[Keys], backend: str, cuts: Sequence[int] = ()
+    ) -> None:
+        self.judge, self.cuts = judge, cuts
         self._ranges, self._backend = ranges, backend
-        self._columns = len(judge.signature.args) + len(judge.signature.results)
-        self._axes = [
-            np.array(grid.along.words() + grid.across.words(), np.uint64)
-            for grid in Tally.grids(judge.signature, ranges)
-        ]
-        self._count_verdicts = native(count_verdicts, backend)
+        grid = Grid.over(judge.signature, ranges)
+        axes = grid.along, grid.across, Axis.cut(0, judge.signature.args[0], ranges[0], 1)
+        words = [word for axis in axes for word in axis.words()]
+        self.axes = np.array([*words, len(cuts) + 1, 0, *cuts], np.uint64)
         self._places = np.zeros(3 * STRIDE, np.int64)
-        self._can_score = can_score(judge)
-        self._scored = False  # Whether the last block took the quick path.
+        self._takes_runs = judge.screened and is_supported(judge.signature)
+        self._was_run = False  # Whether the last block was of consecutive inputs.
         self.reset()
+        self._routes = tuple(self.tally.routes())
+        self._count_batch = compiled(backend, batch_counter, self._routes, judge.setup.channels)
 
     def reset(self) -> None:
         """Start a fresh tally."""
-        self.tally = Tally.empty(self.judge.signature, self._ranges)
-        self.judge.escalated = 0
-        self._arrays = [
-            [address(array) for array in (axes, own.sums, own.peaks, own.highs, own.witnesses)]
-            for axes, own in zip(self._axes, self.tally.channels, strict=True)
-        ]
-        self._figures = figure_addresses(self.tally)
-        self._troubled, self._champions = _Waiting(weight=1), _Waiting(weight=0)
+        self.tally = self._empty()
+        self.judge.escalated = self.judge.unproved = 0
+        self._counters = self._addresses(self.tally)
 
     def take(self) -> Tally:
-        self._flush(self._troubled)
-        self._flush(self._champions)
         tally = self.tally
-        tally.escalated = self.judge.escalated
+        tally.escalated, tally.unproved = self.judge.escalated, self.judge.unproved
         self.reset()
         return tally
 
     def add(self, args: Sequence[Bits], got: Sequence[Bits], consecutive: bool = False) -> None:
         """Judge a block. `consecutive` says that a lone argument's patterns ascend by one."""
-        self._scored = consecutive and self._can_score and not self._may_flush(args[0])
-        if self._scored:
-            self._add_scores(args[0], got)
-        else:
+        self._was_run = consecutive and self._takes_runs
+        if not self._was_run:
             self.tally.add_digest(self._digest([*args, *got]))
             self.judge_and_count(args, got)
+            return
+        runs, first = self._runs, args[0].item(0)
+        self.tally.add_digest(runs.sweep_quickly(first, got, self._counters))
+        if len(lanes := runs.finish(first, got, self._counters)):
+            self.judge_and_count([args[0][lanes]], [column[lanes] for column in got])
 
     def judge_and_count(self, args: Sequence[Bits], got: Sequence[Bits], weight: int = 1) -> None:
-        escalated = self.judge.escalated
-        for batch in self.judge.batches(args, got):
-            self.count(batch, weight)
-        if not weight:  # Which inputs stand as witnesses is no figure of the run.
-            self.judge.escalated = escalated
+        with nullcontext() if weight else self.judge.uncounted():
+            for batch in self.judge.batches(args, got):
+                self.count(batch, weight)
 
     def count(self, batch: Batch, weight: int = 1) -> None:
-        """Tally a judged batch; with weight 0, only as candidates for the witnesses."""
-        head = address(batch.values), batch.size, self._columns, weight
-        for verdicts, (axes, *figures) in zip(batch.channels, self._arrays, strict=True):
-            self._count_verdicts(*head, *verdicts.addresses, axes, address(self._places), *figures)
+        """Tally the batch last judged; with weight 0, only as candidates for the witnesses."""
+        values = address(batch.values), batch.size, len(batch.values), weight
+        rows = *self.judge.channel_addresses, address(self._places)
+        self._count_batch(*values, *rows, *self._counters)
 
     def audit(self, args: Sequence[Bits], got: Sequence[Bits], lane: int) -> None:
         """Hold one lane of the block just added against mpmath."""
@@ -87,65 +88,92 @@ class Recorder:
         given = [int(column[lane]) for column in args]
         ruling = self.judge.audit(given, [int(column[lane]) for column in got]).headline
         self.tally.audited += 1
-        if self._scored and (score := self._quick.score_at(given[0] - lane, got, lane)) != TROUBLE:
+        if self._was_run:
+            start = lane - min(lane, given[0] % MAX_SPAN)
+            span = [column[start : lane + 1] for column in got]
+            score = self._runs.last_score(given[0] - (lane - start), span, self._spare[1])
             close = is_close(abs(score) / ONE, abs(round_outward(ruling.error)))
-            if not close or ruling.outcome != COMPARED:
+            if score != TROUBLE and not (close and ruling.outcome == COMPARED):
                 raise audit_failure(self.judge.exact, given)
 
-    def _may_flush(self, patterns: Bits) -> bool:
-        if not self.judge.rules.ftz:
-            return False
-        return any(F32.magnitude(patterns.item(end)) < F32.min_normal_bits for end in (0, -1))
+    def _empty(self) -> Tally:
+        tally = Tally.empty(self.judge.signature, self._ranges)
+        tally.extend(len(self.cuts), failures=not self.judge.rules.thresholds.follow_error)
+        return tally
+
+    def _addresses(self, tally: Tally) -> list[int]:
+        """As the kernels take a tally."""
+        arrays = (array for channel in tally.routes().values() for array in channel.arrays)
+        return list(map(address, (self.axes, tally.sizes, *arrays)))
+
+    @cached_property
+    def _spare(self) -> tuple[Tally, list[int]]:
+        """A tally for the audit's sweeps, which count for nothing."""
+        return (tally := self._empty()), self._addresses(tally)
 
     @cached_property
     def _digest(self) -> Digester:
         return Digester(self.judge.signature, self._backend)
 
     @cached_property
-    def _quick(self) -> QuickPath:
-        spare = Tally.empty(self.judge.signature, self._ranges)
-        return QuickPath(self.judge, self._axes[0], spare, self._backend)
-
-    @cached_property
-    def _rough(self) -> RoughPath:
-        return RoughPath(self.judge, self._axes[0], len(self._axes), self._backend)
-
-    def _add_scores(self, patterns: Bits, got: Sequence[Bits]) -> None:
-        self.tally.add_digest(self._quick.sweep(patterns.item(0), got, self._figures))
-        self._follow_up(self._quick, patterns, got)
-        if (taken := self._quick.taken) < len(patterns):
-            patterns, got = patterns[taken:], [column[taken:] for column in got]
-            self._rough.sweep(patterns.item(0), got, self._figures)
-            self._follow_up(self._rough, patterns, got)
-
-    def _follow_up(self, path: QuickPath | RoughPath, patterns: Bits, got: Sequence[Bits]) -> None:
-        self._champions.add(path.champions, patterns, got)
-        if len(troubled := path.troubled) == len(patterns):
-            self.judge_and_count([patterns], got)
-        elif len(troubled):
-            self._troubled.add(troubled, patterns, got)
-        for waiting in (self._troubled, self._champions):
-            if waiting.size >= BATCH:
-                self._flush(waiting)
-
-    def _flush(self, waiting: "_Waiting") -> None:
-        if waiting.size:
-            patterns, *got = waiting.take()
-            self.judge_and_count([patterns], got, waiting.weight)
+    def _runs(self) -> "_Runs":
+        return _Runs(self.judge, self._routes)
 
 
-class _Waiting:
-    """Lanes kept from several blocks, since the full rules cost much the same for 1 as for 100."""
+class _Runs:
+    """The kernels of `consecutive`, with their working arrays."""
 
-    def __init__(self, weight: int) -> None:
-        self.weight = weight
-        self.size = 0
-        self._parts: list[list[Bits]] = []
+    def __init__(self, judge: Judge, routes: tuple[Any, ...]) -> None:
+        self._judge, self._design = judge, (judge.setup, judge.formulas, routes)
+        self._quick = native(quick_kernel(*self._design), judge.backend, interleave=True)
+        # Mapped memory is aligned, so no vector of scores straddles two cache lines.
+        room = mmap.mmap(-1, 4 * MAX_SPAN * len(judge.channels), flags=mmap.MAP_PRIVATE)
+        self._scores = np.frombuffer(room, np.int32).reshape(-1, MAX_SPAN)
+        self._troubled = np.zeros(LAST_SCORE + 1, np.int64)
+        self._quick_work = tuple(map(address, (*self._scores, self._troubled)))
+        self._full_work = [
+            np.zeros(size, np.int64) for size in (3 * STRIDE, STRIDE, BINS * BIN_COPIES)
+        ]
+        batch = address(judge.values), *judge.estimate_addresses, *judge.channel_addresses
+        self._full_rest = (*batch, *map(address, self._full_work))
+        self._ways = (True, False) if F32 in judge.signature.results else (False,)
+        self._full_kernels: dict[bool, Callable[..., Any]] = {}
+        self._make_room(0)
 
-    def add(self, lanes: NDArray[np.int64], patterns: Bits, got: Sequence[Bits]) -> None:
-        self._parts.append([column[lanes] for column in (patterns, *got)])
-        self.size += len(lanes)
+    def _make_room(self, count: int) -> None:
+        self._doubts = np.zeros(1 + count, np.int64)
+        self._left, self._later = np.zeros((2, 1 + 2 * count), np.int64)
+        judge = self._judge
+        self._shared = (*judge.single_arguments, *judge.limits, address(self._doubts))
+        self._quick_rest = (*self._shared, address(self._left), *self._quick_work)
 
-    def take(self) -> list[Bits]:
-        parts, self._parts, self.size = self._parts, [], 0
-        return [np.concatenate(column) for column in zip(*parts, strict=True)]
+    def _full(self, short: bool) -> Callable[..., Any]:
+        if short not in self._full_kernels:
+            kernel, is_first = full_kernel(*self._design, short), short == self._ways[0]
+            self._full_kernels[short] = native(kernel, self._judge.backend, interleave=is_first)
+        return self._full_kernels[short]
+
+    def sweep_quickly(self, first: int, got: Sequence[Bits], tally: list[int]) -> tuple[int, int]:
+        """Count what the quick kernel can, and give the digest of all."""
+        count = len(got[0])
+        if count >= len(self._doubts):
+            self._make_room(count)
+        results = map(address, got)
+        both: int = self._quick(first, count, *results, *tally, *self._quick_rest)
+        return divmod(both, 1 << 32)
+
+    def finish(self, first: int, got: Sequence[Bits], tally: list[int]) -> NDArray[np.int64]:
+        """Count what the quick kernel left, and give the lanes in doubt."""
+        left, later = self._left, self._later
+        for short in self._ways:
+            if not left.item(0):
+                break
+            lists = *self._shared, address(left), address(later)
+            self._full(short)(first, *map(address, got), *tally, *lists, *self._full_rest)
+            left, later = later, left
+        return self._doubts[1 : 1 + self._doubts.item(0)]
+
+    def last_score(self, first: int, got: Sequence[Bits], tally: list[int]) -> int:
+        """The score of the last of up to MAX_SPAN lanes, or TROUBLE if it gets none."""
+        self.sweep_quickly(first, got, tally)
+        return int(self._troubled[LAST_SCORE])

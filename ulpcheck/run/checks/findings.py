@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ulpcheck.formats import Bits, FloatFormat, Format, Signature, show_bits, show_decimal
+from ulpcheck.judge.tallying.checks import Check, Finding
 from ulpcheck.judge.tallying.tally import MAX_CHECK_EXAMPLES, Tally
-from ulpcheck.result import Check, Finding
 from ulpcheck.run.cases import hexes
 
 Mask: TypeAlias = NDArray[np.bool_]

@@ -49,17 +49,28 @@ def champions(totals: np.void) -> NDArray[np.uint32]:
     return indices
 
 
-def add_totals(tally: Tally, totals: np.void) -> None:
-    """Add all but the witnesses."""
+def add_totals(tally: Tally, totals: np.void, segment: int) -> None:
+    """Add all but the witnesses, from a pass over one segment."""
     tally.add_digest(tuple(totals["digest"].tolist()))
-    parts, groups = len(tally.channels) - 1, totals["groups"]
-    for index, (channel, own) in enumerate(zip(tally.channels, totals["channels"], strict=True)):
-        channel.sums[:CELLS_AT] += own["sums"]
-        channel.highs[0] = max(channel.highs[0], own["most_steps"])
-        _add_groups(channel, groups[[parts - index]] if index else groups[parts:])
+    for index, channel in enumerate(tally.channels):
+        add_channel(channel, totals, index)
+    if tally.segments:
+        add_channel(tally.segments[segment], totals, 0)
 
 
-def _add_groups(channel: Channel, groups: NDArray[np.void]) -> None:
+def add_channel(channel: Channel, totals: np.void, index: int) -> None:
+    """A channel of one cell takes the sum of all the headline's."""
+    own, parts = totals["channels"][index], len(totals["channels"]) - 1
+    channel.sums[:CELLS_AT] += own["sums"]
+    channel.highs[0] = max(channel.highs[0], own["most_steps"])
+    groups = totals["groups"][[parts - index]] if index else totals["groups"][parts:]
+    if len(channel.peaks) < len(groups):
+        cells, groups = groups, groups[:1].copy()
+        for name in ("count", "misrounded"):
+            groups[name] = cells[name].sum(axis=0)
+        for name in ("not_low", "high"):
+            groups[name] = cells[name].max(axis=0)
+
     compared, mismatched = groups[:, 0], groups[:, 1:]
     sums = channel.sums[CELLS_AT:].reshape(-1, CELL_SUMS)
     sums[:, 0] += compared["misrounded"]

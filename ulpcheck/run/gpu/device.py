@@ -1,6 +1,6 @@
 """The GPU's part of a sweep: its memory, and the kernels that work through one chunk of inputs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from ulpcheck.errors import UlpcheckError
 from ulpcheck.formats import Bits
 from ulpcheck.judge.arrays import Judge
-from ulpcheck.judge.tallying.tally import Grid
+from ulpcheck.judge.tallying.counting import SEGMENTS
+from ulpcheck.judge.tallying.tally import SIZES, Grid, Keys
 from ulpcheck.language.cuda_build import (
     THREADS,
     DeviceArray,
@@ -27,14 +28,21 @@ from ulpcheck.workers.watch import WATCH
 
 _MAX_CHUNK = 1 << 27  # Inputs. About 2 ms of work, beside which the CPU's turn is short.
 _MEMORY_SHARE = 8  # A chunk takes this part of the free memory at most; the routine may need more.
-_MAX_TILE = 1 << 15  # Inputs for one block of threads.
+_MAX_TILE = 1 << 15  # Inputs for one block of threads. Their shares of a bin sum to under 2^32.
 _LEAST_TILES = 2048  # So that a small chunk still fills the GPU.
 
 
-class Device:
-    """Holds the last chunk's inputs and results until the next `sweep`."""
+def _struct(words: Sequence[int]) -> NDArray[np.void]:
+    """CuPy passes an array of one record by value."""
+    return np.array(words, np.uint64).view([("words", np.uint64, len(words))])
 
-    def __init__(self, job: Job, judge: Judge, routine: DeviceMap) -> None:
+
+class Device:
+    """Holds the last chunk's inputs and results until the next `run`."""
+
+    def __init__(
+        self, job: Job, judge: Judge, axes: NDArray[np.uint64], routine: DeviceMap
+    ) -> None:
         cupy, signature = gpu(), job.signature
         grid = Grid.over(signature, job.inputs.ranges)
         cubin = compile_cubin(tally_source(judge, grid, job.inputs.mode == "exhaustive"))
@@ -53,6 +61,7 @@ class Device:
         self._sizes = cupy.empty(length * channels, np.float64)
         self._totals_type = totals_type(channels, grid.cells)
         self._totals = cupy.empty(self._totals_type.itemsize, np.uint8)
+        self._summed = cupy.empty(SIZES, np.int64)
 
         words = [column.data.ptr for column in self._columns]
         self._tables = []
@@ -63,22 +72,26 @@ class Device:
                 starts, rows = cupy.asarray(table.starts), cupy.asarray(table.rows)
                 self._tables += [starts, rows]
                 words += [starts.data.ptr, len(starts), rows.data.ptr]
-        words += grid.along.words() + grid.across.words()
-        # `struct Job`. CuPy passes an array of one record by value.
-        self._job = np.array(words, np.uint64).view([("words", np.uint64, len(words))])
+        words += axes[:SEGMENTS].tolist()
+        self._job = _struct(words)
 
-    def sweep(self, span: range) -> np.void:
-        """Make, run, screen and count these inputs. Returns a record of `totals_type`."""
-        count = len(span)
-        columns = [column[:count] for column in self._columns]
+    def run(self, span: range) -> None:
+        """Make these inputs, and run the routine on them."""
+        columns = [column[: len(span)] for column in self._columns]
         self._make(span.start, columns[: self._arity])
         self._run(span.start, columns[: self._arity], columns[self._arity :])
-        self._totals.data.memset_async(0, self._totals.nbytes)
+
+    def tally(self, count: int, keys: Keys, flag: int = 0) -> tuple[np.void, NDArray[np.int64]]:
+        """Judge and count the inputs that pass a `struct Filter`.
+
+        Returns a record of `totals_type`, and a row of a tally's sizes.
+        """
+        for cleared in (self._totals, self._summed):
+            cleared.data.memset_async(0, cleared.nbytes)
         tile = min(max(count // _LEAST_TILES // THREADS, 4) * THREADS, _MAX_TILE)
-        sizes = np.uint32(count), np.uint32(tile)
-        self._tally(-(-count // tile), self._job, *sizes, self._totals, self._doubts, self._sizes)
-        totals: np.void = self._totals.get().view(self._totals_type)[0]
-        return totals
+        head = self._job, _struct([*keys, flag]), np.uint32(count), np.uint32(tile)
+        self._tally(-(-count // tile), *head, self._totals, self._summed, self._doubts, self._sizes)
+        return self._totals.get().view(self._totals_type)[0], self._summed.get()
 
     def _run(self, start: int, args: list[DeviceArray], results: list[DeviceArray]) -> None:
         """The routine's turn. Waiting for its end lays a fault or a hang at its door."""

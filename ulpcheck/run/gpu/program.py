@@ -1,23 +1,94 @@
 """The CUDA source that judges and tallies a job: the rules, emitted, and then `tally.cu`."""
 
 from importlib.resources import files
+from typing import Any
 
 from ulpcheck.judge import verdict
 from ulpcheck.judge.arrays import Judge
+from ulpcheck.judge.kernels.single import (
+    GIVEN,
+    KIND,
+    LOWEST,
+    REACH,
+    READINGS,
+    SLOTS,
+    Table,
+    input_judge,
+    memory_word,
+)
+from ulpcheck.judge.kernels.verdicts import ABSOLUTE, CODE, ERROR, RELATIVE, STEPS, tuple_of
 from ulpcheck.judge.tallying import counting, tally
-from ulpcheck.judge.tallying.counting import AXIS_WORDS, BINS, bin_on, key_on
+from ulpcheck.judge.tallying.counting import (
+    ACROSS,
+    AXIS_BINS,
+    FIRST_ARGUMENT,
+    SEGMENTS,
+    bin_on,
+    key_on,
+)
 from ulpcheck.judge.tallying.digest import pair_hasher
 from ulpcheck.judge.tallying.tally import Grid
-from ulpcheck.language import Array, emit_functions, helper, i32, u32, u64
+from ulpcheck.language import Array, Bool, emit_functions, f64, helper, i32, i64, u32, u64
 from ulpcheck.language.cuda_build import THREADS
 from ulpcheck.language.cuda_text import CudaText
-from ulpcheck.run.gpu import verdicts
-from ulpcheck.run.gpu.verdicts import READINGS
 from ulpcheck.screen.formulas.model import Kernel
-from ulpcheck.screen.pieces import tier_of
+from ulpcheck.screen.pieces import CONSTANT, tier_of
 
 _VERDICT_NAMES = ("SKIPPED", "COMPARED", "DOUBT", "OUTCOME", "MISROUNDED", "OVER_LIMIT")
-_TALLY_NAMES = ("HISTOGRAM_AT", "CELLS_AT", "CELL_WITNESSES")
+_TALLY_NAMES = ("HISTOGRAM_AT", "CELLS_AT", "CELL_WITNESSES", "BINS", "SCORED_BINS")
+_SIZE_NAMES = ("MAX_ABSOLUTE", "MAX_RELATIVE", "SCORES_LOW", "BIN_SUMS_AT")
+
+
+def memory_size(judge: Judge) -> int:
+    """A thread remembers each table's piece, then each result, then whether they may repeat."""
+    return len(judge.screens) * (SLOTS + 1) + 1
+
+
+def thread_judge(judge: Judge) -> Kernel:
+    """A kernel that sets each channel's verdict, or leaves them be if they hold again.
+
+    They do while the exact values are constants and the results are the same.
+    """
+    judge_input, limits = input_judge(judge.setup, judge.formulas), judge.setup.limits
+    word, count = memory_word(judge.signature), len(judge.screens)
+    same_patterns = judge.signature.args == (tier_of(judge.signature).format,)
+    tabled = all(screen.table is not None for screen in judge.screens)
+    may_repeat = same_patterns and tabled and not judge.rules.thresholds.zones
+    results, got_at, repeats_at = tuple(range(count)), count * SLOTS, memory_size(judge) - 1
+    fitted: Any = tuple_of([Table] * count)
+
+    @helper
+    def repeats(words: Array[u64], memory: Any) -> Bool:
+        same = True
+        for n in results:
+            within = word(words[GIVEN]) - memory[n * SLOTS + LOWEST] < memory[n * SLOTS + REACH]
+            same = same and within and memory[n * SLOTS + KIND] == CONSTANT
+            same = same and memory[got_at + n] == word(words[(1 + n) * READINGS])
+        return same
+
+    @helper
+    def judge_on_thread(
+        words: Array[u64],
+        memory: Array[word],  # type: ignore[valid-type]
+        codes: Array[i64],
+        errors: Array[f64],
+        steps: Array[u64],
+        ranks: Array[i32],
+        tables: fitted,
+    ) -> None:
+        if may_repeat and memory[repeats_at] != 0 and repeats(words, memory):
+            return
+        found = judge_input(words, memory, tables, limits)
+        for channel, own in enumerate(found):
+            codes[channel], errors[channel], steps[channel] = own[CODE], own[ERROR], own[STEPS]
+        ranks[0], ranks[1] = i32(found[0][ABSOLUTE]), i32(found[0][RELATIVE])
+        if may_repeat:
+            for n in results:
+                memory[got_at + n] = word(words[(1 + n) * READINGS])
+            # Under ftz, the pieces last read may be those of a zero.
+            memory[repeats_at] = word(repeats(words, memory))
+
+    return judge_on_thread
 
 
 def _helpers(judge: Judge, grid: Grid) -> dict[str, Kernel]:
@@ -42,11 +113,17 @@ def _helpers(judge: Judge, grid: Grid) -> dict[str, Kernel]:
         row = bin_on(key_of(words, axes), axes, 0)
         if along == across:
             return i32(row)
-        column = bin_on(key_on(words[across], axes, AXIS_WORDS), axes, AXIS_WORDS)
-        return i32(row * axes[AXIS_WORDS + BINS] + column)
+        column = bin_on(key_on(words[across], axes, ACROSS), axes, ACROSS)
+        return i32(row * axes[ACROSS + AXIS_BINS] + column)
+
+    @helper
+    def first_key_of(words: Array[u64], axes: Array[u64]) -> u64:
+        return key_on(words[GIVEN], axes, FIRST_ARGUMENT)
 
     return {
-        "judge_input": verdicts.input_judge(judge),
+        "judge_input": thread_judge(judge),
+        "first_key_of": first_key_of,
+        "share_of": counting.share_of,
         "add_to_digest": add_to_digest,
         "key_of": key_of,
         "cell_of": cell_of,
@@ -61,16 +138,16 @@ def tally_source(judge: Judge, grid: Grid, ascending: bool) -> str:
     formats, results = (*signature.args, *signature.results), len(signature.results)
     constants = {
         **{name: getattr(verdict, name) for name in _VERDICT_NAMES},
-        **{name: getattr(tally, name) for name in _TALLY_NAMES},
-        "AXIS_WORDS": AXIS_WORDS,
+        **{name: getattr(tally, name) for name in _TALLY_NAMES + _SIZE_NAMES},
+        "AXES_WORDS": SEGMENTS,
         "THREADS": THREADS,
         # More blocks hide more latency, but leave each thread fewer registers.
         "RESIDENT_BLOCKS": 2 if tier_of(signature).is_wide else 3 if results > 1 else 4,
         "READINGS": READINGS,
-        "MEMORY": verdicts.memory_size(judge),
+        "MEMORY": memory_size(judge),
         "COLUMNS": len(formats),
         "RESULTS": results,
-        "CHANNELS": results + (results > 1),
+        "CHANNELS": judge.setup.channels,
         "GATED": int(judge.rules.thresholds != verdict.Thresholds()),
         "ASCENDING": int(ascending),
     }
@@ -81,7 +158,7 @@ def tally_source(judge: Judge, grid: Grid, ascending: bool) -> str:
         "typedef unsigned u32;",
         "typedef unsigned long long u64;",
         "typedef long long i64;",
-        f"typedef {CudaText.types[verdicts.memory_word(judge)]} MemoryWord;",
+        f"typedef {CudaText.types[memory_word(signature)]} MemoryWord;",
         *(f"constexpr int {name} = {value};" for name, value in constants.items()),
         *(f"#define {ours} {theirs}" for ours, theirs in zip(helpers, names, strict=True)),
         f"#define width_of(column) ({widths}0)",

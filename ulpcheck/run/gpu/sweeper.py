@@ -2,12 +2,14 @@
 
 import time
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from ulpcheck.judge.tallying.tally import Tally
+from ulpcheck.judge.tallying.tally import Tally, add_sizes
+from ulpcheck.judge.verdict import OVER_LIMIT
 from ulpcheck.language.cuda_build import DeviceMap, device_errors
-from ulpcheck.run.gpu.counts import add_totals, audit_champions, champions
+from ulpcheck.run.gpu.counts import add_channel, add_totals, audit_champions, champions
 from ulpcheck.run.gpu.device import Device
 from ulpcheck.run.sweeper import Sweeper
 
@@ -17,7 +19,7 @@ class GpuSweeper(Sweeper):
     def device(self) -> Device:
         routine = self.job.target.load()
         assert isinstance(routine, DeviceMap)
-        return Device(self.job, self.judge, routine)
+        return Device(self.job, self.judge, self.recorder.axes, routine)
 
     def sweep(self, blocks: range) -> Tally:
         if self.job.checks or not self.judge.screened:  # The CPU then has to see every result.
@@ -33,20 +35,28 @@ class GpuSweeper(Sweeper):
 
     def _sweep_chunk(self, blocks: range) -> None:
         device, recorder = self.device, self.recorder
-        totals = device.sweep(self.job.span(blocks))
-        add_totals(recorder.tally, totals)
-        for indices in device.doubts(int(totals["doubts"])):
-            recorder.judge_and_count(*device.fetch(indices))
-        self._take_witnesses(totals)
+        span, tally, over = self.job.span(blocks), recorder.tally, False
+        device.run(span)
+        for segment, (low, after) in enumerate(pairwise([0, *recorder.cuts, 1 << 64])):
+            totals, sizes = device.tally(len(span), (low, after - 1))
+            add_totals(tally, totals, segment)
+            add_sizes(tally.sizes[segment], sizes)
+            for indices in device.doubts(int(totals["doubts"])):
+                recorder.judge_and_count(*device.fetch(indices))
+            self._take_witnesses(totals)
+            over |= bool(totals["channels"][0]["first_over_limit"])
+        if over and tally.failures:
+            totals, _ = device.tally(len(span), (0, (1 << 64) - 1), OVER_LIMIT)
+            add_channel(tally.failures, totals, 0)
+            self._take_witnesses(totals)
         self._audit(blocks)
 
     def _take_witnesses(self, totals: np.void) -> None:
         if len(named := champions(totals)):
             args, got = self.device.fetch(named)
             self.recorder.judge_and_count(args, got, weight=0)
-            escalated = self.judge.escalated
-            audit_champions(totals, named, self.judge.verdicts(args, got))
-            self.judge.escalated = escalated
+            with self.judge.uncounted():
+                audit_champions(totals, named, self.judge.verdicts(args, got))
 
     def _audit(self, blocks: range) -> None:
         size = self.job.block

@@ -8,7 +8,13 @@
 struct Job {
     u64 columns[COLUMNS];  // The addresses of the arguments, then of the results.
     u64 tables[RESULTS][3];
-    u64 axes[2 * AXIS_WORDS];
+    u64 axes[AXES_WORDS];
+};
+
+// A pass counts the inputs whose first argument has a key in this range, and whose headline verdict
+// has this flag.
+struct Filter {
+    u64 low, high, flag;
 };
 
 // The inputs of one cell that have one outcome. An input is named by its index plus one.
@@ -98,9 +104,12 @@ INLINE void merge(const Job &job, Group *into, const Group &sum, double size, do
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
-    const __grid_constant__ Job job, u32 count, u32 tile, Totals *totals, u32 *doubts, double *sizes
+    const __grid_constant__ Job job, const Filter filter, u32 count, u32 tile, Totals *totals,
+    u64 *summed, u32 *doubts, double *sizes
 ) {
     __shared__ Totals own;
+    __shared__ u32 bin_sums[BINS];
+    for (u32 n = threadIdx.x; n < BINS; n += THREADS) bin_sums[n] = 0;
     for (u32 n = threadIdx.x; n < sizeof own / sizeof(u32); n += THREADS) ((u32 *)&own)[n] = 0;
     __syncthreads();
 
@@ -134,6 +143,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
     double errors[CHANNELS] = {};
     u64 steps[CHANNELS] = {}, most_steps[CHANNELS] = {};
     u32 first_over_limit[CHANNELS] = {}, digest[2] = {};
+    int ranks[2] = {}, top_ranks[2] = {};  // Of the absolute and the relative error.
+    u64 scores = 0;
+    const bool whole = filter.low == 0 && filter.high == ~0ull;
     Streak streaks[CHANNELS] = {};
     FOR_EACH(channel, CHANNELS) streaks[channel].group = -1;
 
@@ -145,12 +157,15 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
             words[column * READINGS] = ahead[column];
             ahead[column] = word_at(job, column, min(i + THREADS, end - 1));
         }
+        if (!whole && first_key_of(words, axes) - filter.low > filter.high - filter.low) continue;
         add_to_digest(words, digest);
-        judge_input(words, memory, codes, errors, steps, TABLES(job.tables));
+        judge_input(words, memory, codes, errors, steps, ranks, TABLES(job.tables));
         if ((codes[0] & OUTCOME) == DOUBT) {
             doubts[atomicAdd(&totals->doubts, 1u)] = i;
             continue;
         }
+        if (GATED && (codes[0] & filter.flag) != filter.flag) continue;
+        FOR_EACH(n, 2) top_ranks[n] = max(top_ranks[n], ranks[n]);
         FOR_EACH(channel, CHANNELS) {
             const int code = codes[channel], outcome = code & OUTCOME;
             u32 *const sums = own.channels[channel].sums;
@@ -161,7 +176,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
             const u64 error = __double_as_longlong(errors[channel]);
             u64 rank = error ^ (((i64)error >> 63) | 1ull << 63);  // Ordered as the errors are.
             if (outcome == COMPARED) {
-                atomicAdd(sums + HISTOGRAM_AT + histogram_bin(size), 1u);
+                const int bin = histogram_bin(size);
+                atomicAdd(sums + HISTOGRAM_AT + bin, 1u);
+                if (!channel && bin < SCORED_BINS) scores += share_of(size);
+                if (!channel && bin >= SCORED_BINS) atomicAdd(bin_sums + bin, (u32)share_of(size));
                 most_steps[channel] = max(most_steps[channel], steps[channel]);
             } else {
                 rank = key_of(words, axes);
@@ -191,6 +209,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
         }
     }
 
+    for (int apart = 16; apart; apart /= 2) scores += __shfl_xor_sync(~0u, scores, apart);
+    if (threadIdx.x % 32 == 0) atomicAdd(summed + SCORES_LOW, scores);
+    raise_to(summed + MAX_ABSOLUTE, top_ranks[0]);
+    raise_to(summed + MAX_RELATIVE, top_ranks[1]);
     FOR_EACH(n, 2) atomicAdd(&own.digest[n], digest[n]);
     FOR_EACH(channel, CHANNELS) {
         Channel &ours = own.channels[channel];
@@ -221,6 +243,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
                 challenge<false>(job, &all.first_over_limit, first, 0, nullptr);
             }
         }
+    }
+    for (u32 n = threadIdx.x; n < BINS; n += THREADS) {
+        if (bin_sums[n]) atomicAdd(summed + BIN_SUMS_AT + n, (u64)bin_sums[n]);
     }
     for (u32 n = threadIdx.x; n < 2; n += THREADS) atomicAdd(&totals->digest[n], own.digest[n]);
 }

@@ -1,0 +1,116 @@
+"""Limits as the compiled rules read them, and the choice of an input's zone."""
+
+import math
+import sys
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from ulpcheck.formats import Format, IntFormat
+from ulpcheck.judge.piecewise_limits import thresholds_of_zone
+from ulpcheck.judge.verdict import Thresholds
+from ulpcheck.language import Bool, f64, floor, helper, isfinite, u64
+from ulpcheck.options.zones import Zone
+from ulpcheck.screen.formulas.model import Kernel
+from ulpcheck.screen.values import decoder, small_to_integer
+
+Limits: TypeAlias = tuple[f64, f64, u64, u64, f64, f64, Bool]
+(
+    ULP,
+    ULP_SLACK,  # How far the true limit may be from ULP.
+    STEPS,  # So many steps surely pass,
+    MOST_STEPS,  # and more than these surely do not.
+    ABSOLUTE,
+    RELATIVE,
+    EITHER_NEIGHBOUR,
+) = range(7)
+
+_LARGEST = sys.float_info.max
+_NO_STEP_LIMIT = (1 << 64) - 1
+_ROUNDINGS = 2.0**-50  # Bounds the relative error of limit + growth * |x| in doubles.
+
+
+def limits_for(thresholds: Thresholds, fmt: Format) -> tuple[Any, ...]:
+    """The `Limits` of a result in this format. Anything near an inexact one is left in doubt."""
+    ulp, steps, absolute = thresholds.effective_ulp, thresholds.steps, thresholds.absolute
+    steps = _NO_STEP_LIMIT if steps is None else steps
+    if isinstance(fmt, IntFormat):  # Its error, its steps and its absolute error are one number.
+        steps = max(steps if ulp is None else min(steps, int(ulp)), int(absolute or 0))
+    steps, limit = min(steps, _NO_STEP_LIMIT), _double(ulp, math.inf)
+    exact = ulp is None or (ulp == limit and (ulp * (1 << 20)).denominator == 1)
+    slack = 0.0 if exact else limit * 2.0**-51 + 2.0**-99
+    tolerances = (_double(each, -math.inf) for each in (absolute, thresholds.relative))
+    return limit, slack, steps, steps, *tolerances, thresholds.either_neighbour
+
+
+def _double(limit: Fraction | None, absent: float) -> float:
+    return absent if limit is None else float(min(limit, Fraction(_LARGEST)))
+
+
+def _holder(zone: Zone) -> Kernel:
+    """The compiled form of `Span.holds`, for all of a zone's spans."""
+    spans = tuple(
+        (
+            span,
+            -math.inf if span.low is None else span.low,
+            math.inf if span.high is None else span.high,
+        )
+        for span in zone.spans
+    )
+
+    @helper
+    def holds(args: tuple[f64, ...]) -> Bool:
+        inside = True
+        for span, low, high in spans:
+            value = abs(args[span.argument]) if span.magnitude else args[span.argument]
+            unit = abs(args[0]) if span.relative else f64(1.0)
+            least = f64(low) if span.low is None else low * unit
+            greatest = f64(high) if span.high is None else high * unit
+            inside = inside and bool(least <= value <= greatest)
+        return inside
+
+    return holds
+
+
+def _zone_limits(zone: Zone, fmt: Format) -> Kernel:
+    """A helper that gives a zone's limits, from the size of the first argument."""
+    fixed = limits_for(thresholds_of_zone(zone), fmt)
+    base, growth = float(zone.limit), float(zone.growth)
+    measure = "steps" if isinstance(fmt, IntFormat) else zone.measure
+    grows = growth != 0 and zone.measure in ("steps", "ulp", "absolute")
+
+    @helper
+    def limits_of_zone(size: f64) -> Limits:
+        limit = min(base + growth * size, f64(_LARGEST))
+        if grows and measure == "steps":
+            least, most = limit * (1 - _ROUNDINGS), limit * (1 + _ROUNDINGS)
+            steps = small_to_integer(floor(min(least, f64(2.0**51))))
+            most_steps = small_to_integer(floor(most)) if most < 2.0**51 else u64(_NO_STEP_LIMIT)
+            return (*fixed[:STEPS], steps, most_steps, *fixed[ABSOLUTE:])
+        if grows and measure == "ulp":
+            return (limit, limit * _ROUNDINGS, *fixed[STEPS:])
+        if grows:
+            return (*fixed[:ABSOLUTE], limit, *fixed[RELATIVE:])
+        return fixed
+
+    return limits_of_zone
+
+
+def limit_finder(zones: tuple[Zone, ...], args: tuple[Format, ...], fmt: Format) -> Kernel:
+    """A helper that gives one result's limits at an input. Without zones, they are those given."""
+    decoders = tuple(map(decoder, args))
+    last_first = tuple((_holder(zone), _zone_limits(zone, fmt)) for zone in reversed(zones))
+    elsewhere = _zone_limits(Zone("none"), fmt)
+
+    @helper
+    def limits_at(patterns: tuple[u64, ...], given: Limits) -> Any:
+        if not zones:
+            return given
+        values = tuple(f64(decode(word)) for decode, word in zip(decoders, patterns, strict=True))
+        size = abs(values[0]) if isfinite(values[0]) else f64(0.0)
+        limits = elsewhere(size)
+        for holds, limits_of_zone in last_first:
+            own = limits_of_zone(size)
+            limits = own if holds(values) else limits
+        return limits
+
+    return limits_at

@@ -1,0 +1,44 @@
+"""Absolute and relative errors as ranks: integers that order as the errors do.
+
+A rank is a double's exponent and its first 13 bits of fraction, rounded up. The exponent is offset
+so that no error is out of range, and an error of 0 has rank 0. The largest of some ranks does not
+depend on their order, and is within 2^-13 of the largest error.
+"""
+
+import math
+from fractions import Fraction
+
+from ulpcheck.formats import floor_log2
+from ulpcheck.language import Index, bits, f32, f64, helper, i32, i64
+
+_PLACES = 13
+_OFFSET = 2048
+_BIAS = 1023 + _OFFSET
+
+
+@helper
+def rank(size: f64, exponent: Index) -> i64:
+    """Of size * 2^exponent, for a positive, normal size."""
+    leading = (bits(size) + ((1 << (52 - _PLACES)) - 1)) >> (52 - _PLACES)
+    return i64(leading) + ((i64(exponent) + _OFFSET) << _PLACES)
+
+
+@helper
+def single_rank(size: f32, exponent: i32) -> i32:
+    """The same in 32 bits."""
+    leading = (bits(size) + ((1 << (23 - _PLACES)) - 1)) >> (23 - _PLACES)
+    return i32(leading) + ((exponent + (_BIAS - 127)) << _PLACES)
+
+
+def rank_of(size: Fraction) -> int:
+    if not size:
+        return 0
+    exponent = max(floor_log2(size), 1 - _BIAS)
+    significand = math.ceil(size / Fraction(2) ** (exponent - _PLACES))
+    return ((exponent + _BIAS - 1) << _PLACES) + max(significand, 1 << _PLACES)
+
+
+def size_of(ranked: int) -> Fraction:
+    field, fraction = divmod(ranked, 1 << _PLACES)
+    size: Fraction = (fraction + (1 << _PLACES)) * Fraction(2) ** (field - _BIAS - _PLACES)
+    return size if ranked else Fraction(0)
