@@ -1,1 +1,1 @@
-"""Holds the oracle to MPFR, FLINT and plain integers. Run it as `python -m trust`."""
+"""Holds the oracle to MPFR and plain integers. Run it as `python -m trust`."""

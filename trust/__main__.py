@@ -74,7 +74,7 @@ def examine_function(name, format_names, effort, seed, backend):
 @click.option("--backend", default=default_backend, type=click.Choice(["c", "numba"]))
 @click.option("--jobs", type=click.IntRange(1), help="Processes; by default, one for each core.")
 def main(names, formats, effort, seed, backend, jobs):
-    """Hold the oracle to MPFR, FLINT and GMP: all functions and formats, or those named."""
+    """Hold the oracle to MPFR and GMP: all functions and formats, or those named."""
     task = partial(
         examine_function, format_names=formats or FORMATS, effort=effort, seed=seed, backend=backend
     )

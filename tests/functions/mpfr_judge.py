@@ -1,12 +1,12 @@
-"""An independent judge for the transcendental functions: MPFR, and FLINT for what MPFR lacks.
+"""An independent judge for the transcendental functions: MPFR, and formulas built on it.
 
-Nothing here uses mpmath, the product's definitions or its rounding.
+Nothing here uses mpmath, FLINT, the product's definitions or its rounding.
 """
 
+import itertools
 import math
 from fractions import Fraction
 
-import flint
 import gmpy2 as mp
 import numpy as np
 
@@ -31,35 +31,53 @@ DIRECT = {name: getattr(mp, name) for name in _SAME_NAME.split()} | {
 PAIRS = {"sincos": ("sin", "cos"), "sincospi": ("sinpi", "cospi")}
 
 
-def _arb(method, x, *args):
-    """A method of FLINT's balls, to the precision of MPFR's context."""
-    wanted = mp.get_context().precision
-    for doubling in range(12):
-        with flint.ctx.workprec((wanted + 64) << doubling):
-            ball = getattr(flint.arb(float(x)), method)(*args)
-            if ball.rel_accuracy_bits() >= wanted:
-                significand, exponent = map(int, ball.mid().man_exp())
-                exponent = max(-(1 << 29), min(exponent, 1 << 29))
-                return mp.mpfr(significand) * mp.exp2(exponent)
-    raise ArithmeticError(f"FLINT did not settle {method} at {x}")
-
-
 def _sinpi(x):
     if not mp.is_finite(x):
         return mp.nan()
-    return mp.copy_sign(mp.zero(), x) if mp.is_integer(x) else _arb("sin_pi", mp.fmod(x, 2))
+    if mp.is_integer(x):
+        return mp.copy_sign(mp.zero(), x)
+    whole = mp.rint(x)
+    size = mp.mpfr(1) if abs(x - whole) == 0.5 else mp.sin(mp.const_pi() * abs(x - whole))
+    return mp.copy_sign(size, x - whole) * (-1 if mp.fmod(whole, 2) else 1)
 
 
 def _cospi(x):
-    return _arb("cos_pi", mp.fmod(x, 2)) if mp.is_finite(x) else mp.nan()
+    return _sinpi(mp.fmod(abs(x), 2) + 0.5) if mp.is_finite(x) else mp.nan()
+
+
+def _newton(step, y):
+    """Each step doubles the bits, so only the last one needs them all."""
+    precision = mp.get_context().precision
+    if precision > 100:
+        with mp.context(precision=precision // 2 + 24):
+            y = _newton(step, y)
+        return y - step(y)
+    while abs(change := step(y)) > abs(y) * mp.exp2(-precision // 2):
+        y -= change
+    return y - change
+
+
+def _slope_of_erf(y):
+    return 2 * mp.exp(-y * y) / mp.sqrt(mp.const_pi())
 
 
 def _erfinv(x):
-    return _arb("erfinv", x) if 0 < abs(x) < 1 else mp.atanh(x)  # The same special values.
+    if not 0 < abs(x) < 1:
+        return mp.atanh(x)  # The same special values.
+    if abs(x) > 0.5:
+        return mp.copy_sign(_erfcinv(1 - abs(x)), x)
+    return _newton(lambda y: (mp.erf(y) - x) / _slope_of_erf(y), x)
 
 
 def _erfcinv(x):
-    return _arb("erfcinv", x) if 0 < x < 0.5 else _erfinv(1 - x)
+    if not 0 < x < 0.5:
+        return _erfinv(1 - x)
+
+    def step(y):  # For log erfc, which is concave, so that any start will do.
+        tail = mp.erfc(y)
+        return mp.log(x / tail) * tail / _slope_of_erf(y)
+
+    return _newton(step, mp.sqrt(-mp.log(x)))
 
 
 def _erfcx(x):
@@ -72,15 +90,29 @@ def _erfcx(x):
 
 
 def _modified(order, x):
-    if x == 0 or not abs(x) < 1e6:
+    if x == 0 or not abs(x) < LIMIT:
         return mp.sinh(x) if order else mp.cosh(x)  # The same special values, and overflow.
-    return _arb("bessel_i", x, order)
+    total = term = (x / 2) ** order
+    for k in itertools.count(1):  # The terms have one sign, so the sum loses nothing.
+        term *= x * x / (4 * k * (k + order))
+        if total + term == total:
+            return total
+        total += term
 
 
-def _bessel(method, at_special, n, x):
-    if x == 0 or not mp.is_finite(x) or (x < 0 and method == "bessel_y"):
-        return at_special(n, x)
-    return _arb(method, abs(x), abs(n)) * (-1) ** (n % 2 * ((n < 0) != (x < 0)))
+def _bessel(function, n, x):
+    """MPFR runs out of memory at large orders, so those come from orders 0 and 1.
+
+    The recurrence is stable for Y, and for J as far as the order x.
+    """
+    if abs(n) <= 128 or not mp.is_regular(x) or (function is mp.jn and abs(x) < abs(n)):
+        return function(n, x)
+    before, current = function(0, x), function(1, x)
+    for k in range(1, abs(n)):
+        before, current = current, 2 * k * current / x - before
+        if not mp.is_finite(current):
+            break
+    return -current if n < 0 and n % 2 else current
 
 
 def _exp(x):
@@ -150,8 +182,8 @@ COMPOSED = {
     "normcdfinv": lambda x: 0 - mp.sqrt(2) * _erfcinv(2 * x),
     "i0": lambda x: _modified(0, x),
     "i1": lambda x: _modified(1, x),
-    "jn": lambda n, x: _bessel("bessel_j", mp.jn, n, x),
-    "yn": lambda n, x: _bessel("bessel_y", mp.yn, n, x),
+    "jn": lambda n, x: _bessel(mp.jn, n, x),
+    "yn": lambda n, x: _bessel(mp.yn, n, x),
     "sigmoid": lambda x: _saturating(_sigmoid, x),
     "logit": lambda x: mp.log(x / (1 - x)),
     "log_sigmoid": _log_sigmoid,

@@ -1,4 +1,4 @@
-"""The definitions of the transcendental functions, held to MPFR and FLINT."""
+"""The definitions of the transcendental functions, held to MPFR."""
 
 import math
 import random
