@@ -9,7 +9,7 @@ from ulpcheck.formats import F16, Bits
 from ulpcheck.functions import Function
 from ulpcheck.run.checks.annex_f import ALL, ALLOWED_SHIFT, CONVERSIONS, AnnexF, Demands
 from ulpcheck.run.checks.findings import Faults, shown
-from ulpcheck.run.checks.model import BlockCheck, float_results, flushed
+from ulpcheck.run.checks.model import BlockCheck, float_results, flushed, is_plain
 from ulpcheck.run.checks.replay import replay_check
 from ulpcheck.run.job import Job
 from ulpcheck.run.watched import Watched
@@ -63,6 +63,8 @@ class FlagsCheck(BlockCheck):
                 f"{target.name} emulates f16 in wider formats, whose exceptions differ; "
                 "leave this check out"
             )
+        if not all(map(is_plain, (*target.signature.args, *target.signature.results))):
+            return f"Annex F does not govern {target.signature}; leave this check out"
         if function.is_complex:
             return "Annex F does not govern complex arithmetic; leave this check out"
         if not float_results(job, function) and function.name not in CONVERSIONS:

@@ -52,11 +52,11 @@ class BlockCheck(ABC):
         """Where results differ. NaNs are alike, and under --ftz a zero is like any tiny value."""
         unequal: Mask = ours != theirs
         if isinstance(fmt, FloatFormat) and unequal.any():
-            sizes = magnitudes(ours, fmt), magnitudes(theirs, fmt)
+            sizes = [magnitudes(fmt.to_plain(bits), fmt.plain) for bits in (ours, theirs)]
             least, greatest = np.minimum(*sizes), np.maximum(*sizes)
-            unequal &= least < fmt.first_nan_bits
-            if self.job.rules.ftz:
-                unequal &= (least > 0) | (greatest >= fmt.min_normal_bits)
+            unequal &= least < fmt.plain.first_nan_bits
+            if self.job.rules.ftz and fmt.min_normal_bits:
+                unequal &= (least > 0) | (greatest >= fmt.plain.min_normal_bits)
         return unequal
 
 
@@ -76,6 +76,11 @@ def lone_float(job: Job) -> FloatFormat | None:
     return first if isinstance(first, FloatFormat) and not others else None
 
 
+def is_plain(fmt: Format) -> bool:
+    """Whether its patterns are laid out as IEEE 754's, unlike those of fixed point or fnuz."""
+    return not isinstance(fmt, FloatFormat) or fmt.plain is fmt
+
+
 def way_out(function: Function, keyword: str) -> str:
     """The next step, for a function that lacks the property which `declare` calls `keyword`."""
     declaring = f"give it with @declare({keyword}=...), or " if function.source else ""
@@ -88,17 +93,18 @@ def magnitudes(bits: Bits, fmt: FloatFormat) -> Bits:
 
 
 def are_nan(bits: Bits, fmt: FloatFormat) -> Mask:
-    return magnitudes(bits, fmt) >= fmt.first_nan_bits
+    return magnitudes(fmt.to_plain(bits), fmt.plain) >= fmt.plain.first_nan_bits
 
 
 def flushed(bits: Bits, fmt: Format) -> Bits:
     """With zeros in place of subnormals."""
-    if not isinstance(fmt, FloatFormat):
+    if not isinstance(fmt, FloatFormat) or not fmt.min_normal_bits:
         return bits
-    tiny = magnitudes(bits, fmt) < fmt.min_normal_bits
-    return np.where(tiny, bits & fmt.dtype.type(fmt.sign_bit), bits)
+    plain, words = fmt.plain, fmt.to_plain(bits)
+    zeros = fmt.from_plain(words & plain.dtype.type(plain.sign_bit))
+    return np.where(magnitudes(words, plain) < plain.min_normal_bits, zeros, bits)
 
 
 def comparable(bits: Bits, fmt: FloatFormat) -> NDArray[Any]:
     """The values, in a type that the processor compares quickly."""
-    return bits.view(fmt.native) if fmt.width >= 32 else fmt.decode(bits)
+    return bits.view(fmt.native) if fmt.width >= 32 and is_plain(fmt) else fmt.decode(bits)

@@ -23,6 +23,7 @@ from ulpcheck.run.checks.model import (
     comparable,
     float_results,
     flushed,
+    is_plain,
     lone_float,
 )
 from ulpcheck.run.checks.range import rounded
@@ -47,6 +48,7 @@ class MonotonicCheck(BlockCheck):
         fmt = lone_float(job)
         assert fmt is not None
         self._format = fmt
+        self._mode = _pairing(job, fmt)
         self._parts = [
             (place, own, [*self._spans(part.rising, True), *self._spans(part.falling, False)])
             for place, own, part in float_results(job, function)
@@ -61,20 +63,20 @@ class MonotonicCheck(BlockCheck):
         for low, high in intervals:
             ends = np.array([rounded(low, fmt, "up"), rounded(high, fmt, "down")])
             if not fmt.has_infinity:
-                ends = ends.clip(-fmt.value(fmt.max_bits), fmt.value(fmt.max_bits))
+                ends = ends.clip(fmt.value(fmt.lowest_bits), fmt.value(fmt.max_bits))
             first, last = fmt.keys(fmt.encode(ends)).tolist()
             yield first, last, rises
 
     @staticmethod
     def obstacle(job: Job, function: Function) -> str | None:
-        if lone_float(job) is None or not float_results(job, function):
+        if (fmt := lone_float(job)) is None or not float_results(job, function):
             return f"{function.name} is not a function from one float to floats; leave it out"
         if job.inputs.mode != "listed" and job.inputs.ranges[0].size == 1:
             return "the range holds a single input, which has no neighbour there; widen --range"
-        if job.target.captured is not None and job.inputs.mode == "sampled":
+        if job.target.captured is not None and _pairing(job, fmt) == "sampled":
             return (
-                f"{job.target.name} holds no results for the neighbours of samples; "
-                "capture an --exhaustive sweep, or a sorted list of --inputs"
+                f"{job.target.name} holds no results beside those of their neighbours; capture "
+                f"{'an --exhaustive sweep, or ' * is_plain(fmt)}a sorted list of --inputs"
             )
         return None
 
@@ -87,7 +89,7 @@ class MonotonicCheck(BlockCheck):
     def _is_plainly_in_order(self, start: int, patterns: Bits, got: Sequence[Bits]) -> bool:
         """The quick way for most blocks of a sweep: one sign, one declared span, and no fault."""
         fmt, first, last = self._format, int(patterns[0]), int(patterns[-1])
-        if self.job.inputs.mode != "exhaustive" or not start or last - first != len(patterns) - 1:
+        if self._mode != "exhaustive" or not start or last - first != len(patterns) - 1:
             return False
         before, results = self._before(start)
         tiny = self.job.rules.ftz and fmt.magnitude(before) < fmt.min_normal_bits
@@ -157,7 +159,7 @@ class MonotonicCheck(BlockCheck):
         return comparable(flushed(got, fmt) if self.job.rules.ftz else got, fmt)
 
     def _partners(self, start: int, patterns: Bits, got: Sequence[Bits]) -> Iterator[_Partners]:
-        mode = self.job.inputs.mode
+        mode = self._mode
         if mode in ("exhaustive", "listed"):
             before = self._inputs_before(start, patterns, got)
             yield self._toward_zero(patterns, before) if mode == "exhaustive" else before
@@ -208,6 +210,12 @@ class MonotonicCheck(BlockCheck):
     @cached_property
     def _exact_order(self) -> ExactOrder:
         return ExactOrder(self.job, self.function)
+
+
+def _pairing(job: Job, fmt: FloatFormat) -> str:
+    """The run's mode; but only in a plain format does a sweep put neighbours side by side."""
+    mode = job.inputs.mode
+    return "sampled" if mode == "exhaustive" and not is_plain(fmt) else mode
 
 
 def _declared(low: Bits, high: Bits, spans: Sequence[tuple[int, int, bool]]) -> tuple[Mask, Mask]:

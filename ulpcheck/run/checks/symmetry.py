@@ -14,6 +14,7 @@ from ulpcheck.run.checks.model import (
     BlockCheck,
     are_nan,
     float_results,
+    is_plain,
     lone_float,
     magnitudes,
     way_out,
@@ -51,6 +52,9 @@ class SymmetryCheck(BlockCheck):
                 f"{function.name} is not known as an odd or even function of one float; "
                 f"{way_out(function, 'symmetry')}"
             )
+        for each in (fmt, *(own for _, own, _ in float_results(job, function))):
+            if not each.has_negative_zero or (job.target.captured and not is_plain(each)):
+                return f"it cannot pair each value of {each} with its negative; leave it out"
         keys = job.inputs.ranges[0]
         both_signs = job.inputs.mode == "exhaustive" and keys.low < fmt.sign_bit <= keys.high
         if job.target.captured is not None and not both_signs:
