@@ -12,7 +12,6 @@ from ulpcheck.language.backends import (
     emit_functions,
     native,
 )
-from ulpcheck.language.definitions import LanguageError, Routine, helper, routine, variable_length
 from ulpcheck.language.prelude import (
     bits,
     f16_from_bits,
@@ -61,6 +60,7 @@ from ulpcheck.language.scalars import (
     u64,
 )
 from ulpcheck.language.settings import Setting, using
+from ulpcheck.language.subroutines import LanguageError, Routine, helper, routine, variable_length
 
 __all__ = [
     "BACKENDS",

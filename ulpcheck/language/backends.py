@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from ulpcheck.errors import UsageError, unknown_name
 from ulpcheck.language.annotations import Pointer, leaves, rebuild
-from ulpcheck.language.definitions import Definition, Routine
 from ulpcheck.language.kernel_key import key_of
 from ulpcheck.language.scalars import NAMES, carrier, f16, i64, u16
 from ulpcheck.language.settings import DEFAULTS, Settings, using
+from ulpcheck.language.subroutines import Routine, Subroutine
 from ulpcheck.storage import cache_folder, read_sealed, write_sealed
 
 if TYPE_CHECKING:
@@ -160,7 +160,7 @@ def array_kernel(routine: Routine) -> Callable[..., None]:
             for (array, lane), result in zip(sinks, results, strict=True):
                 outputs[array][i + lane] = result_kinds[array](result)
 
-    kernel = Definition(apply)
+    kernel = Subroutine(apply)
     kernel.parameters = {
         "count": i64,
         "inputs": tuple(map(Pointer, arg_kinds)),

@@ -17,10 +17,10 @@ from ulpcheck.language.annotations import (
     leaves,
     rebuild,
 )
-from ulpcheck.language.definitions import Definition
 from ulpcheck.language.operations import Operations
 from ulpcheck.language.primitives import Primitive
 from ulpcheck.language.scalars import NAMES, SIZED, f16, f64
+from ulpcheck.language.subroutines import Subroutine
 from ulpcheck.language.tree import (
     Address,
     Apply,
@@ -42,7 +42,7 @@ from ulpcheck.language.values import (
     require_firm,
 )
 
-Specialise: TypeAlias = Callable[[Definition, tuple[Any, ...], Bindings], Function]
+Specialise: TypeAlias = Callable[[Subroutine, tuple[Any, ...], Bindings], Function]
 
 # These only rearrange tuples, so they can run on tuples of expressions.
 STRUCTURAL = (len, tuple, reversed, zip, enumerate, leaves, rebuild)
@@ -54,8 +54,8 @@ class Calls(Operations):
         self.specialise = specialise
 
     def call(self, callee: Any, *args: Any, **keywords: Any) -> Any:
-        if isinstance(callee, Definition):
-            return self._call_definition(callee, callee.arrange(args, keywords))
+        if isinstance(callee, Subroutine):
+            return self._call_subroutine(callee, callee.arrange(args, keywords))
         if callee is cast:  # It is only there for mypy.
             return args[1]
         if callee in (*SIZED, bool) and len(args) == 1 and is_scalar(args[0]):
@@ -96,7 +96,7 @@ class Calls(Operations):
             return literal(value, shape).value if is_constant(value) else self.cast(value, shape)
         raise Refusal(f"expected {describe(shape)}, but got {NAMES[kind(value)]}")
 
-    def _call_definition(self, callee: Definition, args: tuple[Any, ...]) -> Any:
+    def _call_subroutine(self, callee: Subroutine, args: tuple[Any, ...]) -> Any:
         shapes = tuple(callee.parameters.values())
         bindings: Bindings = {}
         _bind(shapes, args, bindings)

@@ -7,9 +7,9 @@ from typing import Any
 
 from ulpcheck.language import prelude
 from ulpcheck.language.calls import Calls, Specialise
-from ulpcheck.language.definitions import Definition
 from ulpcheck.language.operations import WHOLE
 from ulpcheck.language.scalars import SIGNED, f16, i64, u16, u32
+from ulpcheck.language.subroutines import Subroutine
 from ulpcheck.language.tree import Address, Expression, Load, Lookup, Store
 from ulpcheck.language.values import Refusal, is_constant, is_scalar, kind, literal
 
@@ -45,12 +45,12 @@ def outside_the_language(node: ast.AST) -> Refusal:
 
 
 class Expressions(Calls):
-    def __init__(self, definition: Definition, specialise: Specialise) -> None:
+    def __init__(self, subroutine: Subroutine, specialise: Specialise) -> None:
         super().__init__(specialise)
-        python = definition.python
+        python = subroutine.python
         self.locals: ChainMap[str, Any] = ChainMap()
         self.local_names = {*python.__code__.co_varnames, *python.__code__.co_cellvars}
-        self.outer = ChainMap(definition.captured(), python.__globals__, vars(builtins))
+        self.outer = ChainMap(subroutine.captured(), python.__globals__, vars(builtins))
         self.line = python.__code__.co_firstlineno
 
     def read(self, name: str) -> Any:

@@ -17,8 +17,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ulpcheck.language.definitions import Definition
 from ulpcheck.language.primitives import Primitive
+from ulpcheck.language.subroutines import Subroutine
 from ulpcheck.storage import fingerprint
 
 _PACKAGE = Path(__file__).parents[1]
@@ -83,7 +83,7 @@ class _Walk:
     def _add_parts(self, value: Any) -> None:
         if isinstance(value, Primitive):
             self.words.append(value.name)
-        elif isinstance(value, Definition):
+        elif isinstance(value, Subroutine):
             self.add((value.name, getattr(value, "lanes", 1)))
             self._add_function(value.python, is_translated=True)
             if "<locals>" in value.python.__qualname__:  # Its maker may have set these.

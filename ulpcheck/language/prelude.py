@@ -6,9 +6,9 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from ulpcheck.language import primitives as raw
-from ulpcheck.language.definitions import helper
 from ulpcheck.language.primitives import copysign, trunc
 from ulpcheck.language.scalars import Bool, Float, Integer, f16, f32, f64, i32, i64, u32, u64
+from ulpcheck.language.subroutines import helper
 
 Unsigned = TypeVar("Unsigned", u32, u64)
 

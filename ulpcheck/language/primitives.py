@@ -13,11 +13,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from ulpcheck.language.definitions import Definition, Python
 from ulpcheck.language.scalars import Float, Integer, f16, f32, f64, i32, i64, u32, u64
+from ulpcheck.language.subroutines import Python, Subroutine
 
 
-class Primitive(Definition):
+class Primitive(Subroutine):
     def __init__(
         self, python: Callable[..., Any], spellings: dict[str, str], rounds: bool, cheap: bool
     ) -> None:

@@ -15,11 +15,11 @@ import numpy as np
 from ulpcheck.errors import UlpcheckError, UsageError
 from ulpcheck.language import prelude
 from ulpcheck.language.annotations import Bindings, Pointer, Shape
-from ulpcheck.language.definitions import Definition, LanguageError
 from ulpcheck.language.names import PREFIX, Names
 from ulpcheck.language.scalars import NAMES, SIZED
 from ulpcheck.language.settings import Settings, using
 from ulpcheck.language.statements import Lessons, StartAgain, Translator
+from ulpcheck.language.subroutines import LanguageError, Subroutine
 from ulpcheck.language.tree import Address, Function, Lookup, Variable, walk
 from ulpcheck.language.values import Refusal, identity
 
@@ -59,9 +59,9 @@ class _FrontEnd:
         # None while a function is being translated. Keeping the arguments keeps their ids apart.
         self._made: dict[Any, tuple[Function | None, Any]] = {}
 
-    def entry(self, definition: Any) -> Function:
-        if not isinstance(definition, Definition):
-            raise UsageError(f"{definition!r} is not marked with @routine or @helper")
+    def entry(self, subroutine: Any) -> Function:
+        if not isinstance(subroutine, Subroutine):
+            raise UsageError(f"{subroutine!r} is not marked with @routine or @helper")
 
         def argument(shape: Shape) -> Any:
             if isinstance(shape, tuple):
@@ -70,11 +70,11 @@ class _FrontEnd:
                 return Address(shape.element, "")
             if isinstance(shape, type):
                 return Variable(shape, "")
-            raise definition.refuse(f"each parameter of {definition.name} needs a definite type")
+            raise subroutine.refuse(f"each parameter of {subroutine.name} needs a definite type")
 
-        return self.specialise(definition, argument(tuple(definition.parameters.values())), {})
+        return self.specialise(subroutine, argument(tuple(subroutine.parameters.values())), {})
 
-    def specialise(self, callee: Definition, args: tuple[Any, ...], bindings: Bindings) -> Function:
+    def specialise(self, callee: Subroutine, args: tuple[Any, ...], bindings: Bindings) -> Function:
         key = (callee, identity(args))
         if key not in self._made:
             self._made[key] = (None, args)
@@ -86,7 +86,7 @@ class _FrontEnd:
             raise Refusal(f"{callee.name} calls itself; write a loop instead")
         return function
 
-    def _translate(self, callee: Definition, args: tuple[Any, ...], bindings: Bindings) -> Function:
+    def _translate(self, callee: Subroutine, args: tuple[Any, ...], bindings: Bindings) -> Function:
         code = callee.python.__code__
         if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
             raise callee.refuse(f"{callee.name} cannot take * or ** parameters; take a tuple")

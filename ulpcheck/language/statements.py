@@ -10,9 +10,9 @@ from typing import Any
 
 from ulpcheck.language.annotations import Bindings, leaves, rebuild
 from ulpcheck.language.calls import Specialise
-from ulpcheck.language.definitions import Definition
 from ulpcheck.language.expressions import SYMBOLS, Expressions, outside_the_language
 from ulpcheck.language.operations import WHOLE
+from ulpcheck.language.subroutines import Subroutine
 from ulpcheck.language.tree import (
     Address,
     Break,
@@ -47,10 +47,10 @@ class Lessons:
 
 class Translator(Expressions):
     def __init__(
-        self, definition: Definition, bindings: Bindings, lessons: Lessons, specialise: Specialise
+        self, subroutine: Subroutine, bindings: Bindings, lessons: Lessons, specialise: Specialise
     ) -> None:
-        super().__init__(definition, specialise)
-        self.definition = definition
+        super().__init__(subroutine, specialise)
+        self.subroutine = subroutine
         self.bindings = bindings
         self.lessons = lessons
         self.variables: dict[str, Any] = {}
@@ -60,7 +60,7 @@ class Translator(Expressions):
 
     def function(self, body: list[ast.stmt], args: tuple[Any, ...]) -> Function:
         parameters: list[Variable | Address] = []
-        for name, arg in zip(self.definition.parameters, args, strict=True):
+        for name, arg in zip(self.subroutine.parameters, args, strict=True):
             value = self._receive(name, arg)
             parameters += [leaf for leaf in leaves(value) if isinstance(leaf, Variable | Address)]
             if name in self.lessons.varying:
@@ -69,12 +69,12 @@ class Translator(Expressions):
                 self.locals[name] = value
         self.statements(body)
         if not ends_flow(self.block):
-            if self.definition.result is not None and RESULT in self.lessons.placeholders:
-                raise Refusal(f"{self.definition.name} can reach its end without a return")
-            self.fit(self.definition.result, None, self.bindings)
+            if self.subroutine.result is not None and RESULT in self.lessons.placeholders:
+                raise Refusal(f"{self.subroutine.name} can reach its end without a return")
+            self.fit(self.subroutine.result, None, self.bindings)
         returned = self.lessons.placeholders.get(RESULT)
         results = [] if returned is None else [leaf.kind for leaf in leaves(returned)]
-        name, doc = self.definition.name, self.definition.doc
+        name, doc = self.subroutine.name, self.subroutine.doc
         return Function(name, doc, parameters, self.block, results, returned)
 
     def _receive(self, name: str, arg: Any) -> Any:
@@ -174,7 +174,7 @@ class Translator(Expressions):
         match node:
             case ast.Pass() | ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
                 pass
-            case ast.Expr(ast.Call(callee) as call) if isinstance(self.value(callee), Definition):
+            case ast.Expr(ast.Call(callee) as call) if isinstance(self.value(callee), Subroutine):
                 self.value(call)
             case ast.Assign(targets, value):
                 self._assign_to(targets, self.value(value))
@@ -213,8 +213,8 @@ class Translator(Expressions):
                 raise outside_the_language(node)
 
     def _return(self, value: Any) -> None:
-        value = self.fit(self.definition.result, value, self.bindings)
-        if value is None and self.definition.result is None:
+        value = self.fit(self.subroutine.result, value, self.bindings)
+        if value is None and self.subroutine.result is None:
             self.block.append(Return())
             return
         pairs = zip(leaves(value), leaves(self._widen(RESULT, value)), strict=True)

@@ -11,7 +11,7 @@ from ulpcheck.storage import fingerprint
 from ulpcheck.targets.abi import split_symbol
 from ulpcheck.targets.calling import Convention, MachineCode
 from ulpcheck.targets.elf import foreign_processor
-from ulpcheck.targets.linking import (
+from ulpcheck.targets.libraries import (
     borrowed_symbols,
     borrowing_notes,
     library_identity,

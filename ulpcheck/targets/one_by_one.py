@@ -15,8 +15,8 @@ from ulpcheck.formats import Bits, Signature
 from ulpcheck.language import Routine, array_kernel
 from ulpcheck.language.c_build import build_library
 from ulpcheck.language.c_text import CText
-from ulpcheck.language.definitions import Definition
 from ulpcheck.language.program import translate
+from ulpcheck.language.subroutines import Subroutine
 from ulpcheck.targets.calling import (
     Convention,
     MachineCode,
@@ -98,7 +98,7 @@ def compile_with_flags(routine: Routine, signature: Signature, hardware: str) ->
     def apply(inputs: Any, outputs: Any, count: Any) -> None:
         inner(count, inputs, outputs)
 
-    kernel = Definition(apply)
+    kernel = Subroutine(apply)
     kernel.parameters = {name: inner.parameters[name] for name in ("inputs", "outputs", "count")}
     program = translate([kernel], {"hardware": hardware, "speculate": "no"})
     strict = ("-ftrapping-math", "-fno-tree-vectorize")

@@ -15,7 +15,12 @@ from ulpcheck.targets.abi import settle_call, split_symbol
 from ulpcheck.targets.building import Build
 from ulpcheck.targets.calling import Convention, MachineCode
 from ulpcheck.targets.debug_info import declaration_of
-from ulpcheck.targets.linking import library_identity, library_versions, open_content, open_library
+from ulpcheck.targets.libraries import (
+    library_identity,
+    library_versions,
+    open_content,
+    open_library,
+)
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.naming import refuse_flags
 from ulpcheck.targets.offering import Offer, once_each

@@ -17,8 +17,8 @@ from ulpcheck.errors import RunError, UsageError
 from ulpcheck.targets import abi, elf, prototypes
 from ulpcheck.targets.building import SHARED, Build, compile_error
 from ulpcheck.targets.calling import Convention
+from ulpcheck.targets.libraries import borrowing_notes
 from ulpcheck.targets.linked import linked_target, undefined
-from ulpcheck.targets.linking import borrowing_notes
 from ulpcheck.targets.model import Request, Target
 from ulpcheck.targets.offering import Offer
 from ulpcheck.targets.prototypes import Prototype

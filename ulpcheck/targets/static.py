@@ -7,8 +7,8 @@ from pathlib import Path
 from ulpcheck.errors import UsageError
 from ulpcheck.targets import abi, elf, prototypes
 from ulpcheck.targets.building import SHARED, Build, as_operand
+from ulpcheck.targets.libraries import borrowing_notes
 from ulpcheck.targets.linked import linked_target
-from ulpcheck.targets.linking import borrowing_notes
 from ulpcheck.targets.model import Request, Target
 from ulpcheck.targets.offering import Offer
 from ulpcheck.targets.runner import driven_target, needs_runner

@@ -33,7 +33,7 @@ from screen.proofs.polynomials import (
 )
 
 from ulpcheck import language
-from ulpcheck.language.definitions import Definition
+from ulpcheck.language.subroutines import Subroutine
 from ulpcheck.screen.formulas import doubledouble as dd
 from ulpcheck.screen.formulas import elementary, periodic
 
@@ -379,9 +379,9 @@ def run(helper, *args, given=None):
 
     def call(callee, *args):
         if not _has_unknowns(args):
-            with patch.object(Definition, "__call__", Definition.run):
+            with patch.object(Subroutine, "__call__", Subroutine.run):
                 return callee.run(*args)
         return models[callee](*args) if callee in models else text(callee, *args)
 
-    with patch.object(Definition, "__call__", call), np.errstate(all="ignore"):
+    with patch.object(Subroutine, "__call__", call), np.errstate(all="ignore"):
         return text(helper, *args) if _has_unknowns(args) else call(helper, *args)

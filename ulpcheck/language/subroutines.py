@@ -31,7 +31,7 @@ class LanguageError(UsageError):
     """Code outside the routine language. The message starts with its file and line."""
 
 
-class Definition:
+class Subroutine:
     """A function of the language. Calling it runs the Python function itself, on NumPy scalars."""
 
     def __init__(self, python: Callable[..., Any]) -> None:
@@ -114,7 +114,7 @@ class Definition:
     __call__ = run
 
 
-class Routine(Definition, Generic[P, R]):
+class Routine(Subroutine, Generic[P, R]):
     """A public implementation of a mathematical function.
 
     `arg_formats` and `result_formats` name the formats of one lane, with tuples flattened and
@@ -174,7 +174,7 @@ def helper(python: Python) -> Python:
     something that is no type of the language (`int`, `tuple[float, ...]`, a Callable) takes a
     constant. The helper is compiled once for each such combination.
     """
-    return cast(Python, Definition(python))
+    return cast(Python, Subroutine(python))
 
 
 def routine(
