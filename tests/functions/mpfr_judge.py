@@ -105,14 +105,18 @@ def _bessel(function, n, x):
 
     The recurrence is stable for Y, and for J as far as the order x.
     """
-    if abs(n) <= 128 or not mp.is_regular(x) or (function is mp.jn and abs(x) < abs(n)):
+    if not mp.is_regular(x) or (x < 0 and function is mp.yn):
+        return function(n, x)
+    if n < 0 or x < 0:
+        return _bessel(function, abs(n), abs(x)) * (-1) ** (n % 2 * ((n < 0) != (x < 0)))
+    if n <= 128 or x > n * n or (function is mp.jn and x < n):
         return function(n, x)
     before, current = function(0, x), function(1, x)
-    for k in range(1, abs(n)):
+    for k in range(1, n):
         before, current = current, 2 * k * current / x - before
         if not mp.is_finite(current):
             break
-    return -current if n < 0 and n % 2 else current
+    return current
 
 
 def _exp(x):
