@@ -3,7 +3,8 @@
 `--resume`, `merge` and Dask all compare this: the files that the routine loads, and its bits.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future
 
 from ulpcheck.identity import recording
 from ulpcheck.inputs import aligned_empty
@@ -25,15 +26,31 @@ _PROGRAM_RUNS = 16  # The same, where each run starts a process.
 _PROBE_SECONDS = 2.0  # For a kind of routine that is known to be slow.
 
 
-def origin_of(job: Job) -> dict[str, str]:
-    """All but the probe, which has to run the routine."""
-    return {
-        ROUTINE: job.target.identity,
-        "backend": job.target.backend,
-        DEFINITION: function_named(job.target.function).source,
-        INPUTS: job.inputs.identity,
-        RELEASE: VERSION,
-    }
+class Identity:
+    """That of a run as it begins. `submit` runs a task in a worker that has made no call yet."""
+
+    def __init__(self, job: Job, submit: Callable[..., Future[str]]) -> None:
+        self._job, self._submit = job, submit
+        self._probe: Future[str] | None = None
+        self._hashes = {
+            ROUTINE: job.target.identity,
+            "backend": job.target.backend,
+            DEFINITION: function_named(job.target.function).source,
+            INPUTS: job.inputs.identity,
+            RELEASE: VERSION,
+        }
+
+    def probe(self) -> Future[str]:
+        """Start the probe, once. A short run leaves no part behind, and so does not pay for it."""
+        self._probe = self._probe or self._submit(probe, self._job)
+        return self._probe
+
+    @property
+    def origin(self) -> dict[str, str]:
+        """As a part stores it: with the probe, if that has ended well."""
+        if self._probe and self._probe.done() and not self._probe.exception():
+            return {**self._hashes, PROBE: self._probe.result()}
+        return self._hashes
 
 
 def is_same_release(ours: Mapping[str, str], theirs: Mapping[str, str]) -> bool:

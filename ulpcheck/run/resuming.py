@@ -1,7 +1,5 @@
 """Going on from a checkpoint, once it is sure that the same routine gave what it holds."""
 
-from collections.abc import Callable
-from concurrent.futures import Future
 from pathlib import Path
 
 from ulpcheck.judge.tallying.tally import Tally
@@ -20,7 +18,7 @@ def resumed(
     path: Path,
     saved: Slice,
     job: Job,
-    probe: Callable[[], Future[str]],
+    ours: identity.Identity,
     pool: TargetPool,
     progress: Progress,
 ) -> Ledger | None:
@@ -29,7 +27,7 @@ def resumed(
     Without a probe to compare, as after a run of moments or one by another release, the routine
     runs again on what was swept, and has to give the same digest.
     """
-    origin = identity.origin_of(job)
+    origin = ours.origin
     if identity.is_same_release(saved.origin, origin):
         changes = identity.differing_origins(saved.origin, origin)
         is_probed = identity.PROBE in saved.origin
@@ -43,7 +41,9 @@ def resumed(
     if changes:
         raise refusal(path, changes)
     swept = from_slice(saved, Tally.empty(job.signature, job.inputs.ranges), str(path))
-    if is_probed and (probe().exception() or probe().result() != saved.origin[identity.PROBE]):
+    if is_probed and (
+        ours.probe().exception() or identity.differing_origins(saved.origin, ours.origin)
+    ):
         raise refusal(path, [f"the {identity.PROBE}"])
     if not is_probed and _digest(job, swept.done, pool, progress) != swept.tally.digest:
         raise refusal(path, ["the routine's results"])

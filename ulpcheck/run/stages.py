@@ -4,10 +4,9 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 from ulpcheck.errors import RunError, UsageError
@@ -22,7 +21,7 @@ from ulpcheck.run.close_ups import centre_of, close_ups
 from ulpcheck.run.dispatch import dispatch
 from ulpcheck.run.execution import Execution
 from ulpcheck.run.failures import Stopped, stopped_by
-from ulpcheck.run.identity import PROBE, origin_of, probe
+from ulpcheck.run.identity import PROBE, Identity
 from ulpcheck.run.job import Job
 from ulpcheck.run.planning import plan
 from ulpcheck.run.pool import TargetPool
@@ -46,7 +45,9 @@ def handling(numbers: Sequence[int], handler: Callable[[int, Any], object]) -> I
 
 
 class Run:
-    _ledger: Ledger  # Set by `_admit`.
+    # Set by `_admit`.
+    _ledger: Ledger
+    _identity: Identity
 
     def __init__(
         self, pool: TargetPool, target: Target, flags: Flags, limits: Limits, execution: Execution
@@ -62,7 +63,6 @@ class Run:
         self._execution, self._progress = execution, execution.progress
         self._job: Job | None = None
         self._failure: Failure | None = None
-        self._probe: Future[str] | None = None
         self._searched: list[Sequence[Bits]] = []
         self._checkpoint = execution.folder and Checkpoint(
             execution.folder, flags, limits, execution.shard, execution.progress
@@ -115,26 +115,16 @@ class Run:
         if self._execution.dump:
             dump.check_size(len(job.span(blocks_of(job, self._execution.shard))))
         self._ledger = Ledger(Tally.empty(job.signature, job.inputs.ranges))
-        if self._checkpoint and self._execution.resume and (saved := self._checkpoint.load()):
-            probing = partial(self._start_probe, job)
-            self._ledger = resumed(*saved, job, probing, self._pool, self._progress) or self._ledger
-        if self._execution.shard:
-            self._start_probe(job)
-        self._job = job
-
-    def _start_probe(self, job: Job) -> Future[str]:
-        """Only a run that leaves a part behind needs one, so a short run does not pay for it."""
+        pool = self._pool
         # A program starts afresh anyway, and must not run in more copies than there are workers.
-        submit = self._pool.submit if job.target.is_program else self._pool.submit_apart
-        self._probe = self._probe or submit(probe, job)
-        return self._probe
-
-    def _origin(self) -> dict[str, str]:
-        assert self._job is not None
-        origin = origin_of(self._job)
-        if self._probe and self._probe.done() and not self._probe.exception():
-            origin[PROBE] = self._probe.result()
-        return origin
+        self._identity = Identity(job, pool.submit if job.target.is_program else pool.submit_apart)
+        if self._checkpoint and self._execution.resume and (saved := self._checkpoint.load()):
+            self._ledger = (
+                resumed(*saved, job, self._identity, pool, self._progress) or self._ledger
+            )
+        if self._execution.shard:
+            self._identity.probe()
+        self._job = job
 
     def _measure(self, job: Job) -> None:
         pool, ledger = self._pool, self._ledger
@@ -154,13 +144,13 @@ class Run:
             raise
 
     def _after_task(self) -> None:
-        if self._job and self._checkpoint and self._checkpoint.is_due:
-            self._start_probe(self._job)
-            self._checkpoint.save(self._ledger, self._origin())
+        if self._checkpoint and self._checkpoint.is_due:
+            self._identity.probe()
+            self._checkpoint.save(self._ledger, self._identity.origin)
 
     def _save_for_resume(self) -> None:
         if self._checkpoint and self._ledger.done:
-            saved = self._checkpoint.save(self._ledger, self._origin())
+            saved = self._checkpoint.save(self._ledger, self._identity.origin)
             if saved and self._pool.interrupted:
                 self._progress.warn("add --resume to the same command to go on from here")
 
@@ -178,8 +168,8 @@ class Run:
             self._failure.message += " (an input that was tried for a close-up)"
         with self._stage():
             self._dump(job, result)
-        if self._probe and self._execution.shard and not self._failure:
-            wait([self._probe])
+        if self._execution.shard and not self._failure:
+            wait([self._identity.probe()])
         if pool.interrupted:
             self._failure = self._failure or stopped_by(INTERRUPT).failure
         if swept and self._failure:
@@ -189,7 +179,7 @@ class Run:
         if result.shard:
             # Where the probe failed and the sweep did not, that too tells two builds apart.
             probed = {} if self._failure else {PROBE: "failed"}
-            result.slice = to_slice(self._ledger, probed | self._origin())
+            result.slice = to_slice(self._ledger, probed | self._identity.origin)
         return result
 
     def _dump(self, job: Job, result: Result) -> None:
