@@ -86,12 +86,12 @@ def native(
         from ulpcheck.language.numba_build import load
 
         program, types = _translated(kernel, settings)
-        return _prototype(types)(load(program))
+        return _function(types, load(program))
     from ulpcheck.language.c_build import build_library
 
     text, name, types = _in_c(kernel, settings)
     library = build_library(text, rounding, interleave=interleave)
-    return _prototype(types)((name, ctypes.CDLL(str(library))))
+    return _function(types, (name, ctypes.CDLL(str(library))))
 
 
 def _translated(kernel: Callable[..., Any], settings: Settings) -> tuple["Program", list[str]]:
@@ -110,11 +110,12 @@ def _translated(kernel: Callable[..., Any], settings: Settings) -> tuple["Progra
     return program, [result, *parameters]
 
 
-def _prototype(types: Sequence[str]) -> Any:
-    others = {"": None, "*": ctypes.c_void_p}
-    return ctypes.CFUNCTYPE(
-        *(others[name] if name in others else np.ctypeslib.as_ctypes_type(name) for name in types)
+def _function(types: Sequence[str], place: Any) -> Callable[..., Any]:
+    others: dict[str, Any] = {"": None, "*": ctypes.c_void_p}
+    kinds = (
+        others[name] if name in others else np.ctypeslib.as_ctypes_type(name) for name in types
     )
+    return ctypes.CFUNCTYPE(*kinds)(place)
 
 
 def _in_c(kernel: Callable[..., Any], settings: Settings) -> tuple[str, str, list[str]]:

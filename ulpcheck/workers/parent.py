@@ -59,8 +59,7 @@ class Parent:
     @classmethod
     def fork(cls, preload: str = "", closing: Callable[[], None] = lambda: None) -> Self:
         """A copy of this process as it is now, which then calls `closing` and loads `preload`."""
-        requests, far_requests = socket.socketpair(type=socket.SOCK_DGRAM)
-        lifeline, far_lifeline = socket.socketpair()
+        requests, far_requests, lifeline, far_lifeline = _socket_pairs()
 
         def run() -> None:
             closing()
@@ -78,8 +77,7 @@ class Parent:
     @classmethod
     def spawn(cls, preload: str) -> Self:
         """A new interpreter, which holds `preload` and nothing of this process."""
-        requests, far_requests = socket.socketpair(type=socket.SOCK_DGRAM)
-        lifeline, far_lifeline = socket.socketpair()
+        requests, far_requests, lifeline, far_lifeline = _socket_pairs()
         files = [end.fileno() for end in (requests, far_requests, far_lifeline)]
         given = json.dumps([[files, preload], [*map(str, sys.path)]])
         with far_requests, far_lifeline:
@@ -150,6 +148,14 @@ def lasting_parent(preload: str) -> Parent:
         return _lasting[-1][1]
 
 
+def _socket_pairs() -> tuple[socket.socket, ...]:
+    # A socket must not take the number of a standard stream that was closed.
+    while (file := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(file, True)
+    os.close(file)
+    return *socket.socketpair(type=socket.SOCK_DGRAM), *socket.socketpair()
+
+
 def kill_group(pid: int) -> None:
     for kill in (os.killpg, os.kill):  # Just after a fork, it leads no group yet.
         with suppress(ProcessLookupError, PermissionError):
@@ -203,8 +209,7 @@ def _settle_in() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    with suppress(OSError):
-        os.dup2(2, 1)
+    os.dup2(2, 1)
     _replaced.extend((sys.stdout, sys.stderr))  # Freeing them could close their files.
     sys.stdout = sys.stderr = open(1, "w", 1, errors="backslashreplace", closefd=False)  # noqa: SIM115
     os.environ.update(_ONE_THREAD)
@@ -244,6 +249,8 @@ class _Forker:
                 self._end(status)
             for parent in self._frameworks.values():
                 parent.close()
+            self._close_files()
+            self._near.close()
 
     def _step(self) -> bool:
         ready = wait([self._lifeline, self._requests, self._woken, *self._workers])
@@ -299,7 +306,7 @@ class _Forker:
         serve(folder, *files)
 
     def _close_files(self) -> None:
-        """In a fork. A socket that it kept open would never be seen to close."""
+        """A socket that a fork kept open would never be seen to close."""
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         for end in (self._requests, self._lifeline, self._woken, self._waker, *self._workers):

@@ -136,6 +136,11 @@ def test_a_framework_is_inherited_only_where_nothing_could_configure_it(
     assert framework_of(Flags(target=target)) == framework
 
 
+def test_a_closed_standard_stream_does_not_become_a_socket(tmp_path):
+    command = f"'{sys.executable}' -m ulpcheck explain libm:expf 1 --json <&-"
+    assert '"correct"' in subprocess.check_output(command, shell=True, cwd=tmp_path, text=True)
+
+
 def test_quotas_of_both_versions_of_control_groups(tmp_path):
     files = {
         "self": "2:cpu,cpuacct:/job\n1:memory:/job\n0::/slice/job",
