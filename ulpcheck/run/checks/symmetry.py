@@ -53,7 +53,8 @@ class SymmetryCheck(BlockCheck):
                 f"{way_out(function, 'symmetry')}"
             )
         for each in (fmt, *(own for _, own, _ in float_results(job, function))):
-            if not each.has_negative_zero or (job.target.captured and not is_plain(each)):
+            negative_zero = each.from_plain(each.plain.sign_bit)
+            if not negative_zero or (job.target.captured and not is_plain(each)):
                 return f"it cannot pair each value of {each} with its negative; leave it out"
         keys = job.inputs.ranges[0]
         both_signs = job.inputs.mode == "exhaustive" and keys.low < fmt.sign_bit <= keys.high
