@@ -12,7 +12,7 @@ from fractions import Fraction
 import gmpy2 as mp
 
 from tests.functions import mpfr_judge
-from trust import integers
+from trust import integers, library_functions
 from ulpcheck.formats import IntFormat, SignallingNaN
 
 EXACT_BITS = 4400  # Holds any sum of products of two doubles.
@@ -151,6 +151,8 @@ def _transcendental(name, args, bits):
 
 def _single(name, signature, args, rounding, bits):
     x = args[0]
+    if name in library_functions.JUDGES:
+        return library_functions.true_answers(name, args, bits)
     if name in mpfr_judge.NAMES:
         return _transcendental(name, args, bits)
     if name == "prelu" and x == 0:  # Frameworks differ on which branch takes a zero.
@@ -195,6 +197,8 @@ def true_results(name, signature, args, rounding="nearest", bits=160):
             return _complex(name, *args, rounding)
         case "sincos" | "sincospi":
             return [single(part) for part in mpfr_judge.PAIRS[name]]
+        case "airy":
+            return [single(part) for part in library_functions.AIRY]
         case "modf":
             return [(_answer(part),) for part in math.modf(x)]
         case "frexp":

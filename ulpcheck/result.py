@@ -13,6 +13,7 @@ from msgspec import Struct, field
 
 from ulpcheck.errors import RunError, UsageError
 from ulpcheck.formats import Signature
+from ulpcheck.functions.parameters import join_call
 from ulpcheck.judge.tallying.checks import Check
 from ulpcheck.options import Flags, Limits
 from ulpcheck.storage import write_atomically
@@ -170,6 +171,7 @@ class Result(Struct, kw_only=True):
     schema: int = SCHEMA
     target: str
     function: str
+    params: dict[str, str] = {}  # The function's, as typed. Those at their defaults are left out.
     arg_formats: list[str]
     result_formats: list[str]
     backend: str
@@ -220,6 +222,11 @@ class Result(Struct, kw_only=True):
     machine: Machine = field(default_factory=Machine)
     timing: Timing = field(default_factory=Timing)
     slice: Slice | None = None  # Only in a shard's result.
+
+    @property
+    def full_function(self) -> str:
+        """The function with its parameters: `softplus(beta=0.5)`."""
+        return join_call(self.function, self.params)
 
     @property
     def signature(self) -> Signature:

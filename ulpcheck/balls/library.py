@@ -24,6 +24,7 @@ from ulpcheck.balls.complexes import NOT_REAL, Complex, as_complex, by_flint
 from ulpcheck.balls.elementary import PI, OutsideDomain
 from ulpcheck.balls.estimated import estimate
 from ulpcheck.balls.real import HALF, ONE, ZERO, Constant, Infinite, Real, from_ball, number
+from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.taylor import Smooth, binary_exponent
 from ulpcheck.balls.working import NoBall, Unsettled, working
 
@@ -31,7 +32,7 @@ Call = Callable[..., Any]
 
 
 def convert(value: Any) -> Any:
-    if isinstance(value, Real | Complex):
+    if isinstance(value, Real | Complex | Symbol):
         return value
     return as_complex(value) if isinstance(value, complex | mpmath.mpc) else number(value)
 
@@ -39,7 +40,7 @@ def convert(value: Any) -> Any:
 def _is_finite(value: Any) -> bool:
     if isinstance(value, Complex):
         return isinstance(value.real, Real) and isinstance(value.imag, Real)
-    return isinstance(value, Real)
+    return isinstance(value, Real | Symbol)
 
 
 def _function(name: str, on_reals: Call | None, on_complex: Call | None) -> Call:
@@ -53,6 +54,9 @@ def _function(name: str, on_reals: Call | None, on_complex: Call | None) -> Call
             except OutsideDomain:
                 if working().order:
                     return NOT_REAL
+        for arg in args:
+            if isinstance(arg, Symbol):
+                return arg.call(name, *args, **keywords)
         if any(arg is NOT_REAL for arg in args):
             return NOT_REAL
         if not keywords and on_complex and all(map(_is_finite, args)):
@@ -313,7 +317,7 @@ _FUNCTIONS: dict[str, Call] = {
     "isinf": _is_class(math.isinf),
     "isfinite": lambda x: _is_finite(convert(x)),
     "isnormal": lambda x: _is_finite(convert(x)) and bool(convert(x)),
-    "isint": lambda x: isinstance(convert(x), Real) and convert(x).is_integer(),
+    "isint": lambda x: isinstance(convert(x), Real | Symbol) and convert(x).is_integer(),
     "re": lambda z: convert(z).real,
     "im": lambda z: convert(z).imag,
     "conj": lambda z: convert(z).conjugate(),
@@ -449,6 +453,7 @@ class _Mpc(abc.ABC):  # noqa: B024
 
 
 _Mpf.register(Real)
+_Mpf.register(Symbol)
 _Mpf.register(Infinite)
 _Mpc.register(Complex)
 

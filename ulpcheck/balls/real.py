@@ -21,6 +21,7 @@ import mpmath
 from flint import arb, arb_poly, ctx, fmpq, fmpq_poly, fmpz
 
 from ulpcheck.balls import taylor
+from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.taylor import EXP, INVERSE, Arb, Model, product
 from ulpcheck.balls.working import InexactDouble, NoBall, Pole, Unsettled, working
 
@@ -572,6 +573,6 @@ def number(value: Any) -> Any:
         special = value.strip().lstrip("+-") in ("inf", "nan")
         value = float(value) if special else Fraction(value)
     converted = _operand(value)
-    if not isinstance(converted, Real | Infinite):
+    if not isinstance(converted, Real | Infinite | Symbol):
         raise TypeError(f"cannot create mpf from {value!r}")
     return converted

@@ -24,7 +24,9 @@ Examples:
 )
 @click.argument("function", shell_complete=complete_function)
 @click.option("--format", "format_", required=True, metavar="FORMAT", help="f32, or i32,f32:f32.")
-@options.flags("exhaustive", "samples", "seed", "spacing", "range", "inputs", "edition", "shard")
+@options.flags(
+    "exhaustive", "samples", "seed", "spacing", "range", "inputs", "edition", "shard", "param"
+)
 @click.option(
     "-o",
     "--out",
@@ -39,6 +41,7 @@ def command(function: str, format_: str, out: Path, **flags: Any) -> None:
     `ulpcheck run`.
     """
     from ulpcheck.functions import resolve_signature
+    from ulpcheck.functions.parameters import join_call, read_pairs, split_call
     from ulpcheck.inputs import EDITION, choose
     from ulpcheck.inputs.writing import Part, stream_inputs, write_inputs
     from ulpcheck.run.job import shard_span
@@ -47,6 +50,8 @@ def command(function: str, format_: str, out: Path, **flags: Any) -> None:
     to_stdout = str(out) in ("-", "/dev/stdout")
     if to_stdout and sys.stdout.isatty():
         raise UsageError("the inputs are binary; send them to a pipe, or name a file with -o")
+    name, params = split_call(function)
+    function = join_call(name, params | read_pairs(flags.pop("param")))
     mathematics = function_named(function)
     signature = resolve_signature(mathematics, format_)
     file, ranges = flags.pop("inputs"), flags.pop("range")

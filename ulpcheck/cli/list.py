@@ -12,10 +12,14 @@ Rows: TypeAlias = list[dict[str, Any]]
 
 
 def _functions() -> Rows:
-    from ulpcheck.functions import all_functions
+    from ulpcheck.functions import Function, all_functions
+
+    def summary(known: Function) -> str:
+        defaults = ", ".join(f"{key}={value}" for key, value in known.parameters.items())
+        return f"{known.summary} [{defaults}]" if defaults else known.summary
 
     return [
-        {"name": name, "shape": known.shape, "summary": known.summary, "aliases": known.aliases}
+        {"name": name, "shape": known.shape, "summary": summary(known), "aliases": known.aliases}
         for name, known in sorted(all_functions().items())
     ]
 

@@ -1,20 +1,26 @@
-"""The activation functions of neural networks, with PyTorch's default parameters.
+"""The smooth activation functions of neural networks.
 
 A limit of zero takes the sign of the values that approach it.
 """
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
+from typing import Any
 
 import mpmath
 
 from ulpcheck.functions.error_functions import normal_tail
-from ulpcheck.functions.exponential import exp, expm1
+from ulpcheck.functions.exponential import exp
 from ulpcheck.functions.logarithmic import log1p
-from ulpcheck.functions.model import Answer, Function, Mpf, Near
-from ulpcheck.functions.unary import EVERYWHERE, INF, negated, unary
+from ulpcheck.functions.model import ANY_ZERO, Answer, Function, Mpf, Near
+from ulpcheck.functions.parameters import parametric, real, require
+from ulpcheck.functions.unary import EVERYWHERE, INF, POSITIVE, negated, unary
 
 _SATURATED = 16  # e^-16 is about 2^-23.
+# Klambauer and others' constants, to the digits that PyTorch and JAX both give.
+_SELU_SCALE = Fraction("1.0507009873554804934193349852946")
+_SELU = _SELU_SCALE, _SELU_SCALE * Fraction("1.6732632423543772848170429916717")
 
 
 def _sigmoid(x: Mpf) -> Answer:
@@ -70,6 +76,106 @@ def _dipping(
     )
 
 
+def _clamped_logit(eps: Fraction | None = None) -> Function:
+    summary = "log(x / (1 - x)), where x is first held from eps to 1 - eps if that is given"
+    if not eps:
+        at = {0: -INF, 0.5: 0, 1: INF}
+        return unary("logit", summary, _logit, at, domain=(0.0, 1.0), rising=((0.0, 1.0),))
+    require(0 < eps < 0.5, "eps", eps, "between 0 and 1/2")
+
+    def value(x: Mpf) -> Mpf:
+        return _logit(real(eps) if x < real(eps) else real(1 - eps) if x > real(1 - eps) else x)
+
+    poles = (float(eps), float(1 - eps))
+    return unary("logit", summary, value, {0.5: 0}, poles=poles, rising=EVERYWHERE)
+
+
+def _scaled_softplus(beta: Fraction = Fraction(1), threshold: Any = INF) -> Function:
+    require(2**-60 < abs(beta) < 2**60, "beta", beta, "from 1e-18 to 1e18 in size")
+    require(
+        threshold == INF or abs(threshold) < 2**60, "threshold", threshold, "under 1e18 in size"
+    )
+
+    def value(x: Mpf) -> Answer:
+        t = x * real(beta)
+        if threshold != INF and t > real(threshold):
+            return x
+        return (
+            Near(x, log1p(exp(-t)) / real(beta)) if t > _SATURATED else log1p(exp(t)) / real(beta)
+        )
+
+    # At the threshold it steps back to x.
+    steps = [] if threshold == INF else [float(threshold / beta)]
+    ends = [-INF, *(math.nextafter(x, side) for x in steps for side in (-INF, INF)), INF]
+    return unary(
+        "softplus",
+        "log(1 + e^(beta x)) / beta, or x where beta x is above threshold",
+        value,
+        {-INF: 0, INF: INF} if beta > 0 else {-INF: -INF, INF: -0.0},
+        poles=steps,
+        bounds=(-INF, INF) if threshold < 0 else (0.0, INF) if beta > 0 else (-INF, 0.0),
+        rising=tuple(zip(ends[::2], ends[1::2], strict=True)),
+    )
+
+
+def _exponential_linear(
+    name: str, summary: str, slope: Fraction, depth: Fraction, width: Fraction = Fraction(1)
+) -> Function:
+    """slope x if x is positive, else depth (e^(x / width) - 1)."""
+
+    def value(x: Mpf) -> Answer:
+        if x > 0 or not depth:
+            return x * real(slope) if x > 0 else ANY_ZERO
+        t = x / real(width)
+        return (
+            Near(-depth, real(depth) * exp(t)) if t < -_SATURATED else real(depth) * mpmath.expm1(t)
+        )
+
+    return unary(
+        name,
+        summary,
+        value,
+        {-INF: -depth or ANY_ZERO, INF: INF},
+        exact=lambda x: (
+            slope * Fraction(x) if x > 0 else None if x else x if depth > 0 else ANY_ZERO
+        ),
+        bounds=(-_rounded_up(depth) if depth > 0 else 0.0, INF),
+        rising=EVERYWHERE if depth >= 0 else POSITIVE,
+    )
+
+
+def _rounded_up(value: Fraction) -> float:
+    return float(value) if float(value) >= value else math.nextafter(float(value), INF)
+
+
+def _elu(alpha: Fraction = Fraction(1)) -> Function:
+    require(abs(alpha) < 2**60, "alpha", alpha, "under 1e18 in size")
+    return _exponential_linear("elu", "x if positive, else alpha (e^x - 1)", Fraction(1), alpha)
+
+
+def _celu(alpha: Fraction = Fraction(1)) -> Function:
+    require(2**-60 < alpha < 2**60, "alpha", alpha, "from 1e-18 to 1e18")
+    summary = "x if positive, else alpha (e^(x / alpha) - 1)"
+    return _exponential_linear("celu", summary, Fraction(1), alpha, alpha)
+
+
+def _squareplus(b: Fraction = Fraction(4)) -> Function:
+    require(b > 0, "b", b, "positive")
+
+    def value(x: Mpf) -> Mpf:
+        root = mpmath.sqrt(x * x + real(b))
+        return (x + root) / 2 if x > 0 else real(b) / (2 * (root - x))
+
+    return unary(
+        "squareplus",
+        "(x + sqrt(x^2 + b)) / 2",
+        value,
+        {-INF: 0, INF: INF},
+        bounds=(0.0, INF),
+        rising=EVERYWHERE,
+    )
+
+
 FUNCTIONS = (
     unary(
         "sigmoid",
@@ -80,14 +186,7 @@ FUNCTIONS = (
         rising=EVERYWHERE,
         aliases="expit logistic",
     ),
-    unary(
-        "logit",
-        "log(x / (1 - x))",
-        _logit,
-        {0: -INF, 0.5: 0, 1: INF},
-        domain=(0.0, 1.0),
-        rising=((0.0, 1.0),),
-    ),
+    parametric(_clamped_logit),
     unary(
         "log_sigmoid",
         "log(sigmoid(x))",
@@ -97,14 +196,7 @@ FUNCTIONS = (
         rising=EVERYWHERE,
         aliases="logsigmoid log_expit",
     ),
-    unary(
-        "softplus",
-        "log(1 + e^x)",
-        _softplus,
-        {-INF: 0, INF: INF},
-        bounds=(0.0, INF),
-        rising=EVERYWHERE,
-    ),
+    parametric(_scaled_softplus),
     _dipping(
         "silu", "x sigmoid(x)", lambda x: _gated(x, exp(x)), (-1.2784645428, -0.2784645428), "swish"
     ),
@@ -117,13 +209,16 @@ FUNCTIONS = (
         "gelu_new",
     ),
     _dipping("mish", "x tanh(softplus(x))", _mish, (-1.1924312146, -0.3088434131)),
+    parametric(_elu),
+    parametric(_celu),
+    _exponential_linear("selu", "elu, with the constants that keep a variance", *_SELU),
+    parametric(_squareplus),
     unary(
-        "elu",
-        "x if positive, else e^x - 1",
-        lambda x: x if x > 0 else expm1(x),
-        {-INF: -1, INF: INF},
-        exact=lambda x: x if x >= 0 else None,
-        bounds=(-1.0, INF),
+        "tanhshrink",
+        "x - tanh(x)",
+        lambda x: x - mpmath.tanh(x),
+        {0: ANY_ZERO, INF: INF},
+        symmetry="odd",
         rising=EVERYWHERE,
     ),
 )

@@ -16,6 +16,7 @@ from ulpcheck.formats import FloatFormat, Signature
 from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import exact_definition, extremes, float_format
 from ulpcheck.functions.model import (
+    ANY_ZERO,
     Answer,
     Context,
     Definition,
@@ -30,7 +31,6 @@ Parts: TypeAlias = tuple[Answer, Answer]
 Cancelling: TypeAlias = Callable[[Values, Values, Values, Values], Values]
 
 INF, NAN = math.inf, math.nan
-ANY_ZERO = Either((0.0, -0.0))
 NOT_FINITE = Either((NAN, INF, -INF))
 # Beside an infinite part, where the limit depends on how the operands approach their values.
 INDETERMINATE = Either((NAN, INF, -INF, 0.0, -0.0))

@@ -6,7 +6,8 @@ from fractions import Fraction
 import mpmath
 
 from ulpcheck.functions.exponential import exp
-from ulpcheck.functions.model import FAR, Answer, Mpf, Near, negligible, stands_for
+from ulpcheck.functions.logarithmic import log1p
+from ulpcheck.functions.model import ANY_ZERO, FAR, Answer, Mpf, Near, negligible, stands_for
 from ulpcheck.functions.unary import EVERYWHERE, INF, unary
 
 _SATURATED = 4  # erfc(4) is about 2^-26.
@@ -50,6 +51,12 @@ def normal_tail(x: Mpf) -> Mpf:
 
 def _normcdf(x: Mpf) -> Answer:
     return Near(1, -normal_tail(x)) if x > 5 else normal_tail(-x)
+
+
+def _log_ndtr(x: Mpf) -> Mpf:
+    if x > 0:
+        return log1p(-normal_tail(x))
+    return mpmath.ln(_erfcx(-x / mpmath.sqrt(2)) / 2) - x * x / 2
 
 
 @stands_for(lambda erf, erfc: mpmath.erfinv(erf))
@@ -130,6 +137,14 @@ FUNCTIONS = (
         bounds=(0.0, 1.0),
         rising=EVERYWHERE,
         aliases="ndtr cdfnorm",
+    ),
+    unary(
+        "log_ndtr",
+        "log(normcdf(x))",
+        _log_ndtr,
+        {-INF: -INF, INF: ANY_ZERO},
+        bounds=(-INF, 0.0),
+        rising=EVERYWHERE,
     ),
     unary(
         "normcdfinv",

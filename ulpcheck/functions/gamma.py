@@ -19,12 +19,12 @@ LISTED_POLES = 16
 _POLES = tuple(-float(n) for n in range(1, LISTED_POLES + 1))
 
 
-def _is_pole(x: float) -> bool:
+def is_pole(x: float) -> bool:
     return x <= 0 and x % 1 == 0
 
 
 def _exact_gamma(x: float) -> Answer | None:
-    if _is_pole(x):
+    if is_pole(x):
         return math.nan if x else math.copysign(INF, x)
     return math.factorial(int(x) - 1) if x % 1 == 0 and x < _FAR_ARGUMENT else None
 
@@ -44,7 +44,7 @@ def _lgamma(x: Mpf) -> Mpf:
 
 
 def _exact_digamma(x: float) -> float | None:
-    if _is_pole(x):
+    if is_pole(x):
         return math.nan if x else -math.copysign(INF, x)
     return None
 
@@ -109,7 +109,7 @@ FUNCTIONS = (
         "log |gamma(x)|",
         _lgamma,
         {-INF: INF, 1: 0, 2: 0, INF: INF},
-        exact=lambda x: INF if _is_pole(x) else None,
+        exact=lambda x: INF if is_pole(x) else None,
         poles=_POLES,
         rising=((_AFTER_MINIMUM, INF),),
         falling=((0.0, _BEFORE_MINIMUM),),

@@ -15,8 +15,8 @@ A definition gives an *answer*, whose type says how much it knows:
 """
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
 from fractions import Fraction
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -53,6 +53,9 @@ class Either:
     """Exact answers that are all right. The first is the one shown."""
 
     answers: tuple[float | int | Fraction, ...]
+
+
+ANY_ZERO = Either((0.0, -0.0))
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,10 @@ class Definition:
     modulus: int = 0  # That of its answers, if they are `Congruent`. A power of two.
     parity: int = 0  # 1 or -1 if it answers for -x with this times its answer for x.
     domain: tuple[float, float] = (-math.inf, math.inf)  # NaN outside it. Its ends are breaks.
+    # To have a screen of several arguments derived from `value`: their places, as in "f,i32". At
+    # finite, nonzero arguments `value` must then be right by itself, if run on balls.
+    traced: str = ""
+    passes_nan_on: bool = False  # Whether any NaN argument surely gives NaN.
     # The rest is for users' definitions.
     on_balls: Callable[..., Answer] | None = None  # `value`, already bound to balls.
     seconds: float = math.inf  # The CPU time after which an input is undecided.
@@ -166,6 +173,9 @@ class Function:
     falling: tuple[tuple[float, float], ...] = ()
     source: str = ""  # For a user's definition, a hash of its text, which keys cached screens.
     constants: str = ""  # And a hash of the values that its file computed, which does too.
+    # The values of its parameters, and what makes it with others: see `parameters.parametric`.
+    parameters: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    remake: "Callable[..., Function] | None" = None
 
     def definitions(self, context: Context) -> tuple[Definition, ...]:
         return self.results(context) if callable(self.results) else self.results

@@ -1,8 +1,10 @@
 """x to the power y."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 
+import mpmath
 import numpy as np
 
 from ulpcheck.formats import Signature
@@ -18,7 +20,9 @@ from ulpcheck.functions.model import (
     enormous,
     negligible,
 )
+from ulpcheck.functions.parameters import parametric, real, require
 from ulpcheck.functions.samplers import Draw, Values, mixture
+from ulpcheck.functions.unary import POSITIVE, unary
 
 # A power whose odd part has more bits is no float or midpoint, nor a round number of ULP from one.
 _LONGEST_EXACT = 4000
@@ -60,8 +64,6 @@ def _rational_power(base: Fraction, exponent: Fraction) -> Fraction | None:
 
 
 def _value(x: Mpf, y: Mpf) -> Answer:
-    import mpmath
-
     sign = -1 if x < 0 and float(y) % 2 == 1 else 1
     with mpmath.extraprec(_GUARD_BITS):
         logarithm = y * mpmath.log(abs(x))
@@ -125,21 +127,54 @@ def _exact_powers(x: Draw, y: Draw) -> list[Values]:
     return [root * root, 0.5 * y.integer(1, 6)]
 
 
-FUNCTIONS = (
-    Function(
-        "pow",
-        "f,f:f",
-        (Definition(_value, _special, key=("pow",)),),
-        "x^y",
-        aliases=("power", "float_power"),
-        landmarks=_landmarks,
-        ties=ties.powers,
-        sampler=mixture(
-            (8, _any_base),
-            (9, _base_near_one),
-            (6, _everyday),
-            (2, _whole_exponent),
-            (1, _exact_powers),
-        ),
+_OF_TWO = Function(
+    "pow",
+    "f,f:f",
+    (Definition(_value, _special, key=("pow",)),),
+    "x^y, or x^exponent if that is given",
+    aliases=("power", "float_power"),
+    landmarks=_landmarks,
+    ties=ties.powers,
+    sampler=mixture(
+        (8, _any_base),
+        (9, _base_near_one),
+        (6, _everyday),
+        (2, _whole_exponent),
+        (1, _exact_powers),
     ),
 )
+
+
+def _pow(exponent: Fraction | None = None) -> Function:
+    """With a fixed exponent it is a function of x alone, whose special values are still C's."""
+    if exponent is None:
+        return _OF_TWO
+    require(2**-60 < abs(exponent) <= 1024, "exponent", exponent, "from 1e-18 to 1024 in size")
+    is_whole, is_odd = exponent.denominator == 1, exponent % 2 == 1
+    small, large = (0.0, math.inf) if exponent > 0 else (math.inf, 0.0)
+
+    def value(x: Mpf) -> Answer:
+        if x < 0 and not is_whole:
+            return math.nan
+        return mpmath.power(x, int(exponent) if is_whole else real(exponent))
+
+    def special(x: float) -> Answer | None:
+        if x == 0 or math.isinf(x):
+            size = large if x else small
+            return math.copysign(size, x) if is_odd else size
+        return None
+
+    fixed = unary(
+        "pow",
+        _OF_TWO.summary,
+        value,
+        {0.0: small, 1.0: 1, math.inf: large},
+        symmetry="odd" if is_odd else "even" if is_whole else None,
+        rising=POSITIVE * (exponent > 0),
+        falling=POSITIVE * (exponent < 0),
+    )
+    assert isinstance(fixed.results, tuple)
+    return replace(fixed, results=(replace(fixed.results[0], special=special, key=()),))
+
+
+FUNCTIONS = (parametric(_pow),)

@@ -7,7 +7,7 @@ from functools import cache
 import mpmath
 
 from ulpcheck.formats import FloatFormat
-from ulpcheck.functions.model import Answer, Function, Mpf, Near
+from ulpcheck.functions.model import ANY_ZERO, Answer, Either, Function, Mpf, Near
 from ulpcheck.functions.unary import EVERYWHERE, INF, Interval, unary
 
 NAN = math.nan
@@ -160,6 +160,25 @@ FUNCTIONS = (
         hard=_quarters,
     ),
     _pair("sincospi", SINPI, COSPI),
+    unary(
+        "sinc",
+        "sin(pi x) / (pi x)",
+        lambda x: ANY_ZERO if x >= 1 and mpmath.isint(x) else mpmath.sinpi(x) / (mpmath.pi * x),
+        {0: 1, INF: Either((0.0, -0.0, NAN))},
+        exact=lambda x: None if x % 1 else ANY_ZERO,
+        symmetry="even",
+        bounds=(-0.217233628212, 1.0),
+        hard=_quarters,
+    ),
+    unary(
+        "spherical_bessel_j0",
+        "sin(x) / x",
+        lambda x: mpmath.sin(x) / x,
+        {0: 1, INF: ANY_ZERO},
+        symmetry="even",
+        bounds=(-0.217233628212, 1.0),
+        hard=near_multiples_of_half_pi,
+    ),
     unary(
         "asin",
         "inverse sine",

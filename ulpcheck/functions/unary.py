@@ -10,7 +10,7 @@ import mpmath
 import numpy as np
 
 from ulpcheck.formats import FloatFormat, Signature
-from ulpcheck.functions.model import Answer, Definition, Function, Mpf, Near
+from ulpcheck.functions.model import Answer, Definition, Either, Function, Mpf, Near, Skip
 from ulpcheck.functions.ties import Rows, Tie
 
 INF = math.inf
@@ -26,6 +26,8 @@ GUARD_BITS = 64
 def negated(answer: Answer) -> Answer:
     if isinstance(answer, Near):
         return Near(-answer.lead, -answer.rest)
+    if isinstance(answer, Either):
+        return Either(tuple(-each for each in answer.answers))
     number: Mpf = answer
     return -number
 
@@ -138,9 +140,10 @@ def _approximate(definition: Definition, x: float) -> Mpf:
     answer = definition.special(x) if definition.special else None
     if answer is None:
         answer = definition.value(mpmath.mpf(x))
-    if isinstance(answer, Fraction):
-        return mpmath.mpf(answer.numerator) / answer.denominator
-    return answer.lead + answer.rest if isinstance(answer, Near) else answer
+    if isinstance(answer, Either | Skip):
+        return answer.answers[0] if isinstance(answer, Either) else math.nan
+    lead, rest = (answer.lead, answer.rest) if isinstance(answer, Near) else (answer, 0)
+    return mpmath.mpmathify(lead) + rest
 
 
 def _crossings(

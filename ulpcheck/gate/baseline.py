@@ -145,7 +145,7 @@ def sweep_of(result: Result) -> dict[str, str]:
     flags = result.flags
     if flags.search is None:
         identity = choose(
-            function_named(result.function),
+            function_named(result.full_function),
             result.signature,
             exhaustive=result.mode == "exhaustive",
             samples=flags.samples if result.mode == "sampled" else None,
@@ -159,7 +159,7 @@ def sweep_of(result: Result) -> dict[str, str]:
     else:
         inputs = f"{flags.search} search, seed {flags.seed}, {flags.spacing}"
     sweep = {
-        "function": f"{result.function} {result.signature}",
+        "function": f"{result.full_function} {result.signature}",
         "inputs": inputs,
         "range": " ".join(map(":".join, result.ranges)) if flags.range else "",
         "rounding": flags.rounding if flags.rounding != "nearest" else "",
@@ -205,7 +205,7 @@ def _sample_of(result: Result) -> dict[str, int | str]:
     if result.mode != "sampled":
         return {}
     flags = result.flags
-    draws = flags.samples or function_named(result.function).default_samples
+    draws = flags.samples or function_named(result.full_function).default_samples
     return {
         "samples": draws,
         "seed": flags.seed,

@@ -31,7 +31,9 @@ def _faults(count: int, result: Result) -> str:
 def _published(result: Result) -> Published | None:
     if result.limits.profile is None:
         return None
-    return published_limit(result.limits.profile, result.function, result.signature, result.target)
+    return published_limit(
+        result.limits.profile, result.full_function, result.signature, result.target
+    )
 
 
 def described_limits(result: Result) -> str:

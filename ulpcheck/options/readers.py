@@ -169,6 +169,13 @@ def keywords(value: object) -> tuple[str, ...]:
     return tuple(f"{key}={_literal(item)!r}" for key, item in value.items())
 
 
+def parameters(value: object) -> tuple[str, ...]:
+    """The same, but a decimal keeps all its digits and a Fraction is a ratio."""
+    if not isinstance(value, Mapping):
+        return texts(value)
+    return tuple(f"{key}={item}" for key, item in value.items())
+
+
 def _literal(value: object) -> object:
     literal = float(value) if isinstance(value, Decimal) else value
     if not (literal is None or type(literal) in (str, int, float, bool)):

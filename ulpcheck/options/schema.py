@@ -30,6 +30,15 @@ class Flags(Struct, frozen=True, kw_only=True, omit_defaults=True):
         str | None,
         Option(MEANING, "What it computes: a name from `list functions`, or FILE.py:NAME.", "NAME"),
     ] = None
+    param: Annotated[
+        tuple[str, ...],
+        Option(
+            MEANING,
+            "A parameter of the function, such as beta=0.5; repeatable. A --kwarg sets it too.",
+            "K=V",
+            readers.parameters,
+        ),
+    ] = ()
     format: Annotated[
         str | None,
         Option(MEANING, "Its types: f32, or i32,f32:f32 for a mixed signature.", "FORMAT"),

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from ulpcheck.formats import Format, IntFormat, show_decimal, show_hex, show_ulp
+from ulpcheck.functions.parameters import join_call
 from ulpcheck.gate.verdict import sample_note
 from ulpcheck.judge.tallying.checks import Check
 from ulpcheck.options import Limits
@@ -164,7 +165,8 @@ def settings(result: Measured) -> list[str]:
 
 
 def subject(result: Measured) -> str:
-    return f"{result.target} against exact {result.function} in {formats(result)}"
+    function = join_call(result.function, result.params)
+    return f"{result.target} against exact {function} in {formats(result)}"
 
 
 def title(result: Measured) -> str:

@@ -60,7 +60,7 @@ def merge(named: Sequence[tuple[str, Result]], progress: Progress) -> Result:
         flags=first.flags,
         limits=first.limits,
         target=first.target,
-        function=first.function,
+        function=first.full_function,
         signature=first.signature,
         backend=first.backend,
         identity=first.identity,
@@ -112,7 +112,7 @@ def _refuse_misfits(shards: Sequence[_Shard]) -> None:
 
 def _check_definition(shard: _Shard) -> None:
     """mpmath confirms the merged worst cases, so it needs the definition that the shards had."""
-    name = shard.result.function
+    name = shard.result.full_function
     advice = "merge needs the definition that the shards ran with, at the same path"
     try:
         source = function_named(name).source

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from ulpcheck.formats import Signature, show_bits
+from ulpcheck.functions.parameters import split_call
 from ulpcheck.inputs import KeyRange
 from ulpcheck.judge.exact import ExactJudge
 from ulpcheck.judge.tallying.tally import Grid, Tally, add_sizes
@@ -100,9 +101,11 @@ def make_result(subject: Subject, tally: Tally) -> Result:
     sizes = np.zeros_like(tally.sizes[0])
     for own in tally.sizes:
         add_sizes(sizes, own)
+    function, params = split_call(subject.function)
     return Result(
         target=subject.target,
-        function=subject.function,
+        function=function,
+        params=params,
         arg_formats=[fmt.name for fmt in signature.args],
         result_formats=[fmt.name for fmt in signature.results],
         backend=subject.backend,

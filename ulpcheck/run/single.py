@@ -10,6 +10,7 @@ import numpy as np
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import FloatFormat, Format, Signature, parse_number
+from ulpcheck.functions.parameters import split_call
 from ulpcheck.judge import verdict
 from ulpcheck.judge.exact import ExactJudge, round_outward
 from ulpcheck.judge.rules import Ruling
@@ -37,6 +38,7 @@ class Explanation(Case, kw_only=True):
     condition: list[float | None]  # For each argument.
     target: str
     function: str
+    params: dict[str, str]
     arg_formats: list[str]
     result_formats: list[str]
     backend: str
@@ -63,6 +65,7 @@ def explain(pool: TargetPool, target: Target, flags: Flags, numbers: Sequence[st
         if isinstance(fmt, FloatFormat)
     ]
     values = [fmt.value(bits) for bits, fmt in zip(args, signature.args, strict=True)]
+    function, params = split_call(target.function)
     return Explanation(
         **{name: getattr(case, name) for name in Case.__struct_fields__},
         verdict=_outcome(judgement.headline),
@@ -71,7 +74,8 @@ def explain(pool: TargetPool, target: Target, flags: Flags, numbers: Sequence[st
         correct_bits=correct,
         condition=condition_numbers(floats, values),
         target=target.name,
-        function=target.function,
+        function=function,
+        params=params,
         arg_formats=[fmt.name for fmt in signature.args],
         result_formats=[fmt.name for fmt in signature.results],
         backend=target.backend,

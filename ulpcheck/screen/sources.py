@@ -19,7 +19,10 @@ _IMPORT = re.compile(r"^ *(?:from|import) (ulpcheck[\w.]*)(?: import (\([^)]*|.*
 
 def source_files(function: Function) -> list[Path]:
     """The fit, the function's family, and all that they import. A user's may import any family."""
-    own = [name for name, members in families().items() if any(f is function for f in members)]
+    maker = function.remake or function  # Its parameters do not change its family.
+    own = [
+        name for name, all_of in families().items() if any((f.remake or f) is maker for f in all_of)
+    ]
     users = [*families(), "ulpcheck.functions.user.loading"]
     waiting, seen = ["ulpcheck.screen.fit", *(own or users)], set()
     while waiting:

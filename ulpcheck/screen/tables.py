@@ -170,6 +170,7 @@ class _Source:
         manner = (self.past_overflow, self.least_piece)
         parts = (
             function.name,
+            dict(function.parameters),
             self.result,
             context,
             manner,

@@ -13,7 +13,7 @@ from ulpcheck.language.cuda_build import describe_gpu
 from ulpcheck.routines import LIBRARIES, library
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets.model import BlockMap, Request, Target
-from ulpcheck.targets.naming import function_named, recorded_name
+from ulpcheck.targets.naming import Implied, full_name, function_named
 from ulpcheck.targets.offering import Offer
 
 DEFAULT_LIBRARY = "ascend"
@@ -53,7 +53,7 @@ def routine_target(request: Request, name: str, find: Callable[[], Routine]) -> 
     """The target for a routine that `find` gives in any process."""
     backend = request.backend or default_backend()
     routine = find()
-    function_name = recorded_name(request.function or routine.function)
+    function_name = full_name(request, Implied(routine.function))
     function = function_named(function_name)
     asked = resolve_signature(function, request.format) if request.format else None
     if asked and routine.length is not None and "," in (request.format or ""):
@@ -115,4 +115,4 @@ def routine_offer(target: str, routine: Routine) -> Offer:
     if lookup_function(routine.function) is None:
         return Offer(target)
     signature = Signature.named(routine.arg_formats, routine.result_formats)
-    return Offer(target, recorded_name(routine.function), (str(signature),))
+    return Offer(target, function_named(routine.function).name, (str(signature),))

@@ -1,12 +1,19 @@
 """Which function and formats a target has: from its flags, or from a name that settles them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import Signature
 from ulpcheck.functions import Function, find_function, lookup_function, resolve_signature
+from ulpcheck.functions.parameters import (
+    join_call,
+    read_pairs,
+    read_value,
+    split_call,
+    with_parameters,
+)
 from ulpcheck.targets.model import Request
 
 # C's types, where they are not the function's usual ones. {0} is the float format.
@@ -20,7 +27,8 @@ _C_FORMATS = {
     "llround": "{0}:i64",
     "scalbln": "{0},i64:{0}",
 }
-_C_MEANINGS = {"abs": "iabs", "labs": "iabs", "llabs": "iabs", "gamma": "lgamma"}
+# In C, sinc may or may not have a factor of pi.
+_C_MEANINGS = {"abs": "iabs", "labs": "iabs", "llabs": "iabs", "gamma": "lgamma", "sinc": ""}
 _C_SUFFIXES = {"": "f64", "f": "f32", "f16": "f16", "f32": "f32", "f64": "f64"}
 
 
@@ -30,16 +38,30 @@ class Implied:
 
     function: str | None = None
     format: str | None = None
+    parameters: Mapping[str, str] = field(default_factory=dict)  # Its library's own defaults.
 
 
 def function_named(text: str) -> Function:
-    """A built-in function by its name or alias, or a user's definition as FILE.py:NAME."""
-    if not _is_users(text):
-        return find_function(text)
+    """A built-in function by its name or alias, or a user's definition as FILE.py:NAME.
+
+    Parameters may follow the name, as in `softplus(beta=0.5)`.
+    """
+    name, texts = split_call(text)
+    if not _is_users(name):
+        return with_parameters(find_function(name), texts)
     from ulpcheck.functions.user.loading import load_function
 
-    path, _, name = text.rpartition(":")
-    return load_function(Path(path), name)
+    path, _, name = name.rpartition(":")
+    return load_function(Path(path), name, texts)
+
+
+def _parameter_names(name: str) -> Collection[str]:
+    if not _is_users(name):
+        return find_function(name).parameters
+    from ulpcheck.functions.user.loading import parameter_names
+
+    path, _, name = name.rpartition(":")
+    return parameter_names(Path(path), name)
 
 
 def _is_users(text: str) -> bool:
@@ -48,9 +70,21 @@ def _is_users(text: str) -> bool:
     return ":" in text
 
 
-def recorded_name(text: str) -> str:
-    """The name that a result gives a function: an alias becomes the function's own name."""
-    return text if _is_users(text) else find_function(text).name
+def full_name(request: Request, implied: Implied) -> str:
+    """The function's own name, with each parameter that is set and is not at its default.
+
+    --param wins over a --kwarg of the same name, and that over the default of the target's library.
+    """
+    name, own = split_call(request.function or implied.function or "")
+    name = name if _is_users(name) else find_function(name).name
+    texts = dict(implied.parameters) if name == implied.function else {}
+    if request.kwarg:
+        known = _parameter_names(name)
+        texts |= {key: text for key, text in read_pairs(request.kwarg).items() if key in known}
+    texts |= own | read_pairs(request.param)
+    values = {key: read_value(key, text) for key, text in texts.items()}
+    defaults = {} if _is_users(name) else find_function(name).parameters
+    return join_call(name, {k: texts[k] for k in texts if (k, values[k]) not in defaults.items()})
 
 
 def implied_by_c_name(symbol: str) -> Implied:
@@ -67,9 +101,8 @@ def implied_by_c_name(symbol: str) -> Implied:
 
 def settle(request: Request, implied: Implied) -> tuple[str, Signature]:
     """The function's name and the signature. Flags win over what the target's name implies."""
-    function, fmt = request.function or implied.function, request.format or implied.format
-    if function is not None:
-        function = recorded_name(function)
+    function = full_name(request, implied) if request.function or implied.function else None
+    fmt = request.format or implied.format
     if function is None or fmt is None:
         missing = {
             "--function (such as --function exp; `ulpcheck list functions` has them all)": function,

@@ -14,7 +14,6 @@ from typing import Any
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import Signature
-from ulpcheck.functions import lookup_function
 from ulpcheck.identity import Loaded
 from ulpcheck.language import Routine
 from ulpcheck.language.cuda_build import describe_gpu
@@ -24,8 +23,9 @@ from ulpcheck.targets.builtin import routine_offer, routine_target
 from ulpcheck.targets.gpu_arrays import gpu_array_map, gpu_number
 from ulpcheck.targets.importing import Origin
 from ulpcheck.targets.model import BlockMap, Request, Target
-from ulpcheck.targets.naming import Implied, refuse_flags, settle
+from ulpcheck.targets.naming import refuse_flags, settle
 from ulpcheck.targets.offering import Offer, once_each
+from ulpcheck.targets.python_names import implied_by_python_name, with_keywords
 from ulpcheck.targets.scalars import numba_map, scalar_map, without_math_errors
 from ulpcheck.user_code import Source, is_users, signature_of
 
@@ -39,25 +39,6 @@ _DEVICE_ARRAYS = {
     "cupyx": "cupy",
 }
 _PACKAGE_ARRAYS = {**_DEVICE_ARRAYS, "math": "scalar"}
-_PYTHON_NAMES = {
-    **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
-    "abs": "fabs",
-    "absolute": "fabs",
-    "expit": "sigmoid",
-    "gamma": "tgamma",
-    "gammaln": "lgamma",
-    "log_expit": "log_sigmoid",
-    "logsigmoid": "log_sigmoid",
-    "ndtr": "normcdf",
-    "ndtri": "normcdfinv",
-    "power": "pow",
-    "reciprocal": "recip",
-}
-# In some frameworks these mean another function than in C: JAX's gelu is the tanh form, NumPy's
-# round goes to even and its remainder is floored, and max and norm reduce an array.
-_AMBIGUOUS = ("round", "remainder", "max", "min", "norm", "jax:gelu")
-# These name their functions as `_PYTHON_NAMES` reads them.
-_LIBRARIES = ("math", "numpy", "scipy", *_DEVICE_ARRAYS)
 
 # Where a package keeps its elementwise functions. The first to have a function is asked for it.
 _MODULES = {
@@ -99,11 +80,12 @@ def resolve(request: Request) -> Target:
             f"{request.target} is a Triton function, which Python cannot call by itself; name a "
             "Python function that takes tensors, launches the kernel and returns the result"
         )
-    function, signature = settle(request, _implied(request, name.rpartition(".")[2], call))
     keywords = dict(map(_keyword, request.kwarg))
-    _check_parameters(request.target, call, len(signature.args), keywords)
+    implied = implied_by_python_name(name.rpartition(".")[2], call, keywords)
+    function, signature = settle(request, implied)
+    _check_parameters(request.target, with_keywords(call, function, keywords), len(signature.args))
     array = _array_kind(request, call, packages, signature)
-    load = partial(_load, find, keywords, signature, array, request.device)
+    load = partial(_load, find, function, keywords, signature, array, request.device)
     load()  # A missing device or framework is refused now, before any input is made.
     on_gpu = gpu_number(array, request.device) is not None
     loaded = origin.loaded() if request.callable is None else _loaded_by(call)
@@ -149,7 +131,7 @@ def offers(request: Request) -> list[Offer]:
 def _offers_of(request: Request, target: str, call: Any) -> list[Offer]:
     if isinstance(call, Routine):
         return [replace(routine_offer(target, call), flags={"array": None, "device": None})]
-    implied = _implied(request, target.rpartition(":")[2], call)
+    implied = implied_by_python_name(target.rpartition(":")[2], call, {})
     choices = _BY_KEYWORD.get(target, {implied.function: ()})
     return [
         replace(
@@ -191,20 +173,6 @@ def _imported_beside(call: Any) -> list[str]:
     return sorted(names & _DEVICE_ARRAYS.keys())
 
 
-def _implied(request: Request, name: str, call: Any) -> Implied:
-    """A function keeps the meaning that it has where it is defined, under whatever name."""
-    home = (getattr(call, "__module__", None) or type(call).__module__).partition(".")[0]
-    names = [name, getattr(call, "__name__", name)] if home in _LIBRARIES else [name]
-    found = (lookup_function(_PYTHON_NAMES.get(each, each)) for each in names)
-    meanings = {function.name for function in found if function}
-    ambiguous = home != "math" and any(
-        n in _AMBIGUOUS or f"{home}:{n}" in _AMBIGUOUS for n in names
-    )
-    # A keyword may choose another function, as approximate=tanh does for gelu.
-    is_settled = len(meanings) == 1 and not (ambiguous or request.kwarg)
-    return Implied(meanings.pop() if is_settled else None, "f64" if home == "math" else None)
-
-
 def _keyword(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not (equals and key.isidentifier()):
@@ -216,7 +184,10 @@ def _keyword(text: str) -> tuple[str, Any]:
         return key, {"true": True, "false": False}.get(value.lower(), value)
 
 
-def _check_parameters(target: str, call: Any, count: int, keywords: dict[str, Any]) -> None:
+def _check_parameters(target: str, call: Any, count: int) -> None:
+    call, keywords = (
+        (call.func, call.keywords) if type(call) is partial and not call.args else (call, {})
+    )
     try:
         parameters = signature_of(call, follow_wrapped=False)
     except (TypeError, ValueError):  # Compiled code need not describe itself.
@@ -276,6 +247,7 @@ def _state_of(call: Any) -> str:
 
 def _load(
     find: Callable[[], Any],
+    function: str,
     keywords: dict[str, Any],
     signature: Signature,
     array: str,
@@ -287,8 +259,7 @@ def _load(
         return compiled
     if getattr(call, "__self__", None) is math:
         call = without_math_errors(call)
-    if keywords:
-        call = partial(call, **keywords)
+    call = with_keywords(call, function, keywords)
     if array == "scalar":
         return scalar_map(call, signature)
     try:

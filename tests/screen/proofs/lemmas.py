@@ -279,6 +279,14 @@ def _expm1_small_error():
 
 
 @lemma
+def expm1_small_relative_error():
+    high = choose(1, -1) * between(2.0**-60, 2.0**-8)
+    low = high * noise(2 * U)
+    y = run(elementary.expm1_small, (Double(high), Double(low)), given=PAIRS)
+    return relative_miss(pair_sum(y), true_exp(high) * (1 + low + low * low * up_to(1)) - 1)
+
+
+@lemma
 def exp_pair_error():
     """That of exp_pair, for |x| < 2^30."""
     size, least_grain = choose((2.0**-9, -1074), (2.0**30, -61))  # The second is for |x| >= 2^-9.
@@ -319,7 +327,7 @@ def log_error(from_16=False):
 
 
 @lemma
-def _log1p_series_error():
+def log1p_series_error():
     z = choose(1, -1) * between(0, 2.0**-7.4)
     y = run(elementary.log1p_small, Double(z), given=PAIRS)
     terms = [0, *(arb((-1) ** (n + 1)) / n for n in range(1, 17)), up_to(1)]
@@ -349,7 +357,7 @@ def log_pair_error(with_low):
         curve = (rest * rest).folded() * up_to(1)
         value = logarithm - rest * inverse(1 + z) + curve
         value += rest.folded() * up_to(4 * 5 * U)
-        return pair(value * off_by(_log1p_series_error()) + up_to(TINY) * with_low)
+        return pair(value * off_by(log1p_series_error()) + up_to(TINY) * with_low)
 
     given = {
         elementary.split_about_one: lambda x: (significand, exponent),

@@ -22,6 +22,7 @@ from ulpcheck.screen.formulas import (
     periodic,
     periodic_wide,
 )
+from ulpcheck.screen.formulas.derived import elementary as derived
 from ulpcheck.screen.formulas.estimate import Estimate
 
 SLOW = ("j0", "j1", "y0", "y1", "tgamma", "lgamma", "digamma")
@@ -57,6 +58,15 @@ def test_the_stated_bounds_of_exp_and_log():
     assert lemmas.log_error() < elementary.LOG_ERROR
     assert lemmas.exp_pair_error() < elementary.EXP_PAIR_ERROR
     assert lemmas.log_pair_error(False) < elementary.LOG_PAIR_ERROR
+
+
+@pytest.mark.slow
+def test_the_bounds_that_derived_screens_rest_on():
+    assert lemmas.expm1_small_relative_error() < derived.SERIES_ERROR
+    assert lemmas.log1p_series_error() < derived.SERIES_ERROR / 2
+    assert lemmas.log_pair_error(True) + lemmas.LOG_PAIR_ABSOLUTE < derived.LOG_ERROR / 2
+    assert lemmas.wide_sine_error() < periodic_wide.SINE_ERROR
+    assert lemmas.wide_tangent_error() < 2 * periodic_wide.SINE_ERROR
 
 
 @pytest.mark.parametrize(

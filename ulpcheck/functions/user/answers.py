@@ -19,6 +19,7 @@ from mpmath.libmp import NoConvergence
 from ulpcheck.balls.complexes import Complex
 from ulpcheck.balls.library import MPMATH
 from ulpcheck.balls.real import Infinite, Real, meaning_of
+from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.working import InexactDouble, NoBall, Pole, Unsettled, working
 from ulpcheck.errors import UsageError
 from ulpcheck.functions.model import SKIP, Answer, Either, Mpf, Near
@@ -132,12 +133,22 @@ class Answers:
                 raise Unsettled("`special` holds for a part of the piece")
         return given
 
+    def _is_declared(self, args: Sequence[Any]) -> bool:
+        """For traced arguments. Doubles would round, so `special` may only compare them."""
+        special = declared_of(self.twin).special
+        if callable(special):
+            return special(*(arg.as_double() for arg in args)) is not None
+        keys = (key for key in special or () if all(x and math.isfinite(x) for x in key))
+        return any(all(x == Fraction(y) for x, y in zip(args, key, strict=True)) for key in keys)
+
     # On balls.
 
     def on_balls(self, index: int, *args: Any) -> Answer:
         with refusing_doubles(self.path), redirect_stdout(sys.stderr):
             if self.declared.special is not None:
-                if working().order:
+                if isinstance(args[0], Symbol):
+                    given = SKIP if self._is_declared(args) else None
+                elif working().order:
                     given = self._declared_on_piece(index, args[0])
                 else:
                     plain = [x if isinstance(x, int) else float(x) for x in args]
@@ -227,7 +238,7 @@ class Answers:
                     f"returned the Python float {part!r}, which has only 53 bits; use mpmath's "
                     "functions (mpmath.sin, not math.sin), or type the decimal or the ratio",
                 ) from None
-        kinds = Real | mpmath.mpf | float | int | Fraction | Near | Either
+        kinds = Real | Symbol | mpmath.mpf | float | int | Fraction | Near | Either
         if isinstance(part, kinds) or part is SKIP:
             return part
         if hasattr(part, "_mpf_"):  # A constant, such as mpmath.pi.

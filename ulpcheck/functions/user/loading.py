@@ -21,9 +21,11 @@ from ulpcheck.balls.time_limit import TooSlow, time_limit
 from ulpcheck.balls.working import NoBall, Unsettled, evaluation, lock, working
 from ulpcheck.errors import UlpcheckError, UsageError, unknown_name
 from ulpcheck.functions.model import Definition, Function
+from ulpcheck.functions.parameters import Texts, refuse_unknown
 from ulpcheck.functions.user import Declared, declared_of
 from ulpcheck.functions.user.answers import Answers, refusing_doubles
 from ulpcheck.functions.user.modules import Modules
+from ulpcheck.functions.user.parameters import names_of, with_values
 from ulpcheck.identity import Loaded, file_hash, recording
 from ulpcheck.storage import fingerprint
 from ulpcheck.user_code import Source, describe, is_users_module, signature_of
@@ -33,20 +35,35 @@ _CONSTANT_BITS = 1024  # The precision while the file loads, which its constants
 _PROBES = (0.75, 1.75, -0.625, 0.125, 6.5, -3.25)
 
 
-def load_function(path: Path, name: str) -> Function:
-    """The function that `name` defines in a file, as the file stands now."""
+def _definition(modules: Modules, path: Path, name: str) -> tuple[ModuleType, Callable[..., Any]]:
+    module = _run(modules, path)
+    python = vars(module).get(name)
+    if not callable(python):
+        known = [key for key, value in vars(module).items() if inspect.isfunction(value)]
+        raise unknown_name("definition", name, known, f"{path} has no function of that name.")
+    return module, python
+
+
+def parameter_names(path: Path, name: str) -> list[str]:
+    """Whatever it takes by name, but for its first argument."""
+    with lock, refusing_doubles(path), redirect_stdout(sys.stderr):
+        _, python = _definition(Modules(Source.read(path), mpmath), path, name)
+    return names_of(python)[1:]
+
+
+def load_function(path: Path, name: str, texts: Texts | None = None) -> Function:
+    """The function that `name` defines in a file, as the file stands now, with these parameters."""
+    texts = dict(texts or {})
     file = Source.read(path)
     modules = Modules(file, mpmath)
     with lock, recording() as loaded, refusing_doubles(path), redirect_stdout(sys.stderr):
-        module = _run(modules, path)
-        python = vars(module).get(name)
-        if not callable(python):
-            known = [key for key, value in vars(module).items() if inspect.isfunction(value)]
-            raise unknown_name("definition", name, known, f"{path} has no function of that name.")
+        module, python = _definition(modules, path, name)
+        refuse_unknown(name, texts, names_of(python))
+        python = with_values(python, texts)
         slots, count = _read_signature(python, name)
         declared = declared_of(python)
         table = _checked_table(declared, slots, name)
-        twin = _Twin(file, name, python)
+        twin = _Twin(file, name, python, texts)
         answers = Answers(python, twin, path, name, count)
         _probe(answers, slots)
     loaded.add_sources(modules.sources)
@@ -55,7 +72,7 @@ def load_function(path: Path, name: str) -> Function:
     landmarks = [tuple(map(_plain, p if isinstance(p, tuple) else (p,))) for p in points]
     breaks = {*declared.breaks, *(float(key) for key in table if len(slots) == 1)}
     breaks |= {-point for point in breaks if declared.symmetry}
-    texts = [source.text for source in modules.sources]
+    sources = [source.text for source in modules.sources]
     return Function(
         f"{path}:{name}",
         f"{','.join(slots)}:{','.join('f' * answers.count)}",
@@ -67,6 +84,8 @@ def load_function(path: Path, name: str) -> Function:
                 on_balls=partial(answers.on_balls, at),
                 seconds=SECONDS,
                 smooth=declared.smooth,
+                traced=",".join(slots) if len(slots) > 1 else "",
+                passes_nan_on=not callable(declared.special),
             )
             for at in range(answers.count)
         ),
@@ -77,8 +96,9 @@ def load_function(path: Path, name: str) -> Function:
         bounds=declared.bounds,
         rising=declared.rising,
         falling=declared.falling,
-        source=fingerprint(*texts, *sorted(map(file_hash, files))),
+        source=fingerprint(*sources, *sorted(map(file_hash, files))),
         constants=fingerprint(repr(_data_of(vars(module))), repr(loaded.versions)),
+        parameters=texts,
     )
 
 
@@ -126,6 +146,11 @@ def _read_signature(python: Callable[..., Any], name: str) -> tuple[list[str], i
         for parameter in signature.parameters.values()
         if parameter.default is parameter.empty and parameter.kind < parameter.VAR_POSITIONAL
     ]
+    for parameter in signature.parameters.values():
+        if parameter.kind is parameter.KEYWORD_ONLY and parameter.default is parameter.empty:
+            raise UsageError(
+                f"{name} needs a value for {parameter.name}; add --param {parameter.name}=VALUE"
+            )
     if not slots:
         raise UsageError(f"{name} names no arguments; write it as `def {name}(x):`")
     annotation = signature.return_annotation
@@ -174,7 +199,7 @@ def _watch_files() -> None:
 class _Twin:
     """The definition on balls. Calling it raises `NoBall` if the file does not load that way."""
 
-    def __init__(self, file: Source, name: str, python: Callable[..., Any]) -> None:
+    def __init__(self, file: Source, name: str, python: Callable[..., Any], texts: Texts) -> None:
         modules = Modules(file, MPMATH)
         self.known_files: set[Path] = set()
         self._unknown_file = self._obstacle = ""
@@ -184,6 +209,7 @@ class _Twin:
                 self._text = vars(modules.run())[name]
                 if not modules.owns(self._text):  # It was passed as a callable, or is mpmath's own.
                     self._text = Binder(is_users_module).copy(self._text)
+                self._text = with_values(self._text, texts)
             except (Exception, NoBall, Unsettled) as error:
                 self._obstacle = describe(error, [source.path for source in modules.sources])
         self._estimated = state.estimated

@@ -14,6 +14,7 @@ import mpmath
 
 from ulpcheck.balls.binding import mpmath_name
 from ulpcheck.balls.real import Infinite, Real, meaning_of
+from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.working import Unsettled
 
 # mpmath may need as many bits as an argument is large, in one step that nothing can interrupt.
@@ -172,7 +173,7 @@ def _copysign(size: Any, sign: Any) -> Any:
 
 
 def _class_test(test: Callable[[float], bool]) -> Callable[[Any], bool]:
-    return lambda x: test(1.0 if isinstance(x, Real) else x)
+    return lambda x: test(1.0 if isinstance(x, Real | Symbol) else x)
 
 
 # Python's own functions that lose nothing, in forms that take a ball.
@@ -180,7 +181,7 @@ _REPLACEMENTS: dict[int, Callable[..., Any]] = {
     id(float): _float,
     id(Fraction): _fraction,
     id(math.copysign): _copysign,
-    id(math.fabs): lambda x: abs(x) if isinstance(x, Real | Typed) else math.fabs(x),
+    id(math.fabs): lambda x: abs(x) if isinstance(x, Real | Symbol | Typed) else math.fabs(x),
     **{id(test): _class_test(test) for test in (math.isnan, math.isinf, math.isfinite)},
 }
 

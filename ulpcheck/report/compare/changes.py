@@ -67,7 +67,7 @@ class Comparison(Struct, kw_only=True):
 
 
 def question(result: Result) -> str:
-    return f"{result.function} in {result.signature}, rounding {result.flags.rounding}"
+    return f"{result.full_function} in {result.signature}, rounding {result.flags.rounding}"
 
 
 def _caveats(old: Result, new: Result) -> list[str]:

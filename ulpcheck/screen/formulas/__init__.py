@@ -1,6 +1,7 @@
 """Screens written in the routine language, for what a table of polynomials cannot cover.
 
-Each module's `FORMULAS` lists its own. None of them calls the C library.
+Each module's `FORMULAS` lists its own, and `derived` makes others from a definition's text.
+ None of them calls the C library.
 """
 
 import importlib
@@ -9,11 +10,14 @@ from functools import cache
 from typing import Any
 
 from ulpcheck.functions import Definition
+from ulpcheck.screen.formulas.derived import derived_formula
 from ulpcheck.screen.formulas.model import Formula, Formulas, Tiers
 
 
 def find_formula(definition: Definition, wide: bool) -> Formula | None:
     """A result's formula, if it has one. Those for f64 are the `wide` ones."""
+    if definition.traced:
+        return derived_formula(definition)
     tiers = _made(*definition.key) if definition.key else None
     return tiers[wide] if tiers else None
 

@@ -50,6 +50,17 @@ def unknown() -> Estimate:
 
 
 @helper
+def not_a_number() -> Estimate:
+    return f64(math.nan), f64(0.0), f64(0.0), i64(0)
+
+
+@helper
+def any_zero() -> Estimate:
+    """A zero of which either sign is right."""
+    return f64(0.0), f64(0.0), f64(2.0**-1000), i64(0)
+
+
+@helper
 def tiny(sign: f64) -> Estimate:
     """Nonzero, and under 2^-100 of the least subnormal of every format that the screen serves."""
     return copysign(f64(1.5), sign), f64(0.0), f64(2.0**-80), i64(TINY_SCALE)

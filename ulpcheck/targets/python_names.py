@@ -1,0 +1,72 @@
+"""What a Python callable's name says that it computes, with the defaults of its own library."""
+
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+from ulpcheck.functions import Function, lookup_function
+from ulpcheck.targets.naming import Implied, function_named
+
+# These name their functions as ulpcheck does, or by one of its aliases.
+_LIBRARIES = ("math", "numpy", "scipy", "torch", "triton", "jax", "jaxlib", "cupy", "cupyx")
+# In some libraries these mean another function than in C: NumPy's round goes to even and its
+# remainder is floored, and max and norm reduce an array.
+_AMBIGUOUS = ("round", "remainder", "max", "min", "norm")
+_AMBIGUOUS_ELSEWHERE = ("sinc",)  # Outside those libraries it often has no factor of pi.
+
+# Where a library's default differs from the function's own.
+_DEFAULTS = {("torch", "softplus"): {"threshold": "20"}}
+# Whether gelu is the tanh form when its keyword `approximate` is left out.
+_APPROXIMATES = {"torch": False, "jax": True}
+# Parameters that the libraries take by position: those before the argument, and those after it.
+_POSITIONAL: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "polygamma": (("n",), ()),
+    "multigammaln": ((), ("p",)),
+    "threshold": ((), ("threshold", "value")),
+    "pow": ((), ("exponent",)),
+}
+
+
+def _home(call: Any) -> str:
+    return (getattr(call, "__module__", None) or type(call).__module__).partition(".")[0]
+
+
+def implied_by_python_name(name: str, call: Any, keywords: Mapping[str, Any]) -> Implied:
+    """A function keeps the meaning that it has where it is defined, under whatever name."""
+    home = _home(call)
+    fmt = "f64" if home == "math" else None
+    names = {name, getattr(call, "__name__", name)} if home in _LIBRARIES else {name}
+    ambiguous = (
+        () if home == "math" else _AMBIGUOUS + _AMBIGUOUS_ELSEWHERE * (home not in _LIBRARIES)
+    )
+    found = {function.name: function for function in map(lookup_function, names) if function}
+    if len(found) != 1 or names.intersection(ambiguous):
+        return Implied(None, fmt)
+    (function,) = found.values()
+    meaning, others = function.name, set(keywords) - set(function.parameters)
+    if meaning == "gelu" and home in _APPROXIMATES:
+        is_tanh = keywords.get("approximate", _APPROXIMATES[home]) not in ("none", False)
+        meaning, others = "gelu_tanh" if is_tanh else "gelu", others - {"approximate"}
+    # Any other keyword may choose another function.
+    return Implied(None if others else meaning, fmt, _DEFAULTS.get((home, meaning), {}))
+
+
+def with_keywords(call: Any, function: str, keywords: Mapping[str, Any]) -> Callable[..., Any]:
+    """The callable, taking just the function's arguments."""
+    mathematics = function_named(function) if _home(call) in _LIBRARIES else None
+    before, after = _positional(mathematics) if mathematics else ({}, {})
+    left = {key: value for key, value in keywords.items() if key not in before | after}
+    if before or after:
+        return lambda *args: call(*before.values(), *args, *after.values(), **left)
+    return partial(call, **left) if left else call
+
+
+def _positional(function: Function) -> list[dict[str, int | float]]:
+    is_polynomial = "_polynomial_" in function.name
+    sides = _POSITIONAL.get(function.name, ((), ("n",) * is_polynomial))
+    given = ({key: function.parameters[key] for key in side} for side in sides)
+    return [
+        {k: int(v) if v % 1 == 0 else float(v) for k, v in side.items() if isinstance(v, Fraction)}
+        for side in given
+    ]
