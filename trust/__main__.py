@@ -9,7 +9,7 @@ import click
 from trust import escalation, radii, verdicts
 from trust.subject import Findings, Subject
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import FORMATS, FloatFormat
+from ulpcheck.formats import FORMATS, FloatFormat, RecodedFormat
 from ulpcheck.functions import Context, all_functions, resolve_signature
 from ulpcheck.language import default_backend
 
@@ -17,7 +17,12 @@ _SHOWN = 4  # Faults of one function in one format.
 
 
 def formats_of(function):
-    for name in FORMATS:
+    for name, fmt in FORMATS.items():
+        # The independent judge knows IEEE 754's layout only. The tests hold the others, and casts
+        # of integers, to gfloat and ml_dtypes.
+        is_cast_of_integers = function.name == "cast" and not isinstance(fmt, FloatFormat)
+        if isinstance(fmt, RecodedFormat) or is_cast_of_integers:
+            continue
         try:
             function.definitions(Context(resolve_signature(function, name)))
         except UsageError:

@@ -8,7 +8,7 @@ import numpy as np
 
 from trust import truth
 from ulpcheck.formats import show_bits
-from ulpcheck.functions import Context, find_function, resolve_signature
+from ulpcheck.functions import find_function, resolve_signature
 from ulpcheck.inputs import choose
 from ulpcheck.inputs.ranges import whole_range
 from ulpcheck.judge.arrays import Judge
@@ -59,7 +59,7 @@ class Subject:
 
     def judge(self, rules):
         if rules.rounding not in self._screens:
-            context = Context(self.signature, rules.rounding)
+            context = rules.context(self.signature)
             tables = prepare_screens(lambda: self.function, context, self.key_ranges[0])
             self._screens[rules.rounding] = tables
         screens = self._screens[rules.rounding]

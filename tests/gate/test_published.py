@@ -141,9 +141,9 @@ def moved(value, count):
 @pytest.mark.parametrize(
     "profile, name, args, last_within, first_over, target",
     [
-        # exp(0) = 1: OpenCL's 3 ULP are gaps below 1, so 3 floats down but only 1 up.
-        ("opencl", "exp", [0.0], moved(1, 1), moved(1, 2), ""),
-        ("opencl", "exp", [0.0], moved(1, -3), moved(1, -4), ""),
+        # exp2(1) = 2: OpenCL's 3 ULP are gaps below 2, so 3 floats down but only 1 up.
+        ("opencl", "exp2", [1.0], moved(2, 1), moved(2, 2), ""),
+        ("opencl", "exp2", [1.0], moved(2, -3), moved(2, -4), ""),
         # e rounds down by 0.35 ULP, so CUDA's 2 steps down are a true 2.35 ULP.
         ("cuda", "exp", [1.0], moved(math.e, -2), moved(math.e, -3), ""),
         ("cuda", "exp", [1.0], moved(math.e, 3), moved(math.e, 4), "cuda:__expf"),
@@ -250,8 +250,3 @@ def test_a_list_needs_an_input_with_a_limit(ulpcheck, tmp_path, target, profile,
         flags = "--profile", profile, "--inputs", "in.txt", "--jobs", 1, "--no-report"
         done = ulpcheck("run", target, *flags)
         assert (done.returncode, "no input of in.txt" in done.stderr) == (code, code == 2)
-
-
-def test_the_unchecked_bits_of_a_quotient_are_named(measure):
-    result = measure("libm:remquof", "--range", 1000, "--range", 1, "--profile", "opencl")
-    assert "only C's 3 are checked" in result["notes"][-1]

@@ -25,6 +25,7 @@ def complex_product(a, b, c, d):
 
 NEAR_ENOUGH = {
     "atan2": np.arctan2,
+    "cast": np.positive,
     "cmul": complex_product,
     "exp": np.exp,
     "frexp": np.frexp,
@@ -162,6 +163,12 @@ CASES = (
     Case("j0", "f32", ("1:1e6",), 300_000),
     Case("atan2", "f32", (), 300_000, Rules(ftz=True)),
     Case("atan2", "f16", ("-1e-5:1e-5", "-0.001:0.001")),
+    Case("cast", "f32:e2m1", (), 100_000, Rules(rounding="up", thresholds=GATED)),
+    Case("cast", "f64:e8m0", (), 100_000),
+    Case("hypot", "e4m3fnuz", rules=Rules(ftz=True)),
+    Case("sqrt", "tf32"),
+    Case("tanh", "q3.12:q15", rules=Rules(thresholds=GATED)),
+    Case("exp", "f32", ("88:89",), rules=Rules(ftz=True, thresholds=GATED, dialect="vulkan")),
     Case("iabs", "i64", (), 10_000),
     Case("iabs", "i32", (), 10_000),
     Case("ldexp", "f32", ("1e-30:1e30", "-300:300"), 300_000),

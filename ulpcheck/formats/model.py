@@ -137,6 +137,10 @@ class FloatFormat(_Patterns):
         return True
 
     @cached_property
+    def has_negative_zero(self) -> bool:
+        return True
+
+    @cached_property
     def fraction_bits(self) -> int:
         return self.precision - 1
 

@@ -4,6 +4,7 @@ Each has a plain twin that holds the same values in the usual layout. Whatever d
 recodes the pattern and asks the twin, so the rules of measurement know one layout only.
 """
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -43,6 +44,11 @@ class RecodedFormat(FloatFormat):
     def plain(self) -> FloatFormat:
         return self.twin
 
+    @property
+    def signed(self) -> bool:
+        """Whether the integer that carries a pattern is."""
+        return self.negatives == "complement"
+
     @cached_property
     def length(self) -> int:
         return self.code_length
@@ -58,7 +64,7 @@ class RecodedFormat(FloatFormat):
     @cached_property
     def extension(self) -> int:
         """The spare high bits of the word, which a negative two's complement pattern has set."""
-        return (1 << self.width) - 1 - self.mask if self.negatives == "complement" else 0
+        return (1 << self.width) - 1 - self.mask if self.signed else 0
 
     @cached_property
     def has_nan(self) -> bool:
@@ -92,6 +98,13 @@ class RecodedFormat(FloatFormat):
         """Past every magnitude, unless the NaNs follow an infinity."""
         return self.twin.first_nan_bits << self.padding if self.has_infinity else 1 << self.width
 
+    @cached_property
+    def clamps(self) -> tuple[float, float]:
+        """An exact value beyond these counts as the nearer one, in the measure of error too."""
+        if self.is_fixed:
+            return self.value(self.lowest_bits), self.largest
+        return self.least if self.first_magnitude else -math.inf, math.inf
+
     def is_pattern(self, words: Any) -> Any:
         words = _signed(words)
         spare = _pick(words & self.sign_bit != 0, self.extension, 0)
@@ -102,7 +115,7 @@ class RecodedFormat(FloatFormat):
         code = _signed(bits) >> self.padding & self.mask
         negative = code & self.sign_code != 0
         size = (code & ~self.sign_code) + self.first_magnitude
-        if self.negatives == "complement":
+        if self.signed:
             size = _pick(negative, self.sign_code - size, size)
         plain = size + negative * self.twin.sign_bit
         if self.lone_nan is not None:
@@ -119,11 +132,11 @@ class RecodedFormat(FloatFormat):
         is_nan = (size > twin.max_bits) | (negative & (self.negatives == "none"))
         size = _pick(size > 0, size - self.first_magnitude, 0)
         if self.saturates:
-            largest = self.max_bits + negative * (self.negatives == "complement")
+            largest = self.max_bits + negative * self.signed
             size = _pick(size > largest, largest, size)
         opposite = {
             "sign": size | self.sign_code,
-            "complement": -size & (1 << self.width) - 1 if self.is_fixed else 0,
+            "complement": -size & (1 << self.width) - 1,
             "none": 0,
         }[self.negatives]
         code = _pick(negative, opposite, size)

@@ -19,7 +19,7 @@ def _ties_away(x: float) -> int:
     return -whole if x < 0 else whole
 
 
-_DIRECTIONS: dict[str, ToInteger] = {
+DIRECTIONS: dict[str, ToInteger] = {
     "nearest": round,
     "up": math.ceil,
     "down": math.floor,
@@ -30,7 +30,7 @@ _DIRECTIONS: dict[str, ToInteger] = {
 
 @cache
 def _as_float(direction: str) -> Definition:
-    to_integer = _DIRECTIONS[direction]
+    to_integer = DIRECTIONS[direction]
 
     def answer(x: float) -> float:
         return math.copysign(to_integer(x), x) if math.isfinite(x) else x
@@ -55,7 +55,7 @@ def _whole(direction: str | None, context: Context) -> Definition:
 
 @cache
 def _as_integer(direction: str, fmt: IntFormat) -> Definition:
-    to_integer = _DIRECTIONS[direction]
+    to_integer = DIRECTIONS[direction]
 
     def answer(x: float) -> Answer:
         return if_it_fits(to_integer(x), fmt) if math.isfinite(x) else SKIP

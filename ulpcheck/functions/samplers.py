@@ -84,7 +84,7 @@ def mixture(*recipes: tuple[int, Recipe]) -> Sampler:
 
     def sampler(signature: Signature, words: Words) -> Sequence[Bits]:
         owned = list(zip(signature.args, np.split(words, len(signature.args)), strict=True))
-        columns = [_any_pattern(fmt, rows[0]) for fmt, rows in owned]
+        columns = [rows[0].astype(fmt.dtype) for fmt, rows in owned]
         lot, first = words[2].astype(np.uint8) % SHARES, 0
         for share, recipe in recipes:
             chosen = np.flatnonzero((lot >= first) & (lot < first + share))
@@ -96,12 +96,6 @@ def mixture(*recipes: tuple[int, Recipe]) -> Sampler:
         return columns
 
     return sampler
-
-
-def _any_pattern(fmt: Format, words: Words) -> Bits:
-    if fmt.length == fmt.width:
-        return words.astype(fmt.dtype)
-    return fmt.from_keys(words & fmt.mask)
 
 
 def _encode(fmt: Format, values: NDArray[Any]) -> Bits:

@@ -7,7 +7,11 @@ import math
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context, Decimal
 
-from ulpcheck.formats import F16, F32, F64, FloatFormat
+from msgspec.structs import replace
+
+from ulpcheck.formats import F16, F32, F64, FloatFormat, Signature
+from ulpcheck.functions.exactness import float_format
+from ulpcheck.functions.model import SHADERS, Dialect
 from ulpcheck.options.zones import Span, Zone
 
 
@@ -100,7 +104,7 @@ def _wgsl(fmt: FloatFormat) -> dict[str, Clause]:
     clauses = _shader(fmt, strict=False)
     clauses["div"] = _division(Zone("ulp", "2.5"), "ULP", -fmt.emin)
 
-    normal = Span(0, 2.0**fmt.emin, fmt.value(fmt.max_bits), magnitude=True)
+    normal = Span(0, 2.0**fmt.emin, fmt.largest, magnitude=True)
     ulp = "4096" if fmt == F32 else "5"
     clauses["atan2"] = Clause(
         (Zone("ulp", ulp, spans=(normal, _second_within(-fmt.emin))),),
@@ -122,9 +126,10 @@ def _wgsl(fmt: FloatFormat) -> dict[str, Clause]:
 
 CLAUSES = {"cuda": _cuda, "vulkan": _vulkan, "wgsl": _wgsl}
 
-# CUDA's fast f32 intrinsics have limits of their own. None stands for one that cannot be held.
+# CUDA's fast intrinsics have limits of their own. None stands for one that cannot be held.
 CUDA_INTRINSICS: dict[str, Clause | None] = {
     "__fdividef": _division(Zone("steps", "2"), "steps", 126),
+    "htanh_approx": Clause((Zone("steps", "1"),), "1 step"),
     "__frsqrt_rn": Clause((Zone("steps", "0"),), "correct rounding"),
     "__expf": Clause((Zone("steps", "2", "1.173"),), "2 + floor(1.173|x|) steps"),
     "__exp10f": Clause((Zone("steps", "2", "2.97"),), "2 + floor(2.97|x|) steps"),
@@ -136,3 +141,48 @@ CUDA_INTRINSICS: dict[str, Clause | None] = {
     "__cosf": _circle("-21.19"),
     **dict.fromkeys(("__sincosf", "__tanf", "__powf", "__tanhf")),
 }
+
+_ZERO, _ONE = Span(0, 0, 0), Span(0, 1, 1)
+# Where OpenCL, or C99's F.9 on which it rests, prescribes a result that is a number: the spans of
+# an input, and the functions. An infinite argument has one unless the function is listed below.
+_PRESCRIBED = {
+    _ZERO: """asin asinh asinpi atan atan2 atanh atanpi cbrt cos cosh cospi erf exp exp2 expm1 hypot
+        log1p pow sin sincos sinh sqrt tan tanh""",
+    _ONE: "acos acosh acospi log log10 log2 pow",
+    Span(1, 0, 0): "atan2 hypot pow",
+    Span(0, fraction=0.0): "sinpi tanpi",
+    Span(0, fraction=0.5): "cospi",
+}
+_FREE_AT_INFINITY = ("div", "recip", "rsqrt")
+
+
+def _finite(signature: Signature) -> tuple[Span, ...]:
+    return tuple(
+        Span(place, high=fmt.largest, magnitude=True)
+        for place, fmt in enumerate(signature.args)
+        if isinstance(fmt, FloatFormat)
+    )
+
+
+def _within(spans: tuple[Span, ...], zones: tuple[Zone, ...]) -> tuple[Zone, ...]:
+    return tuple(replace(zone, spans=zone.spans + spans) for zone in zones)
+
+
+def with_special_inputs(
+    dialect: Dialect, function: str, signature: Signature, zones: tuple[Zone, ...]
+) -> tuple[Zone, ...]:
+    """A limit's zones, and those of the inputs for which its source makes an exception."""
+    if dialect == "opencl" and function not in _FREE_AT_INFINITY:
+        # No allowance: the result itself if it is a float, and for pi / 2, either neighbour.
+        points = (span for span, names in _PRESCRIBED.items() if function in names.split())
+        prescribed = tuple(Zone("neighbour", spans=(span,)) for span in points)
+        return (*prescribed, *_within(_finite(signature), zones), Zone("neighbour"))
+    if dialect not in SHADERS:
+        return zones
+    undefined = []
+    if function == "atan2":
+        undefined.append(Zone("any", spans=(_ZERO, Span(1, 0, 0))))
+    if function == "ldexp":
+        undefined.append(Zone("any", spans=(Span(1, low=float_format(signature).emax + 2),)))
+    # A shader may assume that no argument is infinite or NaN, and promises nothing outside a range.
+    return (*undefined, *_within(_finite(signature), zones), Zone("any"))

@@ -3,7 +3,7 @@
 import math
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from itertools import product
@@ -12,8 +12,9 @@ import msgspec
 
 from ulpcheck.errors import UsageError, unknown_name
 from ulpcheck.formats import FloatFormat, Signature
-from ulpcheck.gate.clauses import CLAUSES, CUDA_INTRINSICS, Clause
+from ulpcheck.gate.clauses import CLAUSES, CUDA_INTRINSICS, Clause, with_special_inputs
 from ulpcheck.judge.piecewise_limits import zone_at
+from ulpcheck.judge.verdict import dialect_of
 from ulpcheck.options import Limits
 from ulpcheck.options.zones import Zone
 from ulpcheck.result import Result, patterns
@@ -27,7 +28,6 @@ class _Profile(msgspec.Struct):
     origin: str
     measure: str
     limits: dict[str, dict[str, str]]  # By format, then by limit: the functions' names.
-    caveats: dict[str, str] = {}  # By function: a part of its limit that is not checked.
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,14 @@ def published_limit(
     `target` matters only for CUDA's intrinsics, such as cuda:__sinf, which have their own limits.
     """
     name = profile_named(profile)
+    published = _as_tabled(name, function, signature, target)
+    if not published.limits.zones:
+        return published
+    zones = with_special_inputs(dialect_of(name), function, signature, published.limits.zones)
+    return replace(published, limits=msgspec.structs.replace(published.limits, zones=zones))
+
+
+def _as_tabled(name: str, function: str, signature: Signature, target: str) -> Published:
     source = _profiles()[name]
     floats = {fmt for fmt in signature.args + signature.results if isinstance(fmt, FloatFormat)}
     if len(floats) != 1:
@@ -95,8 +103,7 @@ def published_limit(
         )
     if limit == "cr":
         limits = Limits(profile=name, correctly_rounded=True)
-        caveat = source.caveats.get(function, "")
-        return Published(limits, "correct rounding", source.origin, caveat)
+        return Published(limits, "correct rounding", source.origin)
     if limit == "neighbour":
         return _from_clause(name, Clause((Zone("neighbour"),), "either neighbour"))
     if source.measure == "steps":
@@ -113,7 +120,9 @@ def _from_clause(name: str, clause: Clause) -> Published:
 def reaches(zones: Sequence[Zone], result: Result) -> bool:
     """Whether a run's ranges hold any input with a limit. If so, one has only ends as arguments."""
     spans = [span for zone in zones for span in zone.spans]
-    ends = {0.0} | {end for span in spans for end in (span.low, span.high) if end is not None}
+    ends = {0.0} | {
+        end for span in spans for end in (span.low, span.high, span.fraction) if end is not None
+    }
     candidates = []
     for fmt, texts in zip(result.signature.args, result.ranges, strict=True):
         # A NaN at an end of the total order stands for the infinity next to it.
@@ -124,4 +133,4 @@ def reaches(zones: Sequence[Zone], result: Result) -> bool:
         )
         within = (x for end in ends for x in (end, -end) if low <= x <= high)
         candidates.append({low, high, *within})
-    return any(zone_at(zones, args).measure != "none" for args in product(*candidates))
+    return any(zone_at(zones, args).is_limit for args in product(*candidates))

@@ -39,6 +39,10 @@ def choose(
         raise UsageError(f"{' and '.join(given)} each choose the inputs; give only one of them")
     if spacing not in SPACINGS:
         raise UsageError(f"unknown --spacing {spacing!r}; use {' or '.join(SPACINGS)}")
+    if not 1 <= edition <= EDITION:
+        raise UsageError(
+            f"this release has samples of editions 1 to {EDITION}, not {edition}; upgrade ulpcheck"
+        )
     if file is not None:
         if ranges:
             raise UsageError("--inputs runs every row of its file; drop --range or trim the file")

@@ -68,7 +68,11 @@ class Sampled:
             words = np.empty((WORDS_PER_ARGUMENT * len(formats), len(indices)), np.uint64)
             for row, into in enumerate(words):
                 random_words(f"{self.seed} sampler {row}", indices, into)
-            supplied = self.sampler(self.signature, words)
+            # A sampler may fill a whole word, of which some formats use only a part.
+            supplied = [
+                column if fmt.length == fmt.width else fmt.from_keys(fmt.keys(column))
+                for fmt, column in zip(formats, self.sampler(self.signature, words), strict=True)
+            ]
         return [
             supplied[place]
             if supplied is not None and free[place]

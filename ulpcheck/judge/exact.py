@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from ulpcheck.formats import FloatFormat, Format, IntFormat, Signature, ulp_exponent
-from ulpcheck.functions import Context, Function
+from ulpcheck.functions import Function
 from ulpcheck.functions.model import Congruent, Either, Skip
 from ulpcheck.judge.piecewise_limits import thresholds_at
 from ulpcheck.judge.rules import Ruling, flushed_readings, rule_float, rule_integer
@@ -70,7 +70,7 @@ class ExactJudge:
         self.function = function
         self.signature = signature
         self.rules = rules
-        self.definitions = function.definitions(Context(signature, rules.rounding))
+        self.definitions = function.definitions(rules.context(signature))
 
     def judge(self, args: Sequence[int], got: Sequence[int]) -> Judgement:
         """Judge an input, given as bit patterns."""
@@ -81,7 +81,7 @@ class ExactJudge:
         if not self.rules.ftz or plain.headline.outcome == UNDECIDED:
             return plain
         best = plain
-        for reading in flushed_readings(args, self.signature.args):
+        for reading in flushed_readings(args, self.signature.args, self.rules):
             if not any(best.headline.badness):
                 break
             flushed = self.judge_as_given(reading, got)

@@ -21,7 +21,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 def floor_of(zones: tuple[Zone, ...]) -> Thresholds:
     """Thresholds that carry the zones, and within which a result passes in any of them."""
-    bounded = [zone for zone in zones if zone.measure != "none"]
+    bounded = [zone for zone in zones if zone.is_limit]
     measures = {zone.measure for zone in bounded}
     least = min((Fraction(zone.limit) for zone in bounded), default=Fraction(0))
     if measures == {"ulp"}:
@@ -39,7 +39,7 @@ def has_limit(zones: Sequence[Zone], args: Sequence[Floats]) -> Mask:
     limited = np.zeros(len(args[0]), bool)
     for zone in reversed(zones):
         inside = np.logical_and.reduce([span.holds(args) for span in zone.spans])
-        limited = np.where(inside, zone.measure != "none", limited)
+        limited = np.where(inside, zone.is_limit, limited)
     return limited
 
 
@@ -56,6 +56,7 @@ def thresholds_of_zone(zone: Zone, first_argument: float = 0) -> Thresholds:
         "neighbour": Thresholds(steps=0, either_neighbour=True),
         "absolute": Thresholds(steps=0, absolute=limit),
         "none": Thresholds(),
+        "any": Thresholds(undefined=True),
     }[zone.measure]
 
 

@@ -13,10 +13,12 @@ from ulpcheck.formats import (
     FloatFormat,
     Format,
     IntFormat,
+    RecodedFormat,
     overflows,
     round_exact,
     ulp_exponent,
 )
+from ulpcheck.functions.model import SHADERS
 from ulpcheck.judge.piecewise_limits import thresholds_for
 from ulpcheck.judge.verdict import (
     COMPARED,
@@ -110,6 +112,64 @@ def rule_float(
     exact: Fraction | float, got: int, fmt: FloatFormat, rules: Rules, unit: int | None = None
 ) -> Ruling:
     """A float `exact` is NaN, infinite or zero. `unit` overrides log2 of the ULP."""
+    if isinstance(fmt, RecodedFormat):
+        return rule_recoded(exact, got, fmt, rules, unit)
+    ruling = _rule_strictly(exact, got, fmt, rules, unit)
+    if not is_excused(ruling, exact, got, fmt, rules):
+        return ruling
+    code = ruling.code & ~OVER_LIMIT if ruling.outcome == COMPARED else COMPARED
+    return replace(ruling, code=code)
+
+
+def is_excused(
+    ruling: Ruling, exact: Fraction | float, got: int, fmt: FloatFormat, rules: Rules
+) -> bool:
+    """Whether a profile's source allows this result, though C might not."""
+    is_shader = rules.dialect in SHADERS
+    if ruling.outcome == ZERO_SIGN:
+        return is_shader or (rules.ignores_flushed_sign and exact != 0)
+    if not is_shader:
+        return False
+    if rules.thresholds.undefined or (isinstance(exact, float) and not math.isfinite(exact)):
+        return True
+    value = Fraction(exact)
+    allowance = (rules.thresholds.ulp or 0) * Fraction(2) ** ulp_exponent(fmt, value)
+    # Where a result may overflow, WGSL allows any. Vulkan allows infinity, and the largest value.
+    at_the_end = fmt.magnitude(got) in (fmt.max_bits, fmt.overflow_bits)
+    at_the_end = at_the_end and bool(got & fmt.sign_bit) == (value < 0)
+    return abs(value) + allowance > fmt.largest and (at_the_end or rules.dialect == "wgsl")
+
+
+def twin_rules(fmt: RecodedFormat, rules: Rules) -> Rules:
+    """The rules as they apply to a format's plain twin."""
+    overflow = "saturate" if fmt.saturates else rules.overflow
+    return replace(rules, overflow=overflow, ftz=rules.ftz and fmt.min_normal_bits > 0)
+
+
+def rule_recoded(
+    exact: Fraction | float, got: int, fmt: RecodedFormat, rules: Rules, unit: int | None
+) -> Ruling:
+    """The table of docs/formats.md, and then the usual rules, in the format's plain twin."""
+    lowest, highest = fmt.clamps
+    if (exact != exact and not fmt.has_nan) or exact <= 0 < lowest:
+        return Ruling(SKIPPED)
+    if exact < lowest or exact > highest:
+        exact = Fraction(lowest if exact < lowest else highest)
+    plain = fmt.to_plain(got)
+    if (
+        not plain
+        and not fmt.has_negative_zero
+        and math.copysign(1, (exact > 0) - (exact < 0) or exact) < 0
+    ):
+        plain = fmt.twin.sign_bit
+    ruling = rule_float(exact, plain, fmt.twin, twin_rules(fmt, rules), unit)
+    want = fmt.from_plain(ruling.want)
+    return replace(ruling, want=want) if fmt.is_pattern(got) else Ruling(NAN, want)
+
+
+def _rule_strictly(
+    exact: Fraction | float, got: int, fmt: FloatFormat, rules: Rules, unit: int | None
+) -> Ruling:
     if isinstance(exact, float) and math.isnan(exact):
         return Ruling(COMPARED if fmt.is_nan(got) else NAN, fmt.nan_bits)
     want, too_large = _wanted(exact, fmt, rules)
@@ -136,10 +196,12 @@ def rule_float(
     return replace(_measured(got_value, value, ulp, normal, steps, limits), want=want)
 
 
-def flushed_readings(args: Sequence[int], formats: Sequence[Format]) -> Iterator[list[int]]:
+def flushed_readings(
+    args: Sequence[int], formats: Sequence[Format], rules: Rules
+) -> Iterator[list[int]]:
     """The arguments with each subset of the subnormal ones read as zeros, the whole set first."""
     signs = {
-        place: bits & fmt.sign_bit
+        place: bits & fmt.sign_bit * fmt.has_negative_zero
         for place, (bits, fmt) in enumerate(zip(args, formats, strict=True))
         if isinstance(fmt, FloatFormat) and fmt.is_subnormal(bits)
     }
@@ -147,3 +209,5 @@ def flushed_readings(args: Sequence[int], formats: Sequence[Format]) -> Iterator
     for subset in range(every, 0, -1) if len(signs) <= MOST_FLUSHED_APART else [every]:
         zeros = {place: signs[place] for n, place in enumerate(signs) if subset >> n & 1}
         yield [zeros.get(place, bits) for place, bits in enumerate(args)]
+        if rules.ignores_flushed_sign and any(zeros.values()):
+            yield [0 if place in zeros else bits for place, bits in enumerate(args)]

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import get_args
 
-from ulpcheck.formats import Overflow, Rounding
+from ulpcheck.formats import Overflow, Rounding, Signature
+from ulpcheck.functions.model import SHADERS, Context, Dialect
 from ulpcheck.options.zones import Zone
 
 # A verdict's code is one outcome, plus flags. Of several results, the highest outcome stands.
@@ -36,6 +38,7 @@ class Thresholds:
     zones: tuple[Zone, ...] = ()  # If given, these decide, and the above is only their floor.
     gap_below: bool = False  # At an exact power of two, the ULP is the smaller gap.
     either_neighbour: bool = False  # Both floats around an inexact value pass.
+    undefined: bool = False  # Any result passes.
 
     @property
     def effective_ulp(self) -> Fraction | None:
@@ -57,3 +60,16 @@ class Rules:
     overflow: Overflow = "default"
     ftz: bool = False
     thresholds: Thresholds = Thresholds()
+    dialect: Dialect = "c"
+
+    @property
+    def ignores_flushed_sign(self) -> bool:
+        """Khronos leaves the sign of a flushed zero undefined."""
+        return self.ftz and self.dialect in ("opencl", *SHADERS)
+
+    def context(self, signature: Signature) -> Context:
+        return Context(signature, self.rounding, self.overflow, self.ftz, self.dialect)
+
+
+def dialect_of(profile: str | None) -> Dialect:
+    return next((name for name in get_args(Dialect) if (profile or "").split("-")[0] == name), "c")

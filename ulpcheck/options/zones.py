@@ -15,6 +15,7 @@ class Span(Struct, frozen=True, omit_defaults=True):
     high: float | None = None
     magnitude: bool = False  # The interval is of the argument's absolute value.
     relative: bool = False  # The ends are multiples of the first argument's absolute value.
+    fraction: float | None = None  # If given, the absolute value is a whole number plus this.
 
     def holds(self, args: Sequence[Any]) -> Any:
         """For a number, or an array, for each argument."""
@@ -22,7 +23,8 @@ class Span(Struct, frozen=True, omit_defaults=True):
         unit = abs(args[0]) if self.relative else 1
         low = -math.inf if self.low is None else self.low * unit
         high = math.inf if self.high is None else self.high * unit
-        return (low <= value) & (value <= high)
+        inside = (low <= value) & (value <= high)
+        return inside if self.fraction is None else inside & (abs(value) % 1 == self.fraction)
 
 
 class Zone(Struct, frozen=True, omit_defaults=True):
@@ -33,9 +35,14 @@ class Zone(Struct, frozen=True, omit_defaults=True):
     neighbour  either float next to the exact value, or the value itself if it is a float
     absolute   |got - exact|; a correctly rounded result passes too
     none       no limit, as for an input in no zone
+    any        no limit, and no mismatch either: the source leaves the result undefined
     """
 
-    measure: Literal["steps", "ulp", "neighbour", "absolute", "none"]
+    measure: Literal["steps", "ulp", "neighbour", "absolute", "none", "any"]
     limit: str = "0"
     growth: str = "0"  # Added to the limit for each unit of the first argument's absolute value.
     spans: tuple[Span, ...] = ()
+
+    @property
+    def is_limit(self) -> bool:
+        return self.measure not in ("none", "any")

@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ulpcheck.functions import Context, Function
+from ulpcheck.functions import Function
+from ulpcheck.functions.model import SHADERS
 from ulpcheck.inputs import EDITION, Inputs, choose
 from ulpcheck.inputs.exhaustive import Exhaustive
 from ulpcheck.judge.compiled import formula_of
 from ulpcheck.judge.piecewise_limits import floor_of
-from ulpcheck.judge.verdict import Rules, Thresholds
+from ulpcheck.judge.verdict import Rules, Thresholds, dialect_of
 from ulpcheck.options import Flags, Limits
 from ulpcheck.options.readers import exact_limit
 from ulpcheck.options.schema import MOST_SWEPT_UNASKED
@@ -43,7 +44,9 @@ def thresholds_of(limits: Limits) -> Thresholds:
 
 
 def rules_of(flags: Flags, limits: Limits) -> Rules:
-    return Rules(flags.rounding, flags.overflow, flags.ftz, thresholds_of(limits))
+    dialect = dialect_of(limits.profile)
+    ftz = flags.ftz or dialect in SHADERS  # A shader may always flush.
+    return Rules(flags.rounding, flags.overflow, ftz, thresholds_of(limits), dialect)
 
 
 def inputs_of(flags: Flags, target: Target, function: Function) -> Inputs:
@@ -73,7 +76,7 @@ def fit_screens(
             progress.advance(1)
             yield batch
 
-    context = Context(target.signature, rules.rounding)
+    context = rules.context(target.signature)
     return prepare_screens(
         partial(function_named, target.function), context, inputs.ranges[0], fit_all
     )
@@ -142,7 +145,7 @@ def _unscreened_share(job: Job, function: Function) -> float:
     if job.screens is None:
         return 1.0
     signature = job.signature
-    definitions = function.definitions(Context(signature, job.rules.rounding))
+    definitions = function.definitions(job.rules.context(signature))
     return max(
         float(formula_of(definition, signature, fmt) is None)
         if table is None

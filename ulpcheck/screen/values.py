@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ulpcheck.formats import F32, F64, FloatFormat, Format, IntFormat, RecodedFormat
-from ulpcheck.language import Array, Index, bits, f64, from_bits, helper, i64, u32, u64
+from ulpcheck.language import Array, Bool, Index, bits, f64, from_bits, helper, i64, u32, u64
 from ulpcheck.screen.formulas.model import Kernel
 
 BATCH = 8192  # Inputs judged at a time; their working arrays fit a 1 MB cache.
@@ -76,6 +76,17 @@ def decoder(fmt: Format) -> Kernel:
     return _float_decoder(fmt)
 
 
+def pattern_tester(fmt: RecodedFormat) -> Kernel:
+    """`fmt.is_pattern`, compiled."""
+    spare_bits = ~(fmt.mask << fmt.padding) % (1 << 64)
+
+    @helper
+    def is_pattern(word: u64) -> Bool:
+        return word & spare_bits == (u64(fmt.extension) if word & fmt.sign_bit != 0 else u64(0))
+
+    return is_pattern
+
+
 def recoder(fmt: FloatFormat) -> Kernel:
     """`fmt.to_plain`, compiled."""
 
@@ -86,7 +97,7 @@ def recoder(fmt: FloatFormat) -> Kernel:
     if not isinstance(fmt, RecodedFormat):
         return unchanged
     twin, is_complement, has_lone_nan = fmt.twin, fmt.negatives == "complement", bool(fmt.lone_nan)
-    spare_bits = ~(fmt.mask << fmt.padding) % (1 << 64)
+    is_pattern = pattern_tester(fmt)
 
     @helper
     def to_plain(word: u64) -> u64:
@@ -95,7 +106,7 @@ def recoder(fmt: FloatFormat) -> Kernel:
         size = (code ^ fmt.sign_code if negative else code) + fmt.first_magnitude
         if is_complement:
             size = fmt.sign_code - size if negative else size
-        is_nan = word & spare_bits != (u64(fmt.extension) if negative else u64(0))
+        is_nan = not is_pattern(word)
         if has_lone_nan:
             is_nan = is_nan or code == fmt.lone_nan
         return u64(twin.nan_bits) if is_nan else size | twin.sign_bit if negative else size

@@ -13,7 +13,7 @@ from ulpcheck.options.zones import Zone
 from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.values import decoder, small_to_integer
 
-Limits: TypeAlias = tuple[f64, f64, u64, u64, f64, f64, Bool]
+Limits: TypeAlias = tuple[f64, f64, u64, u64, f64, f64, Bool, Bool]
 (
     ULP,
     ULP_SLACK,  # How far the true limit may be from ULP.
@@ -22,7 +22,8 @@ Limits: TypeAlias = tuple[f64, f64, u64, u64, f64, f64, Bool]
     ABSOLUTE,
     RELATIVE,
     EITHER_NEIGHBOUR,
-) = range(7)
+    UNDEFINED,
+) = range(8)
 
 _LARGEST = sys.float_info.max
 _NO_STEP_LIMIT = (1 << 64) - 1
@@ -39,7 +40,15 @@ def limits_for(thresholds: Thresholds, fmt: Format) -> tuple[Any, ...]:
     exact = ulp is None or (ulp == limit and (ulp * (1 << 20)).denominator == 1)
     slack = 0.0 if exact else limit * 2.0**-51 + 2.0**-99
     tolerances = (_double(each, -math.inf) for each in (absolute, thresholds.relative))
-    return limit, slack, steps, steps, *tolerances, thresholds.either_neighbour
+    return (
+        limit,
+        slack,
+        steps,
+        steps,
+        *tolerances,
+        thresholds.either_neighbour,
+        thresholds.undefined,
+    )
 
 
 def _double(limit: Fraction | None, absent: float) -> float:
@@ -66,6 +75,8 @@ def _holder(zone: Zone) -> Kernel:
             least = f64(low) if span.low is None else low * unit
             greatest = f64(high) if span.high is None else high * unit
             inside = inside and bool(least <= value <= greatest)
+            if span.fraction is not None:
+                inside = inside and bool(abs(value) - floor(abs(value)) == span.fraction)
         return inside
 
     return holds

@@ -9,7 +9,8 @@ import math
 import sys
 from typing import TypeAlias
 
-from ulpcheck.formats import FloatFormat, IntFormat
+from ulpcheck.formats import FloatFormat, IntFormat, RecodedFormat
+from ulpcheck.judge.kernels.dialects import with_excuses
 from ulpcheck.judge.kernels.limits import (
     ABSOLUTE,
     EITHER_NEIGHBOUR,
@@ -20,8 +21,9 @@ from ulpcheck.judge.kernels.limits import (
     ULP_SLACK,
     Limits,
 )
+from ulpcheck.judge.kernels.recoding import recoded_rule
 from ulpcheck.judge.kernels.sizes import rank
-from ulpcheck.judge.rules import has_wide_band
+from ulpcheck.judge.rules import has_wide_band, twin_rules
 from ulpcheck.judge.verdict import (
     COMPARED,
     DOUBT,
@@ -238,6 +240,12 @@ def float_rule(fmt: FloatFormat, rules: Rules, shared_ulp: bool = False) -> Kern
 
     With `shared_ulp` it is a part of a complex one, and `least_binade` is that of the larger part.
     """
+    if isinstance(fmt, RecodedFormat):
+        return recoded_rule(fmt, float_rule(fmt.twin, twin_rules(fmt, rules), shared_ulp))
+    return with_excuses(_strict_rule(fmt, rules, shared_ulp), scaler(fmt), fmt, rules)
+
+
+def _strict_rule(fmt: FloatFormat, rules: Rules, shared_ulp: bool) -> Kernel:
     in_ulps, round_exact, subtract = scaler(fmt), _rounder(fmt, rules), _subtracter(fmt)
     misses_limits, rank_sizes = _limit_tester(fmt, rules.thresholds), _size_ranker(fmt)
     bottom, top, wide_band = 2.0**fmt.fraction_bits, 2.0**fmt.precision, has_wide_band(fmt)

@@ -92,16 +92,17 @@ def _flusher(signature: Signature, ftz: bool) -> Kernel:
     args = tuple(enumerate(signature.args))
 
     @helper
-    def flush(words: Array[u64], subset: u64) -> i64:
+    def flush(words: Array[u64], subset: u64, keeps_sign: Bool = True) -> i64:
         """Read the subnormal arguments whose bits are set as zeros. Returns how many there are."""
         subnormals = i64(0)
         for place, fmt in args:
             given = words[place * READINGS]
             words[place * READINGS + _READ] = given
-            if ftz and isinstance(fmt, FloatFormat):  # noqa: SIM102 - the first test is constant.
+            if ftz and isinstance(fmt, FloatFormat) and fmt.min_normal_bits:  # noqa: SIM102 - the first test is constant.
                 if 0 < (given & (fmt.sign_bit - 1)) < fmt.min_normal_bits:
                     zeroed = (subset >> u64(subnormals)) & 1 != 0
-                    words[place * READINGS + _READ] = given & fmt.sign_bit if zeroed else given
+                    zero = given & fmt.sign_bit if fmt.has_negative_zero and keeps_sign else u64(0)
+                    words[place * READINGS + _READ] = zero if zeroed else given
                     subnormals += 1
         return subnormals
 
@@ -117,7 +118,7 @@ def input_judge(setup: Setup, formulas: Formulas) -> Kernel:
     )
     rule_input, flush = input_rule(setup, "score first"), _flusher(signature, ftz)
     places = tuple(range(0, (len(signature.args) + len(formulas)) * READINGS, READINGS))
-    arity = len(signature.args)
+    arity, either_sign = len(signature.args), setup.rules.ignores_flushed_sign
 
     @helper
     def judge_reading(words: Array[u64], memory: Any, tables: Any, limits: Any) -> Any:
@@ -134,14 +135,18 @@ def input_judge(setup: Setup, formulas: Formulas) -> Kernel:
         best = judge_reading(words, memory, tables, limits)
         if ftz:
             subset = (u64(1) << u64(subnormals)) - 1
+            keeps_sign: Bool = True
             while subset > 0 and (best[0][CODE] & ~FLUSHED) > COMPARED and best[0][CODE] != DOUBT:
-                flush(words, subset)
+                flush(words, subset, keeps_sign)
                 other = judge_reading(words, memory, tables, limits)
                 if other[0][CODE] == DOUBT:
                     best = other
                 elif is_kinder(other[0], best[0]):
                     best = ((other[0][CODE] | FLUSHED, *other[0][1:]), *other[1:])
-                subset = subset - 1 if subnormals <= MOST_FLUSHED_APART else u64(0)
+                if either_sign:  # Then each subset is read again, as +0.
+                    keeps_sign = not keeps_sign
+                if keeps_sign:
+                    subset = subset - 1 if subnormals <= MOST_FLUSHED_APART else u64(0)
         return best
 
     return judge_input

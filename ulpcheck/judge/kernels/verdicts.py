@@ -9,6 +9,7 @@ from types import GenericAlias
 from typing import Any, Literal, TypeAlias
 
 from ulpcheck.formats import F32, FloatFormat, Format, IntFormat, Signature
+from ulpcheck.judge.kernels.dialects import with_excuses
 from ulpcheck.judge.kernels.large_errors import short_rule
 from ulpcheck.judge.kernels.limits import Limits, limit_finder, limits_for
 from ulpcheck.judge.kernels.rules import Verdict, float_rule, integer_rule, scaler
@@ -72,7 +73,7 @@ def _result_rule(fmt: Format, rules: Rules, modulus: int, way: Way) -> Kernel:
     if isinstance(fmt, IntFormat):
         return integer_rule(fmt, rules, modulus)
     if fmt == F32 and way == "short":
-        return short_rule(rules)
+        return with_excuses(short_rule(rules), scaler(F32), F32, rules)
     rule = float_rule(fmt, rules)
     return score_first(rule, rules) if fmt == F32 and way == "score first" else rule
 

@@ -52,14 +52,20 @@ Sample: TypeAlias = tuple[Array[u64], i64, i64, i64]
 
 # `axes` has these words for the profile's axis, for the one across it, and for the first argument.
 # Then come the count of segments, and the key at which each starts.
-ARGUMENT, SIGN_PLACE, FLIP, FLIP_MORE, SHIFT, FIRST_BIN, AXIS_BINS, AXIS_WORDS = range(8)
+ARGUMENT, PADDING, SIGN_PLACE, FLIP, FLIP_MORE, CARRY, KEY_MASK = range(7)
+SHIFT, FIRST_BIN, AXIS_BINS, AXIS_WORDS = range(7, 11)
 ACROSS, FIRST_ARGUMENT, SEGMENTS = AXIS_WORDS, 2 * AXIS_WORDS, 3 * AXIS_WORDS
 
 
 @helper
 def key_on(pattern: u64, axes: Array[u64], at: Index) -> u64:
-    negative = pattern >> (axes[at + SIGN_PLACE] & 63)
-    return pattern ^ axes[at + FLIP] ^ (axes[at + FLIP_MORE] & -negative)
+    """The compiled form of a format's `key`."""
+    code = pattern >> (axes[at + PADDING] & 63) & axes[at + KEY_MASK]
+    negative = -(code >> (axes[at + SIGN_PLACE] & 63))
+    key = code ^ axes[at + FLIP] ^ (axes[at + FLIP_MORE] & negative)
+    # Where a NaN has the place of -0, negative values move up by one, and it wraps round to 0.
+    carry = axes[at + CARRY] & negative
+    return (key + carry) & ~(axes[at + FLIP] & -carry)
 
 
 @helper

@@ -27,7 +27,7 @@ def mix(state: u32, word: u32) -> u32:
 @helper
 def canonical(word: Any, fmt: Any) -> Any:
     """A result as it is hashed: all NaNs are one."""
-    if not isinstance(fmt, FloatFormat):
+    if not isinstance(fmt, FloatFormat) or fmt.first_nan_bits > fmt.mask * fmt.spacing:
         return word
     # Compared as signed numbers, since AVX2 has no instruction for unsigned ones.
     magnitude = (i64 if fmt.width == 64 else i32)(word & (fmt.sign_bit - 1))

@@ -81,13 +81,17 @@ class Axis:
     def words(self) -> list[int]:
         """As the counting kernels read an axis. A key is pattern ^ flip, ^ more if negative."""
         fmt = self.format
-        more = fmt.sign_bit - 1 if isinstance(fmt, FloatFormat) else 0
+        is_mirrored = isinstance(fmt, FloatFormat) and getattr(fmt, "negatives", "sign") == "sign"
+        more = fmt.mask >> 1 if is_mirrored else 0
         first = self.range[0] >> self.shift
         return [
             self.argument,
-            fmt.width - 1,
+            fmt.spacing.bit_length() - 1,
+            fmt.length - 1,
             fmt.key(0),
             more,
+            int(is_mirrored and not getattr(fmt, "has_negative_zero", True)),
+            fmt.mask,
             min(self.shift, 63),
             first,
             self.bins,

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ulpcheck.formats import Format
+from ulpcheck.formats import Format, RecodedFormat
 from ulpcheck.inputs import Inputs, KeyRange
 from ulpcheck.inputs.draws import stream_seed
 from ulpcheck.inputs.exhaustive import Exhaustive
@@ -23,11 +23,16 @@ _ATTEMPTS = 128  # Over half of the attempts at a draw succeed.
 
 
 def input_maker(inputs: Inputs) -> Maker:
-    if isinstance(inputs, Exhaustive):
+    if isinstance(inputs, Exhaustive) and _are_plain(inputs.formats):
         return partial(_enumerate, inputs)
-    if isinstance(inputs, Sampled) and inputs.is_uniform:
+    if isinstance(inputs, Sampled) and inputs.is_uniform and _are_plain(inputs.signature.args):
         return _drawer(inputs)
     return partial(_upload, inputs)
+
+
+def _are_plain(formats: Sequence[Format]) -> bool:
+    """The kernels know one layout of patterns. The CPU makes the inputs of any other."""
+    return not any(isinstance(fmt, RecodedFormat) for fmt in formats)
 
 
 def inputs_source(fmt: Format) -> str:

@@ -13,6 +13,7 @@ from ulpcheck.language import (
     round_away,
     to_i64,
     trunc,
+    u64,
 )
 from ulpcheck.screen.formulas.estimate import (
     ASK_MPMATH,
@@ -44,13 +45,15 @@ def _as_float(direction: str) -> Tiers:
     return in_tiers(whole_number)
 
 
-def _as_integer(direction: str, fmt: IntFormat) -> Tiers:
+def _as_integer(direction: str, fmt: IntFormat, saturates: bool = False) -> Tiers:
     to_whole = _DIRECTIONS[direction]
     lowest, past_highest = float(fmt.lowest), float(fmt.highest + 1)
 
     @helper
     def whole_integer(x: f64) -> tuple[i64, Status]:
         whole = to_whole(x)
+        if saturates and (whole < lowest or whole >= past_highest):
+            return i64(fmt.lowest) if whole < 0 else i64(u64(fmt.highest)), KNOWN
         status = KNOWN if whole < 2.0**63 else ASK_MPMATH
         return to_i64(whole), status if whole >= lowest and whole < past_highest else UNDEFINED
 
