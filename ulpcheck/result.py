@@ -232,6 +232,11 @@ class Result(Struct, kw_only=True):
     def signature(self) -> Signature:
         return Signature.named(tuple(self.arg_formats), tuple(self.result_formats))
 
+    @property
+    def cases_to_show(self) -> list[Case]:
+        """The worst cases. Under a tolerance the most ULP may pass, so then those that fail."""
+        return self.worst_over_limit or self.worst
+
     def to_json(self) -> str:
         """Strict JSON, a line for each key."""
         fields = msgspec.structs.asdict(self).items()

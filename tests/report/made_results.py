@@ -12,6 +12,7 @@ from ulpcheck.options import Flags, Limits
 from ulpcheck.result import (
     Case,
     CloseUp,
+    Diagnosis,
     Failure,
     Gate,
     HeatMap,
@@ -21,6 +22,7 @@ from ulpcheck.result import (
     Part,
     Profile,
     Result,
+    Segment,
 )
 
 LARGEST = sys.float_info.max
@@ -79,6 +81,10 @@ def make(peak=0.56, args=("f32",), results=("f32",), at="1.5", bins=64, **change
         complete=True,
         max_ulp=peak,
         max_steps=int(peak > 0.5),
+        max_abs_error=peak * 2.0**-22,
+        max_rel_error=peak * 2.0**-23,
+        mean_ulp=floor / 8,
+        percentiles={"50": floor / 4, "99": floor / 4, "99.9": floor / 4},
         misrounded=int(peak > 0.5),
         mismatches={"nan": 0, "inf": 0, "zero_sign": 0},
         skipped=0,
@@ -185,6 +191,7 @@ def nothing_compared():
         failure=failure,
         max_ulp=None,
         max_steps=None,
+        **dict.fromkeys(("max_abs_error", "max_rel_error", "mean_ulp", "percentiles")),
         misrounded=0,
         worst=[],
         histogram=Histogram(),
@@ -207,8 +214,20 @@ def hostile():
     )
 
 
+def segmented():
+    result = make(3.0)
+    shared = {name: getattr(result, name, None) for name in Segment.__struct_fields__}
+    ends = [("-inf", "0.99999994"), ("1", "inf")]
+    segments = [
+        Segment(**shared | {"low": bits(a), "high": bits(b), "worst": result.worst[0]})
+        for a, b in ends
+    ]
+    seam = Diagnosis(kind="seam", low=bits("1.4999999"), high=bits("1.5"), text="It jumps.")
+    return replace(result, segments=segments, diagnoses=[seam])
+
+
 def search():
-    return make(0.8, ("f64",), ("f64",), mode="search")
+    return make(0.8, ("f64",), ("f64",), mode="search", mean_ulp=None, percentiles=None)
 
 
 EXAMPLES = {
@@ -222,4 +241,5 @@ EXAMPLES = {
     "nothing": nothing_compared,
     "hostile": hostile,
     "search": search,
+    "segmented": segmented,
 }

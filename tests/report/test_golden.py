@@ -37,7 +37,7 @@ def test_summary(capsys, name):
     assert_golden(f"{name}.txt", capsys.readouterr().out)
 
 
-@pytest.mark.parametrize("name", ["sound", "widest", "nothing", "hostile"])
+@pytest.mark.parametrize("name", ["sound", "widest", "nothing", "hostile", "segmented"])
 def test_markdown_report(tmp_path, monkeypatch, name):
     monkeypatch.setattr(plots, "all_plots", lambda result: [Plot("profile", "A plot", "", b"")])
     write_report(EXAMPLES[name](), tmp_path)

@@ -53,9 +53,11 @@ class Measurement(Result):
         lines += [f"Check {name}: {wording.check(found)}" for name, found in self.checks.items()]
         lines += [f"Why: {name}. {text}" for name, text in wording.diagnoses(self)]
         lines += [f"Note: {note}" for note in self.notes]
-        cases = [case for case in self.worst if case.ulp][:_SHOWN_CASES]
+        cases = [case for case in self.cases_to_show if case.ulp][:_SHOWN_CASES]
         cases += [found.example for found in self.mismatch_ranges[:_SHOWN_CASES]]
-        lines += ["Worst inputs:"] if cases else []
+        lines += (
+            [f"Worst inputs{' over the limit' * bool(self.worst_over_limit)}:"] if cases else []
+        )
         for case in cases:
             error = f"{case.mismatch} mismatch" if case.mismatch else wording.error(self, case.ulp)
             lines.append(f"  {error}: {wording.outcome(self, case)} [{', '.join(case.args)}]")

@@ -30,6 +30,7 @@ class InputBin(NamedTuple):
     misrounded: int
     mismatches: int
     max_ulp: float | None
+    over_limit: int  # Counted only under a tolerance.
 
 
 def key(pattern: str, fmt: Format) -> int:
@@ -99,7 +100,8 @@ def input_bins(result: Result) -> list[InputBin]:
         sizes = [error for at, error in judged if first <= at <= last]
         sizes += [min(abs(error), result.max_ulp or 0.0) for error in extremes if error is not None]
         counts = profile.compared[index], profile.misrounded[index], profile.mismatches[index]
-        bins.append(InputBin(low, high, *counts, max(sizes, default=None)))
+        failing = profile.over_limit[index] if profile.over_limit else 0
+        bins.append(InputBin(low, high, *counts, max(sizes, default=None), failing))
     return bins
 
 
@@ -112,12 +114,14 @@ def joined(bins: Sequence[InputBin]) -> InputBin:
         sum(part.misrounded for part in bins),
         sum(part.mismatches for part in bins),
         max((part.max_ulp for part in bins if part.max_ulp is not None), default=None),
+        sum(part.over_limit for part in bins),
     )
 
 
 def _level(part: InputBin) -> tuple[bool, int]:
-    """Whether a bin has mismatches, and how often its largest error doubles half a ULP."""
-    return bool(part.mismatches), math.ceil(math.log2(max(part.max_ulp or 0, 0.5)) + 1)
+    """Whether a bin has mismatches or failures, and how often its error doubles half a ULP."""
+    is_wrong = bool(part.mismatches or part.over_limit)
+    return is_wrong, math.ceil(math.log2(max(part.max_ulp or 0, 0.5)) + 1)
 
 
 def input_ranges(result: Result, most: int) -> list[InputBin]:

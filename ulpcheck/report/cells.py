@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 from ulpcheck.formats import show_ulp
 from ulpcheck.report import wording
 from ulpcheck.report.wording import Value, Verdict
-from ulpcheck.result import Result
+from ulpcheck.result import Result, Segment
 
 
 class Figure(NamedTuple):
@@ -54,6 +54,13 @@ def largest_error(result: Result) -> Figure | None:
     if result.max_ulp is None:
         return None
     return Figure(result.max_ulp, ">= " * wording.is_lower_bound(result) + show_ulp(result.max_ulp))
+
+
+def other_error_cells(figures: Result | Segment) -> dict[str, Cell]:
+    return {
+        name: None if size is None else Figure(size, wording.rough(size))
+        for name, size in wording.other_errors(figures).items()
+    }
 
 
 def shown(cell: Cell) -> str:

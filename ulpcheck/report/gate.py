@@ -15,7 +15,14 @@ from ulpcheck.gate.suite import Outcome
 from ulpcheck.gate.verdict import described_limits, sample_note
 from ulpcheck.outputs import is_replaceable, write_files
 from ulpcheck.report import wording
-from ulpcheck.report.cells import Cell, largest_error, markdown_table, markdown_text, shown
+from ulpcheck.report.cells import (
+    Cell,
+    largest_error,
+    markdown_table,
+    markdown_text,
+    other_error_cells,
+    shown,
+)
 from ulpcheck.report.console import STYLES, Terminal, grid
 from ulpcheck.report.folder import REPORT_PAGE, set_aside
 from ulpcheck.report.index import INDEX_FILES, IndexEntry, write_index
@@ -32,6 +39,7 @@ _COLUMNS = {
     "format": "Format",
     "max_ulp": "Max ULP",
     "worst": "Worst input",
+    **wording.OTHER_ERRORS,
     "misrounded": "Misrounded",
     "mismatches": "Mismatches",
     "inputs": "Inputs",
@@ -40,7 +48,7 @@ _COLUMNS = {
     "limit": "Limit",
     "met": "Met",
 }
-_NOT_IN_TERMINAL = ("mode", "limit", "met")
+_NOT_IN_TERMINAL = (*wording.OTHER_ERRORS, "mode", "limit", "met")
 _ANSWERS = {True: "yes", False: "no", None: ""}
 
 
@@ -82,7 +90,7 @@ def _cells(outcome: Outcome) -> dict[str, Cell]:
         if result.max_ulp:
             values = zip(patterns(result.worst[0].args), result.signature.args, strict=True)
             cells["worst"] = ", ".join(show_decimal(bits, fmt) for bits, fmt in values)
-        cells |= {
+        cells |= other_error_cells(result) | {
             "format": wording.formats(result),
             "misrounded": result.misrounded,
             "mismatches": sum(result.mismatches.values()),

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from ulpcheck.outputs import write_files
 from ulpcheck.report import wording
-from ulpcheck.report.cells import Cell, Link, portion
+from ulpcheck.report.cells import Cell, Link, other_error_cells, portion
 from ulpcheck.report.table import Table
 from ulpcheck.report.templating import render
 from ulpcheck.report.wording import Verdict
@@ -26,6 +26,7 @@ _COLUMNS = {
     "inputs": "Inputs",
     "skipped": "Skipped",
     "mode": "Mode",
+    **wording.OTHER_ERRORS,
     "function": "Function",
     "remarks": "Remarks",
 }
@@ -42,7 +43,8 @@ class IndexEntry(NamedTuple):
 
 def _figures(result: Result) -> dict[str, Cell]:
     figures: dict[str, Cell] = {
-        "function": f"{result.function} in {wording.formats(result)}",
+        **other_error_cells(result),
+        "function": f"{result.full_function} in {wording.formats(result)}",
         "max_ulp": result.max_ulp,
         "mismatches": sum(result.mismatches.values()),
         "inputs": result.count,

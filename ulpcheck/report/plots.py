@@ -53,6 +53,9 @@ def _profile(result: Result) -> Plot | None:
         if not math.isnan(least + greatest)
     ]
     drawing.boxes(axes, bins, drawing.BLUE, "")
+    counts = zip(profile.low, profile.over_limit, strict=False)
+    failing = {axis.place(low, 0) for low, count in counts if count}
+    drawing.boxes(axes, (box for box in bins if box[0] in failing), drawing.RED, "some fail")
     bottom, top = axes.get_ylim()
     for kind, colour in zip(MISMATCH_KINDS, _KIND_COLOURS, strict=True):
         bands = [
@@ -62,13 +65,14 @@ def _profile(result: Result) -> Plot | None:
         ]
         drawing.boxes(axes, bands, colour, _KIND_LABELS[kind], alpha=0.35)
     if result.worst and result.max_ulp:
-        x = axis.place(result.worst[0].args[profile.axis])
+        x = axis.place(result.cases_to_show[0].args[profile.axis])
         heights = [y for left, right, *ends in bins if left <= x <= right for y in ends]
         drawing.ring(axes, x, max(heights, key=abs, default=math.nan))
     caption = (
         "Each bin spans its least and greatest error (got minus exact), so one bad input shows. "
         "Every value of the format gets the same width."
         + scale.note
+        + (" Red bins hold inputs that miss the limits, tolerance and all." if failing else "")
         + (" Shaded bands hold mismatches." if result.mismatch_ranges else "")
         + ("" if len(result.arg_formats) == 1 else " The other arguments vary within a bin.")
     )
@@ -152,7 +156,7 @@ def _heat_map(result: Result) -> Plot | None:
         x, y = (np.convolve(edges, [0.5, 0.5], "valid") for edges in (xs, ys))
         axes.plot(x[rows], y[columns], "x", color=drawing.RED, ms=3.5, label="mismatches")
     if result.worst and result.max_ulp:
-        first, second, *_ = result.worst[0].args
+        first, second, *_ = result.cases_to_show[0].args
         drawing.ring(axes, across.place(first), up.place(second))
     drawing.inputs_along(axes, across, "arg1", int((5.95 - left) * 12))
     drawing.set_ticks(axes.yaxis, up_ticks)
@@ -166,7 +170,8 @@ def _close_ups(result: Result) -> Plot | None:
     if not close_ups or not result.worst or not result.max_ulp:
         return None
     fmt, name = axis_format(result), wording.axis_name(result)
-    worst = result.worst[0].args[result.profile.axis]
+    case = result.cases_to_show[0]
+    worst = case.args[result.profile.axis]
     panels = drawing.panels(wording.subject(result), len(close_ups), height=1.6, left=1.15)
     for axes, close_up in zip(panels, close_ups, strict=True):
         axis = InputAxis.over(fmt, close_up.inputs)
@@ -182,7 +187,7 @@ def _close_ups(result: Result) -> Plot | None:
             axes.axvline(axis.place(worst), color=drawing.INK, linewidth=0.6, label="worst")
     fixed = "" if len(result.arg_formats) == 1 else f", as {name} alone moves"
     caption = (
-        f"Single inputs around {wording.where(result, result.worst[0].args)}{fixed}. "
+        f"Single inputs around {wording.where(result, case.args)}{fixed}. "
         "A wave is the approximation's own error, a jump is a seam between branches, "
         "and the band's thickness is rounding."
     )

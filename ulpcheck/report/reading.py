@@ -31,6 +31,8 @@ def _soundness(result: Result) -> Iterator[tuple[str, bool]]:
     columns = profile.high, profile.compared, profile.misrounded, profile.mismatches
     lengths = {len(column) for column in (*columns, profile.least, profile.greatest)}
     yield "profile", lengths == {len(profile.low)} and _all_in(profile.low + profile.high, axis)
+    yield "profile", len(profile.over_limit) in (0, len(profile.low))
+    yield "segments", all(_all_in([s.low, s.high], args[0]) for s in result.segments)
     edges, counts = result.histogram.edges, result.histogram.counts
     yield "histogram", not counts or (len(edges) > len(counts) and min(counts) >= 0)
     yield "ranges", len(result.ranges) in (0, len(args)) and all(map(_all_in, result.ranges, args))
@@ -55,6 +57,8 @@ def _soundness(result: Result) -> Iterator[tuple[str, bool]]:
         yield "failure", _are_patterns(result.failure.args, args)
     cases: dict[str, Sequence[Case | None]] = {
         "worst": result.worst,
+        "worst_over_limit": result.worst_over_limit,
+        "segments": [segment.worst for segment in result.segments],
         "first_over_limit": [result.first_over_limit],
         "undecided_examples": result.undecided_examples,
         "mismatch_ranges": [found.example for found in result.mismatch_ranges],

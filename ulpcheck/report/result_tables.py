@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ulpcheck.report import wording
 from ulpcheck.report.bins import axis_format, error_bins, histogram_of, input_ranges, show_edge
-from ulpcheck.report.cells import Cell, Code, Digits, Figure, portion
+from ulpcheck.report.cells import Cell, Code, Digits, Figure, other_error_cells, portion
 from ulpcheck.report.table import Table
 from ulpcheck.result import MISMATCH_KINDS, Case, Result
 
@@ -63,12 +63,12 @@ def worst_cases(result: Result) -> Table:
             *_case_cells(result, case),
             *(Digits(case.exact[index]) if case.exact[index:] else None for index in results),
         ]
-        for case in result.worst
+        for case in result.cases_to_show
         if case.ulp
     ]
     return Table(
         "worst",
-        "Worst cases",
+        wording.cases_heading(result),
         {"ulp": f"Error, {wording.unit(result)}", "steps": "Steps"}
         | _case_columns(result)
         | {name: name for name in exact},
@@ -76,6 +76,27 @@ def worst_cases(result: Result) -> Table:
         "Each from another region of the inputs, as decimal, hex float and bits. "
         "Steps count the floats from the correctly rounded result (want) to the routine's (got).",
     )
+
+
+def segments(result: Result) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            *(wording.value("", end, result.signature.args[0]) for end in (part.low, part.high)),
+            part.count,
+            part.max_ulp,
+            wording.where(result, part.worst.args) if part.worst and part.max_ulp else None,
+            *other_error_cells(part).values(),
+            part.misrounded,
+            sum(part.mismatches.values()),
+            *([part.over_limit] if result.limits.is_gate else []),
+        ]
+        for part in result.segments
+    ]
+    columns = {"low": f"{wording.arg_names(result)[0]} from", "high": "to", "inputs": "Inputs"}
+    columns |= {"max_ulp": f"Max, {wording.unit(result)}", "worst": "At", **wording.OTHER_ERRORS}
+    columns |= {"misrounded": "Misrounded", "mismatches": "Mismatches"}
+    columns |= {"over_limit": "Over limit"} if result.limits.is_gate else {}
+    return Table("segments", "Segments", columns, rows)
 
 
 def error_by_range(result: Result) -> Table:
@@ -87,6 +108,7 @@ def error_by_range(result: Result) -> Table:
             part.misrounded,
             *_share_cell(result, part.misrounded, part.compared),
             part.mismatches,
+            *([part.over_limit] if result.profile.over_limit else []),
         ]
         for part in input_ranges(result, _RANGE_ROWS)
     ]
@@ -97,9 +119,10 @@ def error_by_range(result: Result) -> Table:
         | {"max_ulp": f"Max, {wording.unit(result)}"}
         | {"compared": "Compared", "misrounded": "Misrounded"}
         | _share_column(result, "Share")
-        | {"mismatches": "Mismatches"},
+        | {"mismatches": "Mismatches"}
+        | ({"over_limit": "Over limit"} if result.profile.over_limit else {}),
         rows,
-        "A row ends where the largest error changes, or mismatches start or end."
+        "A row ends where the largest error changes, or mismatches or failures start or end."
         + ("" if wording.shows_shares(result) else " Counts are of the search's biased draws."),
     )
 
@@ -223,6 +246,7 @@ def all_tables(result: Result) -> dict[str, Table]:
         undecided,
         parts,
         worst_cases,
+        segments,
         error_by_range,
         error_counts,
         run_details,

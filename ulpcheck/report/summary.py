@@ -5,6 +5,7 @@ import math
 from ulpcheck.formats import show_ulp
 from ulpcheck.report import wording
 from ulpcheck.report.bins import axis_format, error_bins, histogram_of, show_edge
+from ulpcheck.report.cells import other_error_cells, shown
 from ulpcheck.report.console import LABEL_WIDTH, STYLES, Terminal, grid
 from ulpcheck.result import MISMATCH_KINDS, Result
 
@@ -24,6 +25,7 @@ def print_summary(result: Result) -> None:
     _print_mismatches(terminal, result)
     _print_undecided(terminal, result)
     _print_checks(terminal, result)
+    _print_segments(terminal, result)
     _print_histogram(terminal, result)
     _print_worst(terminal, result)
 
@@ -92,6 +94,20 @@ def _print_checks(terminal: Terminal, result: Result) -> None:
             terminal.line(" " * LABEL_WIDTH + replay)  # Unwrapped, so that it can be pasted.
 
 
+def _print_segments(terminal: Terminal, result: Result) -> None:
+    if not result.segments:
+        return
+    terminal.heading("Segments")
+    fmt, name = result.signature.args[0], wording.arg_names(result)[0]
+    rows = [[f"{name} from", "inputs", "max", "mean", "absolute", "relative", "misrounded"]]
+    for part in result.segments:
+        errors = other_error_cells(part)
+        figures = (errors[key] for key in ("mean_ulp", "max_abs_error", "max_rel_error"))
+        cells = [part.count, part.max_ulp, *figures, part.misrounded]
+        rows.append([wording.decimal(part.low, fmt), *map(shown, cells)])
+    terminal.table(grid(rows, right=range(1, 7)))
+
+
 def _print_histogram(terminal: Terminal, result: Result) -> None:
     total = sum(result.histogram.counts)
     if not wording.has_histogram(result) or not result.max_ulp:
@@ -112,20 +128,20 @@ def _print_histogram(terminal: Terminal, result: Result) -> None:
 
 def _print_worst(terminal: Terminal, result: Result) -> None:
     """The worst case in full, then the inputs of the next few."""
-    cases = [case for case in result.worst[:_WORST_CASES] if case.ulp]
+    cases = [case for case in result.cases_to_show[:_WORST_CASES] if case.ulp]
     if not cases:
         return
     errors, values = [], []
     for case in cases:
-        shown = wording.arg_values(result, case.args)
+        spelt = wording.arg_values(result, case.args)
         if case is cases[0]:
-            shown += wording.result_values(result, case)
-        errors += [show_ulp(case.ulp or 0)] + [""] * (len(shown) - 1)
-        values += shown
+            spelt += wording.result_values(result, case)
+        errors += [show_ulp(case.ulp or 0)] + [""] * (len(spelt) - 1)
+        values += spelt
     has_floats = any(value.hex for value in values)
     rows = [("", "decimal", "hex float" * has_floats, "bits"), *values]
     errors.insert(0, wording.unit(result))
-    terminal.heading("Worst cases")
+    terminal.heading(wording.cases_heading(result))
     side_by_side = grid([(error, *row) for error, row in zip(errors, rows, strict=True)])
     if terminal.fits(side_by_side):
         terminal.table(side_by_side)

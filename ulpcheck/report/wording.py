@@ -11,13 +11,23 @@ from ulpcheck.functions.parameters import join_call
 from ulpcheck.gate.verdict import sample_note
 from ulpcheck.judge.tallying.checks import Check
 from ulpcheck.options import Limits
-from ulpcheck.result import Case, MismatchKind, Result
+from ulpcheck.result import Case, MismatchKind, Result, Segment
 
 if TYPE_CHECKING:
     from ulpcheck.run.single import Explanation
 
 Tone = Literal["good", "bad", "warn", "plain"]
 Measured: TypeAlias = "Result | Explanation"
+
+# The figures beside the max error: each one's name for programs, and its heading.
+OTHER_ERRORS = {
+    "max_abs_error": "Max absolute",
+    "max_rel_error": "Max relative",
+    "mean_ulp": "Mean ULP",
+    "p50": "50% within",
+    "p99": "99% within",
+    "p99.9": "99.9% within",
+}
 
 
 @dataclass(frozen=True)
@@ -316,6 +326,38 @@ def check(found: Check) -> str:
     return f"{faults} in {found.checked:,} checked" + (f" ({kinds})" if kinds else "")
 
 
+def other_errors(figures: Result | Segment) -> dict[str, float | None]:
+    """The figures beside the max error, under the keys of OTHER_ERRORS."""
+    return {
+        "max_abs_error": figures.max_abs_error,
+        "max_rel_error": figures.max_rel_error,
+        "mean_ulp": figures.mean_ulp,
+        **{name: (figures.percentiles or {}).get(name[1:]) for name in ("p50", "p99", "p99.9")},
+    }
+
+
+def rough(size: float) -> str:
+    """One of those figures, rounded up to the three digits that it holds to."""
+    return show_ulp(size, 3)
+
+
+def _at_most(result: Result, size: float | None) -> str:
+    return "" if size is None else f"up to {rough(size)}{' seen' * is_lower_bound(result)}"
+
+
+def _typical(result: Result) -> str:
+    if result.mean_ulp is None:
+        return ""
+    shares = (
+        f"{share}% within {rough(size)}" for share, size in (result.percentiles or {}).items()
+    )
+    return "; ".join(filter(None, [f"{rough(result.mean_ulp)} {unit(result)}", ", ".join(shares)]))
+
+
+def cases_heading(result: Result) -> str:
+    return "Worst cases over the limit" if result.worst_over_limit else "Worst cases"
+
+
 def diagnoses(result: Result) -> list[tuple[str, str]]:
     """Each kind of fault as (name, text). The text starts with where it was seen."""
     fmt, rows = result.signature.args[result.profile.axis], []
@@ -337,6 +379,9 @@ def facts(result: Result) -> list[tuple[str, str]]:
         ("Limits", limits(result.limits)),
         ("Inputs", coverage(result)),
         ("Max error", largest(result)),
+        ("Absolute", result.max_ulp and _at_most(result, result.max_abs_error)),
+        ("Relative", result.max_ulp and _at_most(result, result.max_rel_error)),
+        ("Mean error", result.max_ulp and _typical(result)),
         ("Over limit", result.over_limit and counted(result.over_limit, "input") + example),
         (inexact, result.max_ulp is not None and misrounded(result)),
         ("Mismatches", mismatches(result.mismatches, result.limits.allow)),

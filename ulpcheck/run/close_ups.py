@@ -27,11 +27,13 @@ Floats = NDArray[np.float64]
 
 def centre_of(tally: Tally) -> tuple[int, ...] | None:
     """The worst input and its results as the tally ranks them, if any was compared.
+    Under a tolerance, it is the worst of those that fail.
 
     mpmath may put a near-tie ahead of it. But this one, in a merged tally, is always that of one
     of the parts, so a merge needs no routine to have the close-ups.
     """
-    channel = tally.channels[0]
+    has_failures = tally.failures is not None and tally.failures.peaks[:, 2].max() >= 0
+    channel = tally.failures if tally.failures and has_failures else tally.channels[0]
     scores, rows = channel.peaks[:, 2], channel.witnesses[CELL_WITNESSES_AT::CELL_WITNESSES]
     return min(map(tuple, rows[scores == scores.max()].tolist())) if scores.max() >= 0 else None
 

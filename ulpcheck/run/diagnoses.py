@@ -56,6 +56,7 @@ class _Evidence:
     def __init__(self, result: Result, axis: FloatFormat, out: FloatFormat) -> None:
         self.result, self.axis, self.out = result, axis, out
         self.rounding = 0.5 if result.flags.rounding == "nearest" else 1.0  # Its own error, in ULP.
+        self.size = next((case.ulp or 0 for case in result.cases_to_show), 0)  # The worst error.
         profile = result.profile
         self.bin_errors = [
             None if least is None or greatest is None else max(-least, greatest)
@@ -86,7 +87,7 @@ class _Evidence:
     @cached_property
     def zooms(self) -> list[_Sample]:
         """The close-ups that hold the worst case, widest first."""
-        x = self.value(self.at(self.result.worst[0]))
+        x = self.value(self.at(self.result.cases_to_show[0]))
         samples = map(self._sample, self.result.close_ups)
         return [each for each in samples if len(each.xs) > 24 and each.xs[0] <= x <= each.xs[-1]]
 
@@ -106,7 +107,7 @@ class _Evidence:
         if len(self.result.signature.args) > 1 or not self.zooms:
             return False
         has_values = not np.isnan(self.zooms[0].values).any()
-        if not has_values or (self.result.max_ulp or 0) >= 2.0 ** (self.out.precision - 4):
+        if not has_values or self.size >= 2.0 ** (self.out.precision - 4):
             return False
         zoom = self.zooms[-2:][0]
         exponents = np.frexp(np.maximum(abs(zoom.values), 2.0**self.out.emin))[1]
@@ -172,7 +173,7 @@ def _reaches_the_end(seen: _Evidence, found: MismatchRange) -> bool:
 
 def _range_reduction(seen: _Evidence) -> Iterator[Span]:
     """Most inputs near a large worst one are far off, and errors rose on the way there."""
-    worst = seen.result.worst[0]
+    worst = seen.result.cases_to_show[0]
     x, profile = seen.value(seen.at(worst)), seen.result.profile
     if abs(x) < 4 or not seen.zooms:
         return
@@ -210,7 +211,7 @@ def _range_reduction(seen: _Evidence) -> Iterator[Span]:
 
 def _near_root(seen: _Evidence) -> Iterator[Span]:
     """The worst case lies beside a root, and where the function is larger the errors are not."""
-    worst = seen.result.worst[0]
+    worst = seen.result.cases_to_show[0]
     x, (_, want) = seen.value(seen.at(worst)), seen.first_results(worst)
     if 0 < abs(x) < 2.0**seen.axis.emin <= abs(want):
         return  # It is the subnormal argument that is special, as in a cube root.
@@ -226,7 +227,7 @@ def _near_root(seen: _Evidence) -> Iterator[Span]:
     else:
         larger = (each.errors[abs(each.values) >= 32 * abs(want)] for each in seen.zooms)
         away = abs(np.concatenate([*larger])).tolist()
-    if len(away) >= 4 and median(away) <= (worst.ulp or 0) / 16:
+    if len(away) >= 4 and median(away) <= seen.size / 16:
         yield seen.stretch(seen.at(worst), max(_LARGE / 2, 4 * float(np.quantile(away, 0.05))))
 
 
@@ -244,7 +245,7 @@ def _has_root_beside(zoom: _Sample, x: float) -> bool:
 
 def _approximation(seen: _Evidence) -> Iterator[Span]:
     """On one side of the worst case, the errors lie along a curve that is far from zero."""
-    worst = seen.result.worst[0]
+    worst = seen.result.cases_to_show[0]
     # Consecutive floats are left out if there are others: any sawtooth is smooth from so near.
     for zoom in (seen.zooms[:-1] or seen.zooms) if seen.has_shape else ():
         errors, near = seen.relative(zoom), zoom.nearest(seen.value(seen.at(worst)))
@@ -255,8 +256,8 @@ def _approximation(seen: _Evidence) -> Iterator[Span]:
             level, steps = float(np.mean(abs(side))), abs(np.diff(side))
             noise = float(np.median(steps))
             has_no_jump = steps.max() <= max(6 * noise, 3 * seen.rounding, level / 4)
-            if level >= max(3 * seen.rounding, 3 * noise, (worst.ulp or 0) / 16) and has_no_jump:
-                yield seen.stretch(seen.at(worst), max(2 * seen.rounding, (worst.ulp or 0) / 16))
+            if level >= max(3 * seen.rounding, 3 * noise, seen.size / 16) and has_no_jump:
+                yield seen.stretch(seen.at(worst), max(2 * seen.rounding, seen.size / 16))
                 return
 
 
@@ -267,7 +268,7 @@ def _jump(seen: _Evidence, zoom: _Sample) -> int | None:
     at, runner_up = int(steps.argmax()), np.partition(steps, -2)[-2]
     before, after = errors[max(at - 7, 0) : at + 1], errors[at + 1 : at + 9]
     shift = abs(np.median(before) - np.median(after))
-    least = max(4 * seen.rounding, 2 * runner_up, (seen.result.max_ulp or 0) / 8)
+    least = max(4 * seen.rounding, 2 * runner_up, seen.size / 8)
     return at if min(len(before), len(after)) >= 4 and min(shift, steps[at]) >= least else None
 
 
@@ -294,8 +295,10 @@ def diagnose(result: Result) -> list[Diagnosis]:
             "early_overflow": list(_early_overflow(seen)),
         }
         # These kinds explain the worst case, so the first that fits ends the search.
-        size = (result.max_ulp or 0) if result.misrounded else 0
-        if size > 2 * seen.rounding and not _covers(found["flush"], seen.at(result.worst[0]), axis):
+        size = seen.size if result.misrounded else 0
+        if size > 2 * seen.rounding and not _covers(
+            found["flush"], seen.at(result.cases_to_show[0]), axis
+        ):
             if size >= _LARGE and (spans := list(_range_reduction(seen))):
                 found["range_reduction"] = spans
             elif size >= _LARGE and (spans := list(_near_root(seen))):

@@ -1,5 +1,6 @@
 """Where one result is better or worse than another."""
 
+import math
 from collections.abc import Iterable
 from itertools import groupby
 from typing import Literal, TypeAlias
@@ -106,6 +107,13 @@ def _error_change(old: float | None, new: float | None) -> Change:
     return "better" if new < old else "worse"
 
 
+def _rough_change(old: float | None, new: float | None) -> Change:
+    """For a figure that holds to three digits."""
+    if old is None or new is None or math.isclose(old, new, rel_tol=2e-3):
+        return "same"
+    return "better" if new < old else "worse"
+
+
 def _error_matters(old: float | None, new: float | None, comparable: bool) -> bool:
     if old is None or new is None:
         return old != new
@@ -144,6 +152,11 @@ def _measures(old: Result, new: Result, comparable: bool) -> list[Measure]:
         Measure("max_ulp", old.max_ulp, new.max_ulp, _error_change(old.max_ulp, new.max_ulp)),
         *(Measure(name, a, b, _count_change(a, b)) for name, a, b in counts),
     ]
+    before, after = map(wording.other_errors, (old, new))
+    measures += [
+        Measure(name, size, after[name], _rough_change(size, after[name]))
+        for name, size in before.items()
+    ]
     for measure in measures:
         if not comparable or (measure.old is None) != (measure.new is None):
             measure.change = None
@@ -154,7 +167,7 @@ def _measures(old: Result, new: Result, comparable: bool) -> list[Measure]:
         elif measure.name == "misrounded":
             fewer, more = sorted((old.misrounded, new.misrounded))
             measure.matters = comparable and more - fewer > _MISROUNDED_THAT_MATTERS * more
-        elif measure.name != "max_steps":
+        elif measure.name not in ("max_steps", *wording.OTHER_ERRORS):
             measure.matters = measure.old != measure.new if comparable else comes_or_goes
             measure.matters &= None not in (measure.old, measure.new)
     return measures
@@ -209,8 +222,10 @@ def compare(old: Result, new: Result, labels: tuple[str, str] | None = None) -> 
         )
     caveats = _caveats(old, new)
     measures, regions = _measures(old, new, not caveats), _regions(old, new, not caveats)
-    # The verdict may change with the limits alone, so it makes no routine better or worse.
-    changes = [measure.change for measure in measures if measure.name != "failed"]
+    # The verdict may change with the limits alone, so it makes no routine better or worse. The
+    # figures beside the max error only inform.
+    apart = ("failed", *wording.OTHER_ERRORS)
+    changes = [measure.change for measure in measures if measure.name not in apart]
     changes += [region.change for region in regions]
     outcome: Outcome = overall(changes)
     if caveats:

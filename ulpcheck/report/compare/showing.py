@@ -43,6 +43,7 @@ _LABELS = {kind: f"{kind} mismatches" for kind in MISMATCH_KINDS} | {
     "max_ulp": "max error",
     "max_steps": "max steps",
     "failed": "gate failed",
+    **{name: heading[0].lower() + heading[1:] for name, heading in wording.OTHER_ERRORS.items()},
 }
 
 
