@@ -46,7 +46,11 @@ def copying_nanoseconds(repeats=32):
 if __name__ == "__main__":
     describe_machine()
     run("libm:expf", *EXP, LONG)  # Fits the screen, and compiles the kernels.
-    direct, filtered = map(sweep_nanoseconds, ("libm:expf", f"exec:{built('expf')}"))
-    own = copying_nanoseconds()
+    filter_target = f"exec:{built('expf')}"
+    rounds = [
+        (sweep_nanoseconds("libm:expf"), sweep_nanoseconds(filter_target), copying_nanoseconds())
+        for _ in range(3)
+    ]
+    direct, filtered, own = map(float, np.median(rounds, axis=0))
     heading("CPU ns an input", "libm:expf", "exec:", "the filter's own I/O", "added by ulpcheck")
     row("expf", direct, filtered, own, filtered - direct - own)

@@ -91,8 +91,8 @@ class Loaded:
         return fingerprint(*sorted(hashes))
 
     def _distributions(self) -> list["_Distribution"]:
-        installed = _installed()
         named = self._packages - {"ulpcheck"}
+        installed = _installed() if named else {}
         found = [each for each in installed.values() if each.packages & named]
         direct = len(found)
         for each in found:  # The list grows as it is read.
