@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from ulpcheck.formats import show_decimal, show_ulp
+from ulpcheck.options import words_for
 from ulpcheck.outputs import write_files
 from ulpcheck.report import wording
 from ulpcheck.report.cells import markdown_text
@@ -128,11 +129,14 @@ def _tally(cells: Sequence[Cell]) -> str:
     counts = ", ".join(
         f"{statuses[word]:,} {word}" for word in ("measured", "absent", "failed") if statuses[word]
     )
-    kept = sum(cell.is_kept for cell in cells)
-    return (
-        f"{wording.counted(len(cells), 'cell')}: {counts}."
-        + f" {kept:,} kept from before." * bool(kept)
-    )
+    sentences = [f"{wording.counted(len(cells), 'cell')}: {counts}."]
+    if kept := sum(cell.is_kept for cell in cells):
+        sentences.append(f"{kept:,} kept from before.")
+    flags = next(cell.flags for cell in cells if cell.flags)
+    shared = {name: getattr(flags, name) for name in ("rounding", "overflow", "ftz")}
+    if words := words_for({"range": tuple({*flags.range} - {"all"}), **shared}):
+        sentences.append(f"All are for {' '.join(words)}.")
+    return " ".join(sentences)
 
 
 def _remarks(cells: Sequence[Cell]) -> dict[str, list[tuple[str, str]]]:
@@ -197,7 +201,11 @@ def _markdown_entry(entry: _Entry) -> str:
 
 
 def _markdown(cells: Sequence[Cell], grids: Sequence[_Grid], method: str, command: str) -> str:
-    parts = ["# Survey", _tally(cells), f"{_LEGEND} The best for a function is in bold."]
+    parts = [
+        "# Survey",
+        markdown_text(_tally(cells)),
+        f"{_LEGEND} The best for a function is in bold.",
+    ]
     for fmt, sources, rows in grids:
         lines = [["Function", *map(markdown_text, sources)], ["---", *["---:"] * len(sources)]]
         lines += [[markdown_text(row.function), *map(_markdown_entry, row.entries)] for row in rows]
@@ -211,7 +219,7 @@ def _markdown(cells: Sequence[Cell], grids: Sequence[_Grid], method: str, comman
 
 def _method(cells: Sequence[Cell]) -> str:
     versions: dict[str, dict[str, str]] = {}
-    machines = {}
+    machines: dict[str, None] = {}
     for cell in cells:
         if cell.result:
             machine = cell.result.machine

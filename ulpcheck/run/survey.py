@@ -21,7 +21,6 @@ from ulpcheck.options import Flags, Group, Limits, names_in, take
 from ulpcheck.options.schema import MOST_SWEPT_UNASKED
 from ulpcheck.result import Case, Result, load_result
 from ulpcheck.run.engine import Engine, Harness
-from ulpcheck.run.progress import Progress
 from ulpcheck.run.search.seeds import LEAST_BUDGET
 from ulpcheck.targets.offering import Offer
 
@@ -220,10 +219,13 @@ def measure_cells(
 def _measure(engine: Engine, cell: Cell, folder: Path | None, replay: bool) -> Cell:
     assert cell.flags
     home = folder and folder / cell.name
-    execution = structs.replace(engine.execution, folder=home, progress=Progress())
+    execution = structs.replace(engine.execution, folder=home, resume=False)
     with engine.harness(cell.flags, execution) as harness:
-        earlier = _finished(home, harness) if home and execution.resume else None
-        result = earlier or _run(harness)
+        earlier = resumed = None
+        if home and engine.execution.resume:
+            earlier = _finished(home, harness)
+            resumed = earlier or _from_checkpoint(home, harness)
+        result = resumed or harness.run(Limits())
         if (failure := result.failure) is None:
             worst = [case.args for case in result.worst[:_REPLAYED] if case.ulp]
             replayed = harness.replay(worst) if replay and worst else []
@@ -246,13 +248,12 @@ def _unmeasured(cell: Cell, error: UlpcheckError) -> Cell:
     return replace(cell, status="failed", reason=str(error))
 
 
-def _run(harness: Harness) -> Result:
-    if harness.execution.resume:
-        with suppress(UsageError):  # The checkpoint is of another build, or of other options.
-            return harness.run(Limits())
-    return replace(harness, execution=structs.replace(harness.execution, resume=False)).run(
-        Limits()
-    )
+def _from_checkpoint(folder: Path, harness: Harness) -> Result | None:
+    if any(folder.glob("checkpoint-*.json")):
+        execution = structs.replace(harness.execution, resume=True)
+        with suppress(UsageError):  # It is of another build, or of other options.
+            return replace(harness, execution=execution).run(Limits())
+    return None
 
 
 def _finished(folder: Path, harness: Harness) -> Result | None:
