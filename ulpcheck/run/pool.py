@@ -21,7 +21,7 @@ from ulpcheck.workers.watch import Mark
 T = TypeVar("T")
 
 # A run that is over by then would gain less from more workers than it costs to load them.
-SOLO_SECONDS = 0.2
+SOLO_SECONDS = 0.3
 # An array routine may have one loop for whole vectors and another for the rest.
 _VECTOR_COPIES = 64
 

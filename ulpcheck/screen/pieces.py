@@ -23,7 +23,8 @@ FORMULA = 4  # What the definition's formula gives. The first four terms are its
 KIND, STEP, LEAD, SLOPE, RADIUS, SCALE, TERMS = range(7)
 
 
-_WORTH_FITTING = 32  # A model costs about as much as judging this many inputs by mpmath.
+# A piece is fitted once, but its inputs would be judged singly in every run. So this many will do.
+_WORTH_FITTING = 2
 
 
 @dataclass(frozen=True)

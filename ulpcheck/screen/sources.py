@@ -38,6 +38,7 @@ def source_hash(function: Function) -> str:
     return fingerprint(mpmath.__version__, flint.__version__, function.source, *texts)
 
 
+@cache
 def _file_of(module: str) -> Path | None:
     path = _ROOT.joinpath(*module.split("."))
     files = (path.with_suffix(".py"), path / "__init__.py") if module.startswith(_PACKAGES) else ()
