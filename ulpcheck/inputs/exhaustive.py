@@ -58,11 +58,11 @@ class _Axis:
             first, length = self.runs[1]
         return first + position, length - position
 
-    def cycle(self, start: int, length: int) -> Bits:
+    def cycle(self, start: int, length: int, into: Bits | None = None) -> Bits:
         """Patterns from position `start` on, going round again after the last."""
         if length > self.size:
             return np.tile(self.cycle(start, self.size), -(-length // self.size))[:length]
-        patterns, done = aligned_empty(length, self.dtype), 0
+        patterns, done = aligned_empty(length, self.dtype) if into is None else into, 0
         while done < length:
             first, left = self._next_run((start + done) % self.size)
             step = min(left, length - done, _RAMP_LENGTH)
@@ -87,7 +87,7 @@ class Exhaustive:
     ranges: tuple[KeyRange, ...]
     mode = "exhaustive"
 
-    @property
+    @cached_property
     def count(self) -> int:
         return math.prod(keys.size for keys in self.ranges)
 
@@ -104,3 +104,7 @@ class Exhaustive:
 
     def block(self, start: int, stop: int) -> tuple[Bits, ...]:
         return tuple(axis.held(start, stop, stride) for axis, stride in self.axes)
+
+    def fill(self, start: int, into: Bits) -> None:
+        """A lone argument's patterns from `start` on. A reused array stays in the cache."""
+        self.axes[0][0].cycle(start, len(into), into)

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ulpcheck.formats import Signature
 from ulpcheck.inputs import Inputs
@@ -50,7 +51,7 @@ class Job:
     def signature(self) -> Signature:
         return self.target.signature
 
-    @property
+    @cached_property
     def block(self) -> int:
         """Blocks are fixed by the job alone, so no split of a run changes them."""
         target = self.target

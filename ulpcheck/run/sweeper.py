@@ -4,10 +4,12 @@ import math
 import random
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeAlias
 
 from ulpcheck.formats import Bits
 from ulpcheck.inputs import aligned_empty
+from ulpcheck.inputs.exhaustive import Exhaustive
 from ulpcheck.judge.arrays import Judge
 from ulpcheck.judge.tallying.recorder import Recorder
 from ulpcheck.judge.tallying.tally import Tally
@@ -16,6 +18,8 @@ from ulpcheck.run.job import MAX_BLOCK, Job
 from ulpcheck.run.watched import Watched
 from ulpcheck.targets import function_named
 from ulpcheck.targets.filters import BATCH
+
+_Answer: TypeAlias = tuple[int, Sequence[Bits], Sequence[Bits]]
 
 _AUDITS = 256  # Random inputs of a run at which the screen is held against mpmath.
 _LONGEST_TASK_SECONDS = 3.0
@@ -34,6 +38,7 @@ class Sweeper:
         most = BATCH if job.target.is_program else MAX_BLOCK
         self._outputs = [aligned_empty(most, fmt.dtype) for fmt in job.signature.results]
         self.deadline = math.inf  # On the monotonic clock. After it, `sweep` starts no more blocks.
+        self._is_run = isinstance(job.inputs, Exhaustive) and len(job.signature.args) == 1
         self._checks = None
         if job.checks:
             from ulpcheck.run.checks import Checks
@@ -54,9 +59,28 @@ class Sweeper:
         lanes = range(len(self.job.span(range(block, block + 1))))
         return random.Random(block).choices(lanes, k=max(_AUDITS // blocks, 1))
 
-    def _answers(self, blocks: range) -> Iterator[tuple[int, Sequence[Bits], Sequence[Bits]]]:
+    def _run_answers(self, blocks: range) -> Iterator[_Answer]:
+        """The quickest sweeps wait on memory and on Python, so this makes no new array."""
+        inputs, size = self.job.inputs, self.job.block
+        assert isinstance(inputs, Exhaustive)
+        args, got = [self._patterns], [output[:size] for output in self._outputs]
+        for block in blocks:
+            if (left := inputs.count - block * size) < size:
+                args, got = [args[0][:left]], [output[:left] for output in got]
+            inputs.fill(block * size, args[0])
+            self.routine(block * size, args, got, listed=True)
+            yield block, args, got
+
+    @cached_property
+    def _patterns(self) -> Bits:
+        return aligned_empty(self.job.block, self.job.signature.args[0].dtype)
+
+    def _answers(self, blocks: range) -> Iterator[_Answer]:
         """Each block with its arguments and results. A program gets many blocks in one call."""
         job, size = self.job, self.job.block
+        if self._is_run and not job.target.is_program:
+            yield from self._run_answers(blocks)
+            return
         step = BATCH // size if job.target.is_program else 1
         for first in range(0, len(blocks), step):
             together = blocks[first : first + step]
@@ -71,12 +95,13 @@ class Sweeper:
     def sweep(self, blocks: range) -> Tally:
         """The tally of these blocks, or of the first few if the deadline passes."""
         job, recorder = self.job, self.recorder
-        in_order = job.inputs.mode == "exhaustive" and len(job.signature.args) == 1
         stride = max(job.blocks // _AUDITS, 1)
         recorder.reset()
         for block, args, got in self._answers(blocks):
             start, length = block * job.block, len(args[0])
-            recorder.add(args, got, in_order and int(args[0][-1]) - int(args[0][0]) == length - 1)
+            recorder.add(
+                args, got, self._is_run and args[0].item(-1) - args[0].item(0) == length - 1
+            )
             if block % stride == 0:
                 for lane in self.audit_lanes(block):
                     recorder.audit(args, got, lane)

@@ -142,6 +142,7 @@ class ArrayMap:
     def __init__(self, call: Callable[..., Any], signature: Signature, arrays: NumPyArrays) -> None:
         self._call, self.signature, self._arrays = call, signature, arrays
         self._scratch = Scratch(signature.args)
+        self._fills = False  # Once a ufunc has shown its types, it writes straight to the results.
 
     def __call__(self, start: int, args: Sequence[Bits], results: Sequence[Bits]) -> None:
         with np.errstate(all="ignore"):
@@ -150,6 +151,10 @@ class ArrayMap:
     def apply(self, args: Sequence[Bits], results: Sequence[Bits]) -> None:
         """The same, under whatever handling of floating-point errors the caller has set."""
         arrays, signature = self._arrays, self.signature
+        if self._fills:
+            outputs = tuple(map(arrays.wrap, results, signature.results))
+            self._call(*map(arrays.wrap, args, signature.args), out=outputs)
+            return
         # A strided view is the caller's own throwaway, whose layout the callable is to meet.
         if not isinstance(self._call, np.ufunc) and args[0].flags.c_contiguous:
             args = self._scratch.copies(args)
@@ -167,6 +172,8 @@ class ArrayMap:
             parts = split_results(returned, len(results))
             for part, fmt, result in zip(parts, signature.results, results, strict=True):
                 _store(part, fmt, result, arrays)
+        if isinstance(self._call, np.ufunc) and arrays.name == "numpy":
+            self._fills = [part.dtype for part in parts] == [f.native for f in signature.results]
 
 
 def check_result(part: Any, shape: tuple[int, ...], arrays: NumPyArrays) -> None:

@@ -46,7 +46,7 @@ from ulpcheck.judge.tallying.counting import (
     place_on,
     worst_error,
 )
-from ulpcheck.judge.tallying.digest import canonical, pair_hasher
+from ulpcheck.judge.tallying.digest import canonical, count_from, hash_counted, hash_results
 from ulpcheck.judge.tallying.span_counting import (
     MAX_SPAN,
     count_scores,
@@ -97,11 +97,11 @@ def _may_flush(pattern: u64, fmt: Any, ftz: Any) -> Bool:
 
 
 def _stretch_hasher(signature: Signature) -> Kernel:
-    hash_pair, word, formats = pair_hasher(signature), memory_word(signature), signature.results
+    word, argument, formats = memory_word(signature), signature.args[0], signature.results
 
     @helper
-    def hash_stretch(span: Any, got: Any) -> tuple[u32, u32, Bool]:
-        """Its terms of the digest, and whether each result's patterns are equal or consecutive."""
+    def hash_stretch(span: Any, got: Any, checked: Any) -> tuple[u32, u32, Bool]:
+        """Its terms of the digest; if `checked`, whether each result is constant or rises by 1."""
         first, begin, count = span
         results = tuple(zip(got, formats, strict=True))
         due = tuple(canonical(column[begin], fmt) for column, fmt in results)
@@ -109,17 +109,22 @@ def _stretch_hasher(signature: Signature) -> Kernel:
             (canonical(column[begin + i64(count > 1)], fmt) - own) & 1
             for (column, fmt), own in zip(results, due, strict=True)
         )
-        sum_a, sum_b, strays, pattern = u32(0), u32(0), word(0), word(first) + word(begin)
+        pattern = word(first) + word(begin)
+        sum_a, sum_b, strays, (counter, stride) = (
+            u32(0),
+            u32(0),
+            word(0),
+            count_from(pattern, argument),
+        )
         for i in range(begin, begin + count):
             words = tuple(column[i] for column in got)
-            terms = hash_pair((pattern, *words))
-            sum_a += terms[0]
-            sum_b += terms[1]
-            pattern += 1
-            for own, fmt, expected in zip(words, formats, due, strict=True):
-                strays |= word(canonical(own, fmt) ^ expected)
-            due = tuple(expected + step for expected, step in zip(due, steps, strict=True))
-        return sum_a, sum_b, strays == 0
+            terms = hash_results(hash_counted(counter, pattern, argument), words, formats)
+            sum_a, sum_b, counter = sum_a + terms[0], sum_b + terms[1], counter + stride
+            if checked:
+                for own, fmt, expected in zip(words, formats, due, strict=True):
+                    strays |= word(canonical(own, fmt) ^ expected)
+                due = tuple(expected + step for expected, step in zip(due, steps, strict=True))
+        return sum_a, sum_b, checked and strays == 0
 
     return hash_stretch
 
@@ -356,13 +361,16 @@ def quick_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) ->
             pattern = first + u64(begin)
             where, pieces, more = find_stretch(pattern, tally[0], single[2])
             end, work[1][LAST_SCORE] = min(count, begin + more + 1), TROUBLE
-            own_a, own_b, uniform = hash_stretch((first, begin, end - begin), got)
-            sum_a, sum_b = sum_a + own_a, sum_b + own_b
+            stretch, flat = (first, begin, end - begin), True
             for piece in pieces:
-                uniform = uniform and piece[0] in (CONSTANT, LINE)
+                flat = flat and piece[0] in (CONSTANT, LINE)
+            own_a, own_b, uniform = (
+                hash_stretch(stretch, got, True) if flat else hash_stretch(stretch, got, False)
+            )
+            sum_a, sum_b = sum_a + own_a, sum_b + own_b
             may_flush = _may_flush(pattern, fmt, ftz)
             if uniform and end - begin >= _LEAST_UNIFORM and not may_flush:
-                done = count_uniform((first, begin, end - begin), got, single, limits, tally, where)
+                done = count_uniform(stretch, got, single, limits, tally, where)
                 begin = end if done else begin
             while begin < end and not may_flush:
                 span = (first, begin, min(end - begin, i64(MAX_SPAN)))

@@ -34,29 +34,50 @@ def canonical(word: Any, fmt: Any) -> Any:
     return type(word)(fmt.nan_bits) if magnitude >= fmt.first_nan_bits else word
 
 
+@helper
+def absorb(state: u32, word: Any, fmt: Any) -> u32:
+    if fmt.width == 64:
+        state = mix(state, u32(word >> 32))
+    return mix(state, u32(word))
+
+
+@helper
+def hash_first(word: Any, fmt: Any) -> u32:
+    """The state after a first argument."""
+    return absorb(u32(_GOLDEN), word, fmt) if fmt.width == 64 else u32(word) * _GOLDEN + _MURMUR
+
+
+@helper
+def count_from(word: Any, fmt: Any) -> tuple[u32, u32]:
+    """A counter over consecutive first arguments, and its step. They share their upper 32 bits."""
+    return (u32(word), u32(1)) if fmt.width == 64 else (hash_first(word, fmt), u32(_GOLDEN))
+
+
+@helper
+def hash_counted(counter: u32, first: Any, fmt: Any) -> u32:
+    """As `hash_first`, with one multiplication less."""
+    return mix(mix(u32(_GOLDEN), u32(first >> 32)), counter) if fmt.width == 64 else counter
+
+
+@helper
+def hash_results(given: u32, words: Any, formats: Any) -> tuple[u32, u32]:
+    """A pair's two terms, from the state after its arguments."""
+    state = given
+    for word, fmt in zip(words, formats, strict=True):
+        state = absorb(state, canonical(word, fmt), fmt)
+    return state, state * (given | 1)
+
+
 def pair_hasher(signature: Signature) -> Kernel:
     """A helper that gives one pair's two terms, from a tuple of its patterns (u32 or u64)."""
-    arity, formats = len(signature.args), (*signature.args, *signature.results)
-    places = tuple(enumerate(formats))
-
-    @helper
-    def absorb(state: u32, word: Any, fmt: Any) -> u32:
-        if fmt.width == 64:
-            state = mix(state, u32(word >> 32))
-        return mix(state, u32(word))
+    args, results, arity = signature.args, signature.results, len(signature.args)
 
     @helper
     def hash_pair(words: Any) -> tuple[u32, u32]:
-        if formats[0].width == 64:
-            given = absorb(u32(_GOLDEN), words[0], formats[0])
-        else:
-            given = u32(words[0]) * _GOLDEN + _MURMUR
-        for place, fmt in places[1:arity]:
-            given = absorb(given, words[place], fmt)
-        state = given
-        for place, fmt in places[arity:]:
-            state = absorb(state, canonical(words[place], fmt), fmt)
-        return state, state * (given | 1)
+        given = hash_first(words[0], args[0])
+        for word, fmt in zip(words[1:arity], args[1:], strict=True):
+            given = absorb(given, word, fmt)
+        return hash_results(given, words[arity:], results)
 
     return hash_pair
 
