@@ -72,6 +72,7 @@ _EXACT = {
     "fdim": lambda x, y: mp.zero() if x <= y else x - y,
     "prelu": lambda x, slope: x if x > 0 else x * slope,
     "fabs": abs,
+    "cast": operator.pos,
     "fmod": mp.fmod,
     "remainder": mp.remainder,
     "floor": mp.rint_floor,

@@ -11,10 +11,10 @@ from functions.mpfr_judge import true_value
 
 from ulpcheck.formats import F32, F64, Signature
 from ulpcheck.functions import find_function
-from ulpcheck.language import Array, default_backend, f64, helper, native
+from ulpcheck.language import Array, default_backend, f64, helper, native, to_i64
 from ulpcheck.screen.fit import Fitter
 from ulpcheck.screen.formulas import find_formula
-from ulpcheck.screen.formulas.estimate import TINY_SCALE
+from ulpcheck.screen.formulas.estimate import SATURATING_SCALE, TINY_SCALE
 from ulpcheck.screen.pieces import CONSTANT, KIND, NARROW, RADIUS, WIDE
 
 DRAWS = 300
@@ -116,7 +116,7 @@ def test_every_formula_is_covered():
     with_formulas = {
         name for name, (first, *_) in definitions.items() if find_formula(first, False)
     }
-    assert with_formulas == {*NAMES.split(), *mpfr_judge.PAIRS}
+    assert with_formulas == {*NAMES.split(), *mpfr_judge.PAIRS, "jn", "yn"}
 
 
 @pytest.mark.parametrize("tier", [NARROW, WIDE], ids=lambda tier: tier.name)
@@ -126,3 +126,28 @@ def test_binades_of_poles_past_the_formula_are_constants(name, tier):
     first = int(fmt.encode(np.array([-(2.0**fmt.precision)]))[0])
     (row,) = fitter.fit_binade(first, fmt.min_normal_bits).rows
     assert (row[KIND], row[RADIUS]) == (CONSTANT, 0)
+
+
+@pytest.mark.parametrize("name", ["jn", "yn"])
+def test_bessel_functions_of_any_order(name):
+    kernel, rng = find_formula(find_function(name).results[0], True).kernel, random.Random(name)
+
+    @helper
+    def in_place(cells: Array[f64]) -> None:
+        high, low, radius, scale = kernel(to_i64(cells[0]), cells[1])
+        cells[0], cells[1], cells[2], cells[3] = high, low, radius, f64(scale)
+
+    run = native(in_place, default_backend())
+    cases = [(n, x) for n in (0, 1, 2, 9) for x in (5e-324, 2.0**-48, 63.9, 64.0, 1e308)]
+    cases += [(2048, 2040.5), (2048, 2049.0), (-3, 2.0), (300, 0.01)]
+    for n in rng.choices(range(129), k=25):
+        cases += [(n, rng.uniform(0, 3 * n + 16)), (n % 4, 2 ** rng.uniform(-60, 20))]
+    for n, x in cases + [(n, -2.5) for n in (-3, 2, 3) if name == "jn"]:
+        cells = np.array([n, x, 0, 0])
+        run(cells.ctypes.data)
+        (high, low, radius, scale), want = cells.tolist(), true_value(name, n, x)
+        if scale in (TINY_SCALE, SATURATING_SCALE):
+            assert (want / Fraction(high)) ** int(math.copysign(1, scale)) > 2**2100
+        else:
+            error = abs(want / Fraction(2) ** int(scale) - Fraction(high) - Fraction(low))
+            assert 16 * error < radius < 2.0**-64, (n, x)

@@ -22,8 +22,8 @@ def test_a_table_depends_on_what_its_family_imports():
     gelu = names(all_functions()["gelu"])
     assert {"activations.py", "error_functions.py", "exponential.py", "unary.py"} <= gelu
     assert {"fit.py", "enclosure.py", "taylor.py", "pieces.py", "rounding.py"} <= gelu
-    assert "bessel.py" not in gelu
-    assert gelu | {"bessel.py"} <= names(Function("gelu", "f:f", (Definition(abs),)))
+    assert "bessel_values.py" not in gelu
+    assert gelu | {"bessel_values.py"} <= names(Function("gelu", "f:f", (Definition(abs),)))
 
 
 def test_a_damaged_table_is_refitted_and_a_wrong_one_stops_the_run(measure, ulpcheck, tmp_path):

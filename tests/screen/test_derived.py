@@ -158,3 +158,20 @@ def test_an_operation_encloses_the_corners_of_its_operands(operation, exact):
         if not arithmetic.is_unknown(result := operation(a, b)):
             least, greatest = ends(result) if result[0] else (0, 0)
             assert all(least <= exact(x, y) <= greatest for x in ends(a) for y in ends(b)), (a, b)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("sinc", "spherical_bessel_j0", "airy_ai", "airy_ai_prime", "airy_bi", "airy_bi_prime"),
+        *(f"polygamma(n={n})" for n in (0, 1, 3, 32)),
+    ],
+)
+def test_oscillating_functions_are_enclosed_across_their_spans(text):
+    (definition,), rng = function_named(text).results, random.Random(text)
+    formula = find_formula(definition, True)
+    inner, outer = sorted(map(abs, formula.spans[0]))
+    draws = [inner * min(outer / inner, 2.0**40) ** rng.random() for _ in range(3)]
+    for size in (inner + 2.0**-20, inner + 0.5, *draws):
+        estimate = formula.kernel(-size)
+        assert check(definition, [-size], estimate) and estimate[2] < 2.0**-44

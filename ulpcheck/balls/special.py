@@ -183,7 +183,7 @@ def loggamma(x: Real) -> Any:
 
 
 @cache
-def _cotangent_derivative(m: int) -> list[int]:
+def cotangent_derivative(m: int) -> list[int]:
     """The m-th derivative of cot, as a polynomial in cot, by falling degree."""
     terms = fmpz_poly([0, 1])
     for _ in range(m):
@@ -199,7 +199,7 @@ def polygamma(order: Real, x: Real) -> Real:
     if x.sign() > 0:
         return through(_polygamma(m), x)
     cotangent, total = cospi(x) / sinpi(x), ZERO
-    for term in _cotangent_derivative(m):
+    for term in cotangent_derivative(m):
         total = total * cotangent + term
     reflected: Real = (-1) ** m * through(_polygamma(m), ONE - x) - PI ** (m + 1) * total
     return reflected

@@ -22,7 +22,7 @@ from ulpcheck.functions.unary import (
 )
 
 MAX_SAMPLED_ORDER = 128
-ORDER_SAMPLES = 20_000  # No screen serves two arguments here, so mpmath judges every sample.
+ORDER_SAMPLES = 20_000  # A routine takes a step for each order, and so does the screen.
 
 # An oscillation dies away from both sides, and libraries differ on the sign that its limit takes.
 _EITHER_ZERO = Either((-0.0, 0.0))
@@ -91,7 +91,7 @@ def _with_order(
     return Function(
         name,
         "i32,f:f",
-        (Definition(partial(_of_any_order, kind), special),),
+        (Definition(partial(_of_any_order, kind), special, key=("bessel of any order", name[0])),),
         summary,
         landmarks=_order_landmarks,
         sampler=_sample,

@@ -41,6 +41,7 @@ def _polygamma(n: Fraction = Fraction(1)) -> Function:
         rising=POSITIVE * (1 - order % 2),
         falling=POSITIVE * (order % 2),
         hard=lambda fmt: [k / 2 for k in range(-8, 24)],
+        variant=(order,),
     )
 
 

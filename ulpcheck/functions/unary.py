@@ -49,12 +49,15 @@ def unary(
     hard: Callable[[FloatFormat], Sequence[float]] | None = None,
     ties: Callable[[Tie], Rows] | None = None,
     aliases: str = "",
+    variant: tuple[int, ...] = (),
 ) -> Function:
     """A function that is NaN outside the closed `domain`.
 
     `at` lists special values and single exact cases; where it maps zero to zero, the sign is kept.
     `exact` is asked about the other finite arguments, and `value` gets what it passes on. With a
     `symmetry`, all three need serve only x >= 0.
+
+    `variant` is whatever its formula depends on, for the definition's key.
 
     The landmarks are the arguments in `at`, the `poles`, the root inside each interval of `roots`,
     the `hard` inputs, and the thresholds of overflow, underflow and saturation. Without `ties`,
@@ -77,7 +80,7 @@ def unary(
     breaks = tuple(sorted(x for x in {*domain, *poles} if math.isfinite(x)))
     parity = {"odd": -1, "even": 1, None: 0}[symmetry]
     whole = mirrored if symmetry else value
-    definition = Definition(whole, special, breaks, (name,), parity=parity, domain=domain)
+    definition = Definition(whole, special, breaks, (name, *variant), parity=parity, domain=domain)
 
     outer = [(low, high) for low, high in rising + falling if _reaches_an_extreme(low, high)]
 

@@ -43,7 +43,7 @@ def _lead(order: int, is_j: bool) -> float:
     return (0.25 if is_j else -0.25) - order / 2
 
 
-def _narrow(order: int, is_j: bool) -> Formula:
+def narrow(order: int, is_j: bool) -> Formula:
     squares, drifts = _expansions(order)
     # At x = 32, the next terms are below 2^-54 of the amplitude and 2^-64 half-turns.
     square_table, drift_table = in_doubles(squares[:8]), in_doubles(drifts[:10])
@@ -67,7 +67,7 @@ def _narrow(order: int, is_j: bool) -> Formula:
     )
 
 
-def _wide(order: int, is_j: bool) -> Formula:
+def wide(order: int, is_j: bool) -> Formula:
     squares, drifts = _expansions(order)
     square_series, drift_series = in_pairs(squares, 3), in_pairs(drifts, 4)
     lead = _lead(order, is_j)
@@ -96,4 +96,4 @@ def _wide(order: int, is_j: bool) -> Formula:
 
 
 _KINDS = {"j0": (0, True), "j1": (1, True), "y0": (0, False), "y1": (1, False)}
-FORMULAS: Formulas = {name: (_narrow(*kind), _wide(*kind)) for name, kind in _KINDS.items()}
+FORMULAS: Formulas = {name: (narrow(*kind), wide(*kind)) for name, kind in _KINDS.items()}

@@ -3,7 +3,7 @@
 import math
 from fractions import Fraction
 
-from ulpcheck.language import bits, f64, fma, helper, i64, isnan, table
+from ulpcheck.language import f64, fma, helper, i64, isnan
 from ulpcheck.screen.formulas import angles, periodic, periodic_wide
 from ulpcheck.screen.formulas import doubledouble as dd
 from ulpcheck.screen.formulas.derived.arithmetic import (
@@ -24,9 +24,9 @@ from ulpcheck.screen.formulas.derived.elementary import near_identity
 from ulpcheck.screen.formulas.doubledouble import Pair
 from ulpcheck.screen.formulas.elementary import PI
 from ulpcheck.screen.formulas.estimate import unknown
+from ulpcheck.screen.formulas.reduction_table import FIRST_EXPONENT, constants_finder
 
-_FIRST = -6  # The least exponent that has constants for its reduction.
-_CONSTANTS = table(f64, (c for e in range(_FIRST, 1024) for c in periodic_wide.wide_constants(e)))
+_constants_of = constants_finder()
 _INVERSE_PI = dd.pair(1 / (Fraction(PI[0]) + Fraction(PI[1])))
 _PI: Number = PI[0] / 2, PI[1] / 2, f64(2.0**-104), i64(1)
 _HALF_PI: Number = _PI[0], _PI[1], _PI[2], i64(0)
@@ -37,10 +37,9 @@ _ANGLE_ERROR = 2.0**-96  # Of a sum of reduced angles, relative to 1 or to a sma
 @helper
 def _half_turns(x: f64) -> Pair:
     """x / pi, modulo 2."""
-    if abs(x) < 2.0**_FIRST:
+    if abs(x) < 2.0**FIRST_EXPONENT:
         return dd.mul_double(_INVERSE_PI, x)
-    at = 4 * (i64(bits(abs(x)) >> 52) - (1023 + _FIRST))
-    c1, c2, c3, c4 = _CONSTANTS[at], _CONSTANTS[at + 1], _CONSTANTS[at + 2], _CONSTANTS[at + 3]
+    c1, c2, c3, c4 = _constants_of(x)
     r, quarters = periodic_wide.reduce(x, c1, c2, c3, c4)
     return dd.add_double(r, 0.5 * f64(quarters & 3))
 
