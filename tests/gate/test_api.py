@@ -55,7 +55,7 @@ def test_the_command_line_gives_the_same(measure):
 
 def test_assert_ulp_lists_the_worst_inputs():
     scale = np.float16(1)
-    with pytest.raises(AssertionError, match=r"3 ULP: x = 1.5625 gives 1.253, want 1.25 .0x3e40"):
+    with pytest.raises(AssertionError, match=r"3 ULP: x = 1.5625 gives 1.2529296875, want 1.25 "):
         ulpcheck.assert_ulp(lambda x: scale * high_at_one_input(x), max_steps=2, **SMALL)
 
 

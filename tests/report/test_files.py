@@ -145,7 +145,7 @@ def test_one_bad_input_shows_where_it_is(tmp_path):
 @pytest.mark.parametrize("fmt", FORMATS.values(), ids=str)
 def test_input_ticks_stand_at_the_values_that_they_name(fmt):
     random = np.random.default_rng(5)
-    spans = [(0, fmt.mask), (0, 0), (fmt.mask - 1, fmt.mask), (fmt.sign_bit - 1, fmt.sign_bit)]
+    spans = [(0, fmt.mask), (0, 0), (fmt.mask - 1, fmt.mask), (fmt.mask // 2, fmt.mask // 2 + 1)]
     for _ in range(25):
         first = int(random.integers(fmt.mask, dtype=np.uint64))
         spans.append((first, min(first + int(2 ** random.uniform(0, fmt.width)), fmt.mask)))

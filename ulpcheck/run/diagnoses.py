@@ -249,7 +249,7 @@ def _approximation(seen: _Evidence) -> Iterator[Span]:
     # Consecutive floats are left out if there are others: any sawtooth is smooth from so near.
     for zoom in (seen.zooms[:-1] or seen.zooms) if seen.has_shape else ():
         errors, near = seen.relative(zoom), zoom.nearest(seen.value(seen.at(worst)))
-        length = min(max(seen.axis.min_normal_bits // 16, 24), max(len(errors) // 4, 24))
+        length = min(max(2**seen.axis.fraction_bits // 16, 24), max(len(errors) // 4, 24))
         for side in (errors[max(near - length, 0) : near + 1], errors[near : near + length + 1]):
             if len(side) <= length // 2:
                 continue
