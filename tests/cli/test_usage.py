@@ -49,7 +49,7 @@ def test_help_fits_80_columns(cli, name):
         ("run sinf --inputs ha", ["file,ha"]),
         ("run src/", ["file,src/"]),
         ("run f.c:f --function gelu", ["plain,gelu", "plain,gelu_tanh"]),
-        ("run f.c : f --format e", ["plain,e4m3", "plain,e5m2"]),
+        ("run f.c : f --format e2", ["plain,e2m3", "plain,e2m1"]),
         ("list fo", ["plain,formats"]),
         ("run sinf --profile v", ["plain,vulkan"]),
         ("run sinf --check m", ["plain,monotonic"]),

@@ -73,7 +73,8 @@ def test_a_decimal_next_to_a_midpoint_is_rounded_once(word):
 @example(0)
 def test_every_printed_form_reads_back(word):
     for fmt in FORMATS.values():
-        for bits in (spread(word, fmt), word & fmt.mask, ~word & fmt.mask, fmt.sign_bit):
+        for key in (word >> 64 - fmt.length, word & fmt.mask, ~word & fmt.mask, fmt.mask // 2):
+            bits = fmt.from_key(key)
             assert parse_number(show_bits(bits, fmt), fmt) == bits
             if not math.isnan(fmt.value(bits)):
                 assert parse_number(show_decimal(bits, fmt), fmt) == bits
@@ -94,9 +95,12 @@ def test_mpfr_reads_what_is_printed(word):
 def test_any_text_is_a_pattern_or_a_usage_error(text):
     for fmt in FORMATS.values():
         try:
-            assert 0 <= parse_number(text, fmt) <= fmt.mask
+            bits = parse_number(text, fmt)
+            assert 0 <= fmt.key(bits) <= fmt.mask and fmt.from_key(fmt.key(bits)) == bits
         except UsageError as error:
-            assert repr(text.strip()) in str(error) or "no infinity" in str(error)
+            assert any(
+                part in str(error) for part in (repr(text.strip()), "no infinity", " is no ")
+            )
 
 
 @pytest.mark.parametrize(

@@ -165,7 +165,7 @@ def test_encoding_doubles_rounds_once(fmt):
     assert spelled(fmt.decode(fmt.encode(np.array(values)))) == spelled(want)
 
 
-@each(FORMATS.values())
+@each(FLOATS + INTEGERS)
 def test_keys_rank_patterns_in_total_order(fmt):
     bits = patterns(fmt)
     keys = fmt.keys(bits)

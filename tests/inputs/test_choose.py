@@ -215,7 +215,8 @@ def test_pairs_of_special_values_are_all_tried():
 @pytest.mark.parametrize("formats", [*FORMATS, "f64,f64,f64", "i32,f16", ",".join(["f32"] * 64)])
 def test_edge_rows_are_distinct_and_few(formats):
     found = rows(edges(formats))
-    assert 100 < len(set(found)) == len(found) < 4200
+    assert (100 if formats in ("f32", "f64") or "," in formats else 15) < len(set(found))
+    assert len(set(found)) == len(found) < 4200
     assert len(edges(formats, replace(PLAIN, default_samples=2000))[0]) < 350
 
 

@@ -248,7 +248,7 @@ def test_listed_inputs_are_known_by_their_content(folder):
 @st.composite
 def tables(draw):
     formats = draw(st.lists(st.sampled_from(list(FORMATS.values())), min_size=1, max_size=3))
-    row = st.tuples(*(st.integers(0, fmt.mask) for fmt in formats)).map(list)
+    row = st.tuples(*(st.integers(0, fmt.mask).map(fmt.from_key) for fmt in formats)).map(list)
     return formats, draw(st.lists(row, min_size=1, max_size=4))
 
 

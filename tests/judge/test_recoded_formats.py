@@ -31,6 +31,7 @@ from ulpcheck.language import default_backend
 from ulpcheck.screen.tables import prepare_screens
 
 NEAREST = Rules()
+RELATIVE = Rules(thresholds=Thresholds(relative=Fraction(1, 100)))
 ONE_ULP = Thresholds(ulp=Fraction(1))
 
 
@@ -53,6 +54,7 @@ def judge_of(name, text, rules, samples=300):
         ("cast", "f64:e8m0", Rules("zero", thresholds=ONE_ULP)),
         ("cast", "f32:tf32", Rules(thresholds=ONE_ULP)),
         ("cast", "i64:q3.8", Rules("down")),
+        ("cast", "f32:q15", RELATIVE),
         ("cast", "u64:i8", Rules(overflow="saturate")),
         ("cast", "q0.31:e11m20", Rules()),
         ("mul", "e4m3fnuz", Rules(ftz=True, thresholds=ONE_ULP)),
@@ -85,6 +87,8 @@ def test_the_compiled_rules_agree_with_the_exact_ones(name, text, rules):
         ("f32:q15", -math.inf, 0x8000, Rules(), COMPARED, 0),
         ("f32:q15", -(2.0**-17), 0x0000, Rules(), COMPARED, 0.25),
         ("f32:q15", 0.25, 0x0000, Rules(ftz=True), COMPARED | MISROUNDED, -8192),
+        ("f32:q15", 2.0**-10, 0x0022, RELATIVE, COMPARED | MISROUNDED | OVER_LIMIT, 2),
+        ("f32:q15", 0.5, 0x4002, RELATIVE, COMPARED | MISROUNDED, 2),
         ("f32:q15", math.nan, 0x1234, Rules(), SKIPPED, 0),
         ("f32:uq4.4", -1.0, 0x01, Rules(), COMPARED | MISROUNDED, 1),
         ("f32:e2m1", 100.0, 0x07, Rules(), COMPARED, 0),

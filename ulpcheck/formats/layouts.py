@@ -34,6 +34,7 @@ def _recoded(plain: FloatFormat, length: int, padding: int = 0, **fields: Any) -
         emin=plain.emin,
         sign_bit=signed << (length - 1 + padding),
         has_infinity=plain.has_infinity,
+        is_fixed=plain.is_fixed,
         twin=plain,
         code_length=length,
         padding=padding,
@@ -89,7 +90,7 @@ def power_of_two(name: str, length: int, *, native: str = "") -> FloatFormat:
 def fixed_point(name: str, whole_bits: int, fraction_bits: int, signed: bool) -> FloatFormat:
     """To the rules, a format whose values are all subnormal, so that its ULP never changes."""
     digits = whole_bits + fraction_bits
-    plain = _plain(name, digits + 1, whole_bits, 1 << digits, infinity=False)
+    plain = replace(_plain(name, digits + 1, whole_bits, 1 << digits, False), is_fixed=True)
     return _recoded(
         plain,
         digits + signed,
@@ -97,5 +98,4 @@ def fixed_point(name: str, whole_bits: int, fraction_bits: int, signed: bool) ->
         native_name=f"{'u' * (not signed)}int{_word_for(digits + signed)}",
         negatives="complement" if signed else "none",
         saturates=True,
-        is_fixed=True,
     )

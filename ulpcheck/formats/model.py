@@ -109,6 +109,11 @@ class FloatFormat(_Patterns):
     max_bits: int  # The largest finite value.
     has_infinity: bool  # If so it follows `max_bits`. Every later magnitude is NaN.
     native_name: str = ""  # In NumPy, or else in ml_dtypes. With none, arrays hold bit patterns.
+    is_fixed: bool = False  # Fixed point. Its values are those of the lowest binade, and below.
+
+    @cached_property
+    def length(self) -> int:
+        return self.sign_bit.bit_length()
 
     @property
     def plain(self) -> "FloatFormat":
@@ -152,6 +157,11 @@ class FloatFormat(_Patterns):
     def least(self) -> float:
         """The least positive value."""
         return 2.0 ** (self.emin - self.fraction_bits)
+
+    @cached_property
+    def least_normal(self) -> float:
+        """The least size that has a relative error. Fixed point has no subnormals."""
+        return self.least if self.is_fixed else 2.0**self.emin
 
     @cached_property
     def largest(self) -> float:
@@ -223,13 +233,13 @@ class FloatFormat(_Patterns):
         return key ^ (self.sign_bit if key & self.sign_bit else self.mask)
 
     def keys(self, bits: Bits) -> Bits:
-        negative = bits >> (self.width - 1)
+        negative = bits >> (self.length - 1)
         keys: Bits = bits ^ (negative * (self.sign_bit - 1) + self.sign_bit)
         return keys
 
     def from_keys(self, keys: Bits) -> Bits:
         keys = keys.astype(self.dtype)
-        positive = keys >> (self.width - 1)
+        positive = keys >> (self.length - 1)
         bits: Bits = keys ^ (self.mask - positive * (self.sign_bit - 1))
         return bits
 

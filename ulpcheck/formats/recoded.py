@@ -38,7 +38,6 @@ class RecodedFormat(FloatFormat):
     lone_nan: int | None = None  # The code of the only NaN, if there is just one.
     first_magnitude: int = 0  # The twin's magnitude for code 0; 1 in a format with no zero.
     saturates: bool = False  # It has neither infinity nor NaN.
-    is_fixed: bool = False
 
     @property
     def plain(self) -> FloatFormat:

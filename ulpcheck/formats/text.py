@@ -53,7 +53,7 @@ def parse_number(text: str, fmt: Format, *, bare_hex_is_value: bool = False) -> 
     if isinstance(fmt, RecodedFormat) and not fmt.reaches(_magnitude(body), negative):
         low, high = (show_decimal(end, fmt) for end in (fmt.lowest_bits, fmt.max_bits))
         raise UsageError(
-            f"{text.strip()} is outside {fmt}; write a value from {low} to {high}, or a bit "
+            f"{text.strip()!r} is outside {fmt}; write a value from {low} to {high}, or a bit "
             f"pattern such as {show_bits(fmt.max_bits, fmt)}"
         )
     return int(fmt.from_plain(bits))

@@ -19,6 +19,12 @@ from ulpcheck.options import Limits
 from ulpcheck.options.zones import Zone
 from ulpcheck.result import Result, patterns
 
+_EXCEPTIONS = {
+    "opencl": "a result that it prescribes, as at zero or infinity, gets no allowance",
+    "vulkan": "subnormals may be flushed, and infinities and NaNs are not checked",
+    "wgsl": "subnormals may be flushed, and overflow, infinities and NaNs are not checked",
+}
+
 
 class Unbounded(UsageError):
     """A profile gives no limit that a run could be held to."""
@@ -74,7 +80,9 @@ def published_limit(
     if not published.limits.zones:
         return published
     zones = with_special_inputs(dialect_of(name), function, signature, published.limits.zones)
-    return replace(published, limits=msgspec.structs.replace(published.limits, zones=zones))
+    caveat = "; ".join(filter(None, (published.caveat, _EXCEPTIONS.get(dialect_of(name)))))
+    limits = msgspec.structs.replace(published.limits, zones=zones)
+    return replace(published, limits=limits, caveat=caveat)
 
 
 def _as_tabled(name: str, function: str, signature: Signature, target: str) -> Published:

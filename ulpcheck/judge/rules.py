@@ -182,7 +182,7 @@ def _rule_strictly(
     if not (fmt.is_finite(got) and fmt.is_finite(want)) and not _in_overflow_band(exact, got, fmt):
         return Ruling(INF, want)
 
-    value, normal = Fraction(exact), Fraction(2) ** fmt.emin
+    value, normal = Fraction(exact), Fraction(fmt.least_normal)
     if got != want and not fmt.magnitude(got):
         if not fmt.magnitude(want):
             return Ruling(ZERO_SIGN, want)

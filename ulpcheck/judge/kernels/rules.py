@@ -163,7 +163,7 @@ def beyond(distance: f64, lean: f64, limit: f64, blur: f64) -> tuple[Bool, Bool]
 
 
 def _limit_tester(fmt: FloatFormat, thresholds: Thresholds) -> Kernel:
-    decode, bottom = decoder(fmt), 2.0**fmt.fraction_bits
+    decode, bottom = decoder(fmt), fmt.least_normal / fmt.least
     measures = {zone.measure for zone in thresholds.zones}
     has_ulp = "ulp" in measures if measures else thresholds.effective_ulp is not None
     has_absolute = "absolute" in measures or thresholds.absolute is not None
@@ -219,6 +219,7 @@ def _limit_tester(fmt: FloatFormat, thresholds: Thresholds) -> Kernel:
 
 def _size_ranker(fmt: FloatFormat) -> Kernel:
     decode, places, vast = decoder(fmt), fmt.fraction_bits, _is_vast(fmt)
+    normal_place = 0 if fmt.is_fixed else places
 
     @helper
     def rank_sizes(got: u64, exact: Exact, error: f64) -> tuple[i64, i64]:
@@ -230,7 +231,7 @@ def _size_ranker(fmt: FloatFormat) -> Kernel:
             absolute = rank(abs(decode(got)), 0) if dwarfs else absolute
             relative = f64(_LARGEST) if dwarfs else relative
         relative = f64(1.0) if place > 1023 else relative
-        return absolute, (rank(relative, 0) if place >= places else i64(0))
+        return absolute, (rank(relative, 0) if place >= normal_place else i64(0))
 
     return rank_sizes
 
