@@ -30,16 +30,17 @@ MISMATCH_KINDS: tuple[MismatchKind, ...] = get_args(MismatchKind)
 
 
 class Case(Struct, kw_only=True):
-    """One input, judged by mpmath. The lists after `args` have an entry for each result."""
+    """One input, judged singly. The lists after `args` have an entry for each result."""
 
     args: list[str]
     got: list[str]
-    want: list[str]  # Empty where mpmath gave no answer.
+    want: list[str]  # Empty where the oracle gave no answer.
     ulp: float | None  # The headline error, rounded up; None for a mismatch or no answer.
     steps: int | None = None
     errors: list[float | None] = []  # Signed, each in its own result's ULPs.
     exact: list[str] = []  # Decimals of about 25 digits.
     mismatch: MismatchKind | None = None
+    cause: str = ""  # Why it is undecided, and the remedy.
 
 
 class MismatchRange(Struct, kw_only=True):
@@ -214,8 +215,10 @@ class Result(Struct, kw_only=True):
     undecided_examples: list[Case] = []
     parts: list[Part] = []  # Only for several results.
     checks: dict[str, Check] = {}
-    escalated: int = 0  # Inputs that the screen left to mpmath.
-    audited: int = 0  # Inputs at which the screen was held against mpmath.
+    escalated: int = 0  # Inputs that the screen left to the exact judge.
+    # Inputs whose verdict rests on an audit, or on two precisions agreeing. None in older results.
+    unproved: int | None = None
+    audited: int = 0  # Inputs at which the screen was held against a ball.
     shard: tuple[int, int] | None = None  # (I, N), if this is one slice of a run.
     failure: Failure | None = None
     notes: list[str] = []

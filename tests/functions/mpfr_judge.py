@@ -3,7 +3,6 @@
 Nothing here uses mpmath, FLINT, the product's definitions or its rounding.
 """
 
-import itertools
 import math
 from fractions import Fraction
 
@@ -93,11 +92,12 @@ def _modified(order, x):
     if x == 0 or not abs(x) < LIMIT:
         return mp.sinh(x) if order else mp.cosh(x)  # The same special values, and overflow.
     total = term = (x / 2) ** order
-    for k in itertools.count(1):  # The terms have one sign, so the sum loses nothing.
+    k = 0
+    while total + term != total:  # The terms have one sign, so the sum loses nothing.
+        k += 1
         term *= x * x / (4 * k * (k + order))
-        if total + term == total:
-            return total
         total += term
+    return total
 
 
 def _bessel(function, n, x):

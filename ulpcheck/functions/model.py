@@ -10,6 +10,7 @@ A definition gives an *answer*, whose type says how much it knows:
     float          exactly this value, which may be NaN, an infinity or -0
     Near           an exact leading term, and an approximation to the rest
     Either         several answers are right
+    Between        any value between two is right
     Congruent      any integer of this sign and residue is right
     SKIP           the function's contract says nothing here
 """
@@ -59,6 +60,14 @@ ANY_ZERO = Either((0.0, -0.0))
 
 
 @dataclass(frozen=True)
+class Between:
+    """The two slopes at a kink, in either order. They are right, and so is all between them."""
+
+    first: Any
+    second: Any
+
+
+@dataclass(frozen=True)
 class Congruent:
     """An integer that counts only by its sign and its magnitude's residue: remquo's quotient."""
 
@@ -71,7 +80,7 @@ class Skip(Enum):
 
 
 SKIP = Skip.SKIP
-Answer: TypeAlias = Mpf | Fraction | int | float | Near | Either | Congruent | Skip
+Answer: TypeAlias = Mpf | Fraction | int | float | Near | Either | Between | Congruent | Skip
 
 # Past 2^±FAR a magnitude changes no figure in any format, and only its sign counts.
 FAR = 20_000
@@ -117,7 +126,7 @@ class Definition:
     # finite, nonzero arguments `value` must then be right by itself, if run on balls.
     traced: str = ""
     passes_nan_on: bool = False  # Whether any NaN argument surely gives NaN.
-    # The rest is for users' definitions.
+    # The rest is for users' definitions, and for derivatives.
     on_balls: Callable[..., Answer] | None = None  # `value`, already bound to balls.
     seconds: float = math.inf  # The CPU time after which an input is undecided.
     smooth: bool = False  # Its author vouches for an audited fit where balls cannot prove one.

@@ -21,7 +21,7 @@ Texts: TypeAlias = Mapping[str, str]  # Each parameter's value as it was typed.
 Value: TypeAlias = Fraction | float | bool | str | None  # The only floats are infinities.
 
 _LARGEST = 10**300
-_CALL = re.compile(r"(.*\w)\(([^():]*)\)", re.DOTALL)
+_CALL = re.compile(r"(.*[\w'])\(([^():]*)\)", re.DOTALL)
 _NUMBER = re.compile(
     r"[-+]?((\d{1,99}\.?\d{0,99}|\.\d{1,99})(e[-+]?\d{1,3})?|\d{1,99}/[1-9]\d{0,99})"
 )

@@ -21,6 +21,7 @@ from ulpcheck.inputs import EDITION, choose, parse_ranges
 from ulpcheck.judge.arrays import is_close
 from ulpcheck.options import Flags
 from ulpcheck.result import Case, Result
+from ulpcheck.run.default_sample import recorded_draws
 from ulpcheck.storage import write_atomically
 from ulpcheck.targets import function_named
 
@@ -127,17 +128,24 @@ def on_recorded_inputs(flags: Flags, record: Record) -> Flags:
     if flags.chooses_inputs:
         return flags
     name, _, formats = record.sweep.get("function", "").rpartition(" ")
-    with suppress(UsageError):  # The function or the ranges have changed, as the gate will say.
+    # The function or the ranges may have changed, as the gate will say.
+    with suppress(UsageError, KeyError, ValueError):
         function = function_named(name)
         ranges = parse_ranges(flags.range, resolve_signature(function, formats).args)
         if record.mode == "sampled":
-            return replace(flags, samples=function.default_samples)
+            planned = int(record.sweep["inputs"].split()[0])
+            return replace(flags, samples=recorded_draws(function, planned))
         count = math.prod(keys.size for keys in ranges)
         if count > function.default_samples and record.sweep["inputs"].startswith(
             f"{count} exhaustive"
         ):
             return replace(flags, exhaustive=True)
     return flags
+
+
+def _draws_of(result: Result) -> int:
+    function = function_named(result.full_function)
+    return result.flags.samples or recorded_draws(function, result.planned)
 
 
 def sweep_of(result: Result) -> dict[str, str]:
@@ -148,7 +156,7 @@ def sweep_of(result: Result) -> dict[str, str]:
             function_named(result.full_function),
             result.signature,
             exhaustive=result.mode == "exhaustive",
-            samples=flags.samples if result.mode == "sampled" else None,
+            samples=_draws_of(result) if result.mode == "sampled" else None,
             file=None if flags.inputs is None else Path(flags.inputs),
             ranges=flags.range,
             seed=flags.seed,
@@ -205,7 +213,7 @@ def _sample_of(result: Result) -> dict[str, int | str]:
     if result.mode != "sampled":
         return {}
     flags = result.flags
-    draws = flags.samples or function_named(result.full_function).default_samples
+    draws = _draws_of(result)
     return {
         "samples": draws,
         "seed": flags.seed,

@@ -9,7 +9,7 @@ from fractions import Fraction
 
 from ulpcheck.formats import FloatFormat, Format, IntFormat, Signature, ulp_exponent
 from ulpcheck.functions import Function
-from ulpcheck.functions.model import Congruent, Either, Skip
+from ulpcheck.functions.model import ANY_ZERO, Between, Congruent, Either, Skip
 from ulpcheck.judge.piecewise_limits import thresholds_at
 from ulpcheck.judge.rules import Ruling, flushed_readings, rule_float, rule_integer
 from ulpcheck.judge.verdict import (
@@ -105,6 +105,8 @@ class ExactJudge:
     def _settle(self, enclosure: Enclosure, got: int, fmt: Format) -> tuple[Ruling, Certain | None]:
         ruling, known = None, None
         for _, known in enclosure:
+            if isinstance(known, Between):
+                known = _nearest_within(known, fmt.value(got))
             if not (isinstance(known, Ball) and known.radius):
                 return self._rule(known, got, fmt), known
             ruling, spread = self._rule_ball(known, got, fmt)
@@ -156,6 +158,16 @@ class ExactJudge:
             part if value is None or part.outcome != COMPARED else self._rule(value, g, fmt, unit)
             for part, value, g in zip(parts, exact, got, strict=True)
         ]
+
+
+def _nearest_within(slopes: Between, got: float) -> Certain:
+    """`got` if it surely lies between the two, else the one that it is nearer to."""
+    balls = (end if isinstance(end, Ball) else Ball(Fraction(0)) for end in vars(slopes).values())
+    low, high = sorted(balls, key=lambda ball: ball.center)
+    if low.center + low.radius <= got <= high.center - high.radius:
+        return certain(got)
+    end = high if got > (low.center + high.center) / 2 else low
+    return end if end.center or end.radius else ANY_ZERO
 
 
 def _congruent_to(answer: Congruent, got: int) -> int:

@@ -39,6 +39,12 @@ class Flags(Struct, frozen=True, kw_only=True, omit_defaults=True):
             readers.parameters,
         ),
     ] = ()
+    derivative: Annotated[
+        bool, Option(MEANING, "Judge against the function's first derivative.")
+    ] = False
+    autograd: Annotated[
+        bool, Option(ROUTINE, "Test PyTorch's or JAX's gradient of it. Implies --derivative.")
+    ] = False
     format: Annotated[
         str | None,
         Option(MEANING, "Its types: f32, or i32,f32:f32 for a mixed signature.", "FORMAT"),

@@ -16,7 +16,7 @@ _VERDICTS: dict[Outcome, tuple[str, Tone]] = {
     "flushed": ("accepted under --ftz: a subnormal was treated as zero", "warn"),
     "mismatch": ("mismatch", "bad"),
     "skipped": ("skipped: the function's contract says nothing here", "plain"),
-    "undecided": ("undecided: mpmath could not settle it", "warn"),
+    "undecided": ("undecided: no precision settles it", "warn"),
 }
 _MISMATCHES = {
     "nan": "only one of got and want is NaN",

@@ -213,7 +213,8 @@ def findings(result: Result) -> Table:
 
 def undecided(result: Result) -> Table:
     rows = [_case_cells(result, case) for case in result.undecided_examples]
-    caption = "Examples of inputs that mpmath could not settle."
+    causes = (f" The cause: {case.cause}." for case in result.undecided_examples if case.cause)
+    caption = f"Examples of inputs that could not be settled.{next(causes, '')}"
     return Table("undecided", "Undecided inputs", _case_columns(result), rows, caption)
 
 
@@ -225,7 +226,7 @@ def run_details(result: Result) -> Table:
         ("Started", timing.started),
         ("Took", took if timing.seconds else ""),
         ("Digest of all results", result.digest),
-        ("Left to mpmath", wording.counted(result.escalated, "input")),
+        ("Judged singly", wording.counted(result.escalated, "input")),
         ("Terminal audited at", wording.counted(result.audited, "input")),
         ("Processor", machine.cpu),
         ("System", machine.system),

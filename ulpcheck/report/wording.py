@@ -139,7 +139,8 @@ def outcome(result: Result, case: Case) -> str:
     """An input with what it gave, and what it should have."""
     formats = result.signature.results
     want = f", want {_listed(case.want, formats)}" if case.want else ""
-    return f"{where(result, case.args)} gives {_listed(case.got, formats)}{want}"
+    cause = f": {case.cause}" if case.cause else ""
+    return f"{where(result, case.args)} gives {_listed(case.got, formats)}{want}{cause}"
 
 
 def unit(result: Measured, part: int | None = None) -> str:
@@ -255,7 +256,8 @@ def scope(result: Result) -> str:
         return "The max error is a lower bound: an input that was not judged may be worse."
     apart = ", mismatches aside" if any(result.mismatches.values()) else ""
     but = f" but the {result.skipped:,} skipped" if result.skipped else ""
-    return f"Every input in range{but} was judged, so none exceeds the max error{apart}."
+    proved = " This is proved." if result.unproved == 0 else ""
+    return f"Every input in range{but} was judged, so none exceeds the max error{apart}.{proved}"
 
 
 def narrowed_ranges(result: Result) -> list[str]:
@@ -281,7 +283,7 @@ def largest(result: Result) -> str:
     if result.max_ulp is None:
         return "none: no input could be compared"
     at = f" at {where(result, result.worst[0].args)}" if result.worst and result.max_ulp else ""
-    bound = " (a lower bound)" if is_lower_bound(result) else ""
+    bound = " (a lower bound)" if is_lower_bound(result) else " (proved)" * (result.unproved == 0)
     return f"{error(result, result.max_ulp)}{at}{bound}"
 
 
@@ -386,7 +388,8 @@ def facts(result: Result) -> list[tuple[str, str]]:
         (inexact, result.max_ulp is not None and misrounded(result)),
         ("Mismatches", mismatches(result.mismatches, result.limits.allow)),
         ("Skipped", result.skipped and f"{result.skipped:,} outside the function's contract"),
-        ("Undecided", result.undecided and f"{result.undecided:,} that mpmath could not settle"),
+        ("Undecided", result.undecided and f"{result.undecided:,} that could not be settled"),
+        ("Unproved", result.unproved and f"{result.unproved:,} whose verdicts rest on an audit"),
         ("Flushed", result.flushed and f"{result.flushed:,} accepted under --ftz"),
     ]
     return [(label, text) for label, text in rows if text]

@@ -66,5 +66,6 @@ def case_of(judge: ExactJudge, args: Sequence[int], got: Sequence[int], verdict:
         steps=None if error is None else verdict.headline.steps,
         errors=[signed_error(part) for part in verdict.parts],
         exact=[show_exact(known) for known in verdict.exact],
+        cause=verdict.cause,
         mismatch=_KINDS.get(verdict.headline.outcome),
     )

@@ -10,11 +10,13 @@ from ulpcheck.formats import Bits, FloatFormat, show_bits
 from ulpcheck.judge.tallying.tally import CELL_WITNESSES, CELL_WITNESSES_AT, Axis, Grid, Tally
 from ulpcheck.judge.verdict import COMPARED, OUTCOME, OVER_LIMIT
 from ulpcheck.result import CloseUp
+from ulpcheck.run.default_sample import known_cost
 from ulpcheck.run.job import Job
 from ulpcheck.run.sweeper import sweeper_for
 
 _POINTS_EACH_SIDE = 500
 _POINTS_UNSCREENED = 40
+_SECONDS_EACH_SIDE = 0.5  # A slow definition gets fewer points.
 _REACHES = [
     2.0**power for power in range(8)
 ]  # Where a function may be found to have stopped bending.
@@ -39,7 +41,10 @@ def centre_of(tally: Tally) -> tuple[int, ...] | None:
 
 
 def _points_each_side(job: Job) -> int:
-    return _POINTS_EACH_SIDE if sweeper_for(job).judge.screened else _POINTS_UNSCREENED
+    judge = sweeper_for(job).judge
+    usual = _POINTS_EACH_SIDE if judge.screened else _POINTS_UNSCREENED
+    cost = known_cost(job, judge.exact.function)
+    return max(min(usual, int(_SECONDS_EACH_SIDE / cost.seconds)), 2) if cost else usual
 
 
 def close_ups(job: Job, worst: Sequence[int]) -> tuple[list[CloseUp], CloseUp | None]:

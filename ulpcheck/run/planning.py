@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from ulpcheck.functions import Function
 from ulpcheck.functions.model import SHADERS
 from ulpcheck.inputs import EDITION, Inputs, choose
@@ -16,6 +18,7 @@ from ulpcheck.judge.verdict import Rules, Thresholds, dialect_of
 from ulpcheck.options import Flags, Limits
 from ulpcheck.options.readers import exact_limit
 from ulpcheck.options.schema import MOST_SWEPT_UNASKED
+from ulpcheck.run import default_sample
 from ulpcheck.run.captures import fit_capture
 from ulpcheck.run.job import Job
 from ulpcheck.run.pool import TargetPool
@@ -24,12 +27,14 @@ from ulpcheck.run.segments import cuts_of
 from ulpcheck.screen.tables import Screens, prepare_screens, unscreened_inputs
 from ulpcheck.targets import Target, function_named
 
-# Up to this many inputs, mpmath alone is done before a screen could be fitted.
+# Up to this many inputs, the exact judge alone is done before a screen could be fitted.
 _FEW_INPUTS = 1024
 # Rough CPU seconds an input, only for announcing a long run.
-_SECONDS_BY_MPMATH, _SECONDS_SAMPLED, _SECONDS_EXHAUSTIVE = 3e-4, 1e-7, 1e-8
+_SECONDS_SINGLY, _SECONDS_SAMPLED, _SECONDS_EXHAUSTIVE = 3e-4, 1e-7, 1e-8
 _SECONDS_SEARCHED, _SECONDS_ON_GPU = 4e-7, 1e-10
 _LONG_RUN_SECONDS = 1800
+# What a user's screen may leave to the exact judge without slowing a default run.
+_LEFT_BY_USERS, _NEGLIGIBLE_SHARE = 50_000, 1e-4
 
 
 def thresholds_of(limits: Limits) -> Thresholds:
@@ -68,7 +73,12 @@ def inputs_of(flags: Flags, target: Target, function: Function) -> Inputs:
 
 
 def fit_screens(
-    target: Target, inputs: Inputs, rules: Rules, pool: TargetPool, progress: Progress
+    target: Target,
+    inputs: Inputs,
+    rules: Rules,
+    pool: TargetPool,
+    progress: Progress,
+    hurried: bool = False,
 ) -> Screens:
     def fit_all(task: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         progress.stage("Fitting the screen (once)", len(items))
@@ -78,7 +88,7 @@ def fit_screens(
 
     context = rules.context(target.signature)
     return prepare_screens(
-        partial(function_named, target.function), context, inputs.ranges[0], fit_all
+        partial(function_named, target.function), context, inputs.ranges[0], fit_all, hurried
     )
 
 
@@ -100,21 +110,25 @@ def plan(
     job = fit_capture(Job(target, inputs, rules, None, flags.check, cuts), shard)
     if (limits.is_gate or flags.check) and not flags.chooses_inputs:
         job = _on_every_input(job, function, most_unasked, pool, progress) or job
+    is_brief = not flags.chooses_inputs or 0 < (flags.samples or 0) <= function.default_samples
+    may_be_slow = is_brief and _may_be_slow(job, function) and target.captured is None
+    if may_be_slow:
+        job = _suited_to_definition(job, flags, function, pool, progress)
     admit(job)
     if job.checks:
         from ulpcheck.run.checks import refuse_unsuitable
 
         refuse_unsuitable(job, function)
     warned = _announce_if_long(job, target.seconds_per_input, target.faster, pool, progress)
-    if job.screens is None and inputs.count > _FEW_INPUTS:
+    if job.screens is None and job.inputs.count > _FEW_INPUTS and not may_be_slow:
         job = dataclasses.replace(job, screens=fit_screens(target, inputs, rules, pool, progress))
     if not warned:
         share = _unscreened_share(job, function)
         fewer = "fewer --samples" if flags.search is None else "a lower --search"
         advice = f"narrow --range, or use {fewer}"
         if share > 0.001:
-            advice = f"mpmath has to judge {share:.1%} of these inputs, so {advice}"
-        each = _usual_seconds(job) + share * _SECONDS_BY_MPMATH
+            advice = f"{share:.1%} of these inputs have to be judged singly, so {advice}"
+        each = _usual_seconds(job) + share * _SECONDS_SINGLY
         _announce_if_long(job, each, advice, pool, progress)
     return job
 
@@ -127,10 +141,43 @@ def _on_every_input(
     is_quick = target.captured is None and not target.seconds_per_input
     if job.inputs.mode != "sampled" or every.count > most or not is_quick:
         return None
-    screens = fit_screens(target, every, job.rules, pool, progress)
+    may_be_slow = _may_be_slow(job, function)
+    screens = fit_screens(target, every, job.rules, pool, progress, may_be_slow)
     whole = dataclasses.replace(job, inputs=every, screens=screens)
-    # mpmath gets no more inputs than a sample with no screen would give it.
-    return whole if _unscreened_share(whole, function) * every.count <= job.inputs.count else None
+    # The exact judge gets no more inputs than a sample with no screen would give it.
+    left = _unscreened_share(whole, function) * every.count
+    return whole if left <= (_LEFT_BY_USERS if may_be_slow else job.inputs.count) else None
+
+
+def _may_be_slow(job: Job, function: Function) -> bool:
+    """Whether it is a user's definition or a derivative, whose cost nobody has measured."""
+    definitions = function.definitions(job.rules.context(job.signature))
+    return any(definition.on_balls for definition in definitions)
+
+
+def _suited_to_definition(
+    job: Job, flags: Flags, function: Function, pool: TargetPool, progress: Progress
+) -> Job:
+    """A brief run stays brief, though a user's definition may be slow, or have no screen."""
+    if job.screens is None and job.inputs.count > _FEW_INPUTS:
+        screens = fit_screens(job.target, job.inputs, job.rules, pool, progress, hurried=True)
+        job = dataclasses.replace(job, screens=screens)
+    share = _unscreened_share(job, function)
+    if share < _NEGLIGIBLE_SHARE:
+        return job
+    cost = pool.call(default_sample.cost_of, job)
+    count = job.inputs.count
+    draws = None if flags.chooses_inputs else default_sample.affordable(count, share, cost)
+    if draws:
+        inputs = inputs_of(msgspec.structs.replace(flags, samples=draws), job.target, function)
+        job = dataclasses.replace(job, inputs=inputs)
+    if draws or (cost.obstacle and count > _FEW_INPUTS):
+        note = default_sample.explanation(function, share, cost, draws)
+        target = dataclasses.replace(job.target, notes=(*job.target.notes, note))
+        job = dataclasses.replace(job, target=target)
+    # A screen that serves few inputs is not worth its audit.
+    is_worthless = share > 0.25 and cost.seconds > 10 * _SECONDS_SINGLY
+    return dataclasses.replace(job, screens=None) if is_worthless else job
 
 
 def _usual_seconds(job: Job) -> float:

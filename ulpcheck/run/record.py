@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import flint
 import mpmath
 import msgspec
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from ulpcheck.formats import Signature, show_bits
 from ulpcheck.functions.parameters import split_call
 from ulpcheck.inputs import KeyRange
+from ulpcheck.judge.compiled import formula_of
 from ulpcheck.judge.exact import ExactJudge
 from ulpcheck.judge.tallying.tally import Grid, Tally, add_sizes
 from ulpcheck.judge.verdict import COMPARED, FLUSHED, MISROUNDED, OVER_LIMIT, SKIPPED, UNDECIDED
@@ -67,7 +69,12 @@ def this_machine(libraries: Mapping[str, str]) -> Machine:
         cpu=next(names, platform.machine()).strip(),
         system=f"{platform.system()} {platform.release()} {platform.machine()}",
         python=platform.python_version(),
-        libraries={**libraries, "mpmath": mpmath.__version__, "numpy": np.__version__},
+        libraries={
+            **libraries,
+            "mpmath": mpmath.__version__,
+            "python-flint": flint.__version__,
+            "numpy": np.__version__,
+        },
     )
 
 
@@ -84,6 +91,18 @@ def _segments(subject: Subject, tally: Tally, judge: ExactJudge) -> Iterator[Seg
         yield figures.as_segment(
             (first, after - 1), figures.spread(sizes, subject.mode == "search")
         )
+
+
+def _unproved(judge: ExactJudge, tally: Tally) -> int:
+    """The tally counts those that were judged singly. An audited screen adds all the rest."""
+    signature = judge.signature
+    pairs = zip(judge.definitions, signature.results, strict=True)
+    formulas = (formula_of(definition, signature, fmt) for definition, fmt in pairs)
+    is_audited = any(formula and not formula.proved for formula in formulas) or any(
+        definition.smooth for definition in judge.definitions
+    )
+    screened = max(tally.count - tally.escalated, 0)
+    return min(tally.unproved + screened * is_audited, tally.count)
 
 
 def make_result(subject: Subject, tally: Tally) -> Result:
@@ -145,6 +164,7 @@ def make_result(subject: Subject, tally: Tally) -> Result:
         parts=[part.as_part() for part in parts],
         checks=dict(sorted(tally.checks.items())),
         escalated=tally.escalated,
+        unproved=_unproved(judge, tally),
         audited=tally.audited,
         notes=sorted(tally.notes),
         machine=subject.machine,

@@ -12,12 +12,14 @@ import mpmath
 from flint import ctx
 from mpmath.libmp import NoConvergence
 
+from ulpcheck.balls import expansions
 from ulpcheck.balls.binding import Binder
+from ulpcheck.balls.duals import with_slopes
 from ulpcheck.balls.real import Faint, Infinite, Real, argument, number
 from ulpcheck.balls.taylor import Arb, binary_exponent
 from ulpcheck.balls.time_limit import TooSlow, time_limit
 from ulpcheck.balls.working import NoBall, Unsettled, Working, evaluation, lock
-from ulpcheck.functions.model import Answer, Congruent, Definition, Either, Mpf, Near, Skip
+from ulpcheck.functions.model import Answer, Between, Congruent, Definition, Either, Mpf, Near, Skip
 
 PRECISIONS = (128, 384, 1152, 3456, 10368)
 # mpmath's own, for the few inputs that balls cannot reach. A definition may lose some 50 bits near
@@ -46,7 +48,7 @@ class Ball:
 
 
 # A float here is NaN, an infinity or a signed zero. Every other number is a ball.
-Certain: TypeAlias = Ball | float | Either | Congruent | Skip
+Certain: TypeAlias = Ball | float | Either | Between | Congruent | Skip
 Argument: TypeAlias = float | int
 
 
@@ -58,7 +60,10 @@ def certain(number: float | int | Fraction) -> Ball | float:
 
 class _BuiltInBinder(Binder):
     def copy(self, value: Any, name: str = "", used: frozenset[str] = frozenset()) -> Any:
-        return super().copy(getattr(value, "stands_for", value), name, used)
+        value = getattr(value, "stands_for", value)
+        if getattr(value, "__module__", None) == expansions.__name__:
+            return with_slopes(value)
+        return super().copy(value, name, used)
 
 
 @lru_cache(maxsize=1024)
@@ -121,6 +126,8 @@ def _ball(value: Real) -> Ball:
 def _certain(answer: Answer) -> Certain:
     if isinstance(answer, Either | Congruent | Skip):
         return answer
+    if isinstance(answer, Between):
+        return Between(_certain(answer.first), _certain(answer.second))
     if isinstance(answer, Real):
         return 0.0 if answer.is_zero() else _ball(answer)
     return certain(answer)
@@ -163,7 +170,7 @@ class Enclosure:
                     continue
                 known = found
                 yield precision, known
-                if not (isinstance(known, Ball) and known.radius):
+                if not (isinstance(known, Between) or (isinstance(known, Ball) and known.radius)):
                     return
         except TooSlow:
             self.cause = f"the definition takes over {definition.seconds:g} s"

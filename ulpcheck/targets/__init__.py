@@ -43,7 +43,9 @@ class Kind:
 _ROUTINE_FLAGS = ("backend", "hardware")
 _BUILD_FLAGS = ("cc", "cflags", "runner")
 _ABI_FLAGS = ("lanes", "abi")
-_PYTHON = Kind("python", "a Python callable", r".*", ("array", "kwarg", "device", *_ROUTINE_FLAGS))
+_PYTHON = Kind(
+    "python", "a Python callable", r".*", ("array", "kwarg", "device", "autograd", *_ROUTINE_FLAGS)
+)
 
 # The first that matches wins: library prefixes, then file suffixes, then modules.
 KINDS = (

@@ -29,6 +29,7 @@ _C_FORMATS = {
 }
 # In C, sinc may or may not have a factor of pi.
 _C_MEANINGS = {"abs": "iabs", "labs": "iabs", "llabs": "iabs", "gamma": "lgamma", "sinc": ""}
+_PRIME = "'"
 _C_SUFFIXES = {"": "f64", "f": "f32", "f16": "f16", "f32": "f32", "f64": "f64"}
 
 
@@ -44,9 +45,14 @@ class Implied:
 def function_named(text: str) -> Function:
     """A built-in function by its name or alias, or a user's definition as FILE.py:NAME.
 
-    Parameters may follow the name, as in `softplus(beta=0.5)`.
+    Parameters may follow the name, as in `softplus(beta=0.5)`. A prime after the name means the
+    derivative, as in `tanh'`.
     """
     name, texts = split_call(text)
+    if name.endswith(_PRIME):
+        from ulpcheck.screen.derivative import derivative_of
+
+        return derivative_of(function_named(join_call(name[:-1], texts)))
     if not _is_users(name):
         return with_parameters(find_function(name), texts)
     from ulpcheck.functions.user.loading import load_function
@@ -76,6 +82,8 @@ def full_name(request: Request, implied: Implied) -> str:
     --param wins over a --kwarg of the same name, and that over the default of the target's library.
     """
     name, own = split_call(request.function or implied.function or "")
+    prime = _PRIME * (request.derivative or request.autograd or name.endswith(_PRIME))
+    name = name.removesuffix(_PRIME)
     name = name if _is_users(name) else find_function(name).name
     texts = dict(implied.parameters) if name == implied.function else {}
     if request.kwarg:
@@ -84,7 +92,8 @@ def full_name(request: Request, implied: Implied) -> str:
     texts |= own | read_pairs(request.param)
     values = {key: read_value(key, text) for key, text in texts.items()}
     defaults = {} if _is_users(name) else find_function(name).parameters
-    return join_call(name, {k: texts[k] for k in texts if (k, values[k]) not in defaults.items()})
+    changed = {key: texts[key] for key in texts if (key, values[key]) not in defaults.items()}
+    return join_call(name + prime, changed)
 
 
 def implied_by_c_name(symbol: str) -> Implied:

@@ -19,6 +19,7 @@ from ulpcheck.language import Routine
 from ulpcheck.language.cuda_build import describe_gpu
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets.arrays import FRAMEWORKS, ArrayMap, hold_to_one_thread
+from ulpcheck.targets.autograd import gradient_of
 from ulpcheck.targets.builtin import routine_offer, routine_target
 from ulpcheck.targets.gpu_arrays import gpu_array_map, gpu_number
 from ulpcheck.targets.importing import Origin
@@ -68,7 +69,9 @@ def resolve(request: Request) -> Target:
         describe_gpu()  # Says what is missing, where the import would only fail.
     call = find()
     if isinstance(call, Routine):
-        refuse_flags(request, ("array", "kwarg", "device"), "written in the routine language")
+        refuse_flags(
+            request, ("array", "kwarg", "device", "autograd"), "written in the routine language"
+        )
         return routine_target(request, request.target, find)
     refuse_flags(request, ("backend", "hardware"), "not written in the routine language")
     if not callable(call) or isinstance(call, type):
@@ -85,7 +88,9 @@ def resolve(request: Request) -> Target:
     function, signature = settle(request, implied)
     _check_parameters(request.target, with_keywords(call, function, keywords), len(signature.args))
     array = _array_kind(request, call, packages, signature)
-    load = partial(_load, find, function, keywords, signature, array, request.device)
+    load = partial(
+        _load, find, function, keywords, signature, array, request.device, request.autograd
+    )
     load()  # A missing device or framework is refused now, before any input is made.
     on_gpu = gpu_number(array, request.device) is not None
     loaded = origin.loaded() if request.callable is None else _loaded_by(call)
@@ -252,14 +257,21 @@ def _load(
     signature: Signature,
     array: str,
     device: str | None,
+    autograd: bool,
 ) -> BlockMap:
     hold_to_one_thread()
     call = find()
-    if array == "numba" and (compiled := numba_map(call, signature, required=True)):
+    if (
+        array == "numba"
+        and not autograd
+        and (compiled := numba_map(call, signature, required=True))
+    ):
         return compiled
     if getattr(call, "__self__", None) is math:
         call = without_math_errors(call)
     call = with_keywords(call, function, keywords)
+    if autograd:
+        call = gradient_of(call, array)
     if array == "scalar":
         return scalar_map(call, signature)
     try:

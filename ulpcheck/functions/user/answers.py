@@ -17,6 +17,7 @@ import mpmath
 from mpmath.libmp import NoConvergence
 
 from ulpcheck.balls.complexes import Complex
+from ulpcheck.balls.duals import Dual
 from ulpcheck.balls.library import MPMATH
 from ulpcheck.balls.real import Infinite, Real, meaning_of
 from ulpcheck.balls.symbols import Symbol
@@ -93,7 +94,7 @@ class Answers:
             return self._answer(self._counted(parts, args)[index], args, computed=False)
         if not symmetry:
             return None
-        is_negative = args[0] < 0 if isinstance(args[0], Real) else math.copysign(1, args[0]) < 0
+        is_negative = math.copysign(1, args[0]) < 0 if isinstance(args[0], float) else args[0] < 0
         mirrored = self._declared(python, index, [-args[0]]) if is_negative else None
         if symmetry == "even" or mirrored is None or mirrored is SKIP or mirrored == _EITHER_ZERO:
             return mirrored
@@ -105,7 +106,8 @@ class Answers:
                 return special(*args)
             except Exception as error:
                 cause = f"`special` raised {describe(error, [self.path])}"
-                raise (NoBall(cause) if working().order else self._mistake(args, cause)) from None
+                on_balls = isinstance(args[0], Real | Symbol)
+                raise (NoBall(cause) if on_balls else self._mistake(args, cause)) from None
         if not isinstance(special, Mapping) or isinstance(args[0], Real):
             return None  # No piece holds a key, since each is a break.
         if len(args) > 1:
@@ -133,6 +135,17 @@ class Answers:
                 raise Unsettled("`special` holds for a part of the piece")
         return given
 
+    def _declared_for_slope(self, index: int, x: Dual) -> Answer:
+        """A value at one input has no slope, but a function may answer for a whole range."""
+        if not callable(self.declared.special):
+            return None
+        state = working()
+        state.doubles_are_exact = True
+        try:
+            return self._declared(self.twin, index, [x])
+        finally:
+            state.doubles_are_exact = False
+
     def _is_declared(self, args: Sequence[Any]) -> bool:
         """For traced arguments. Doubles would round, so `special` may only compare them."""
         special = declared_of(self.twin).special
@@ -146,7 +159,9 @@ class Answers:
     def on_balls(self, index: int, *args: Any) -> Answer:
         with refusing_doubles(self.path), redirect_stdout(sys.stderr):
             if self.declared.special is not None:
-                if isinstance(args[0], Symbol):
+                if isinstance(args[0], Dual):
+                    given = self._declared_for_slope(index, args[0])
+                elif isinstance(args[0], Symbol):
                     given = SKIP if self._is_declared(args) else None
                 elif working().order:
                     given = self._declared_on_piece(index, args[0])
@@ -251,4 +266,5 @@ class Answers:
 
 
 def _near(x: Any) -> float:
+    x = x.value if isinstance(x, Dual) else x
     return float(x.bounds()[0] if isinstance(x, Real) else x)

@@ -13,6 +13,7 @@ from typing import Any
 import mpmath
 
 from ulpcheck.balls.binding import mpmath_name
+from ulpcheck.balls.duals import Dual
 from ulpcheck.balls.real import Infinite, Real, meaning_of
 from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.working import Unsettled
@@ -165,9 +166,11 @@ def _fraction(*args: Any) -> Any:
 
 
 def _copysign(size: Any, sign: Any) -> Any:
+    if isinstance(sign, Dual):
+        sign = sign.sign() or 1
     if isinstance(sign, Real):
         sign = sign.sign() or sign.zero_sign or 1
-    if isinstance(size, Real | Typed | mpmath.mpf):
+    if isinstance(size, Real | Dual | Typed | mpmath.mpf):
         return abs(size) if math.copysign(1, sign) > 0 else -abs(size)
     return math.copysign(size, sign)
 
