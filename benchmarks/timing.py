@@ -33,7 +33,8 @@ class Cost:
         return json.loads(self.output)["count"]
 
 
-def cost_of(*command, **variables):
+def cost_of(*command, may_fail=False, **variables):
+    """With `may_fail`, exit code 1 is a verdict like any other."""
     started = time.monotonic()
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as messages:
         process = subprocess.Popen(command, stdout=out, stderr=messages, env=os.environ | variables)
@@ -42,7 +43,7 @@ def cost_of(*command, **variables):
         process.returncode = os.waitstatus_to_exitcode(status)
         out.seek(0)
         messages.seek(0)
-        if process.returncode:
+        if process.returncode not in (0, may_fail):
             sys.exit(f"{command} exited with {process.returncode}:\n{messages.read()}")
         return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024, out.read())
 

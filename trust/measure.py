@@ -80,17 +80,20 @@ def _place(value, fmt):
     return -count if value < 0 else count
 
 
-def _compared(gap, ulp, steps, limits):
+def _compared(gap, ulp, steps, limits, size):
+    """`size` is what a relative tolerance is taken of."""
     error = gap / ulp
     held = [
         size <= limit
         for size, limit in ((error, limits.ulp), (steps, limits.steps))
         if limit is not None
     ]
-    if limits.absolute is None:
-        passes = all(held)
-    else:
-        passes = gap <= limits.absolute or (bool(held) and all(held))
+    tolerated = [
+        gap <= tolerance * unit
+        for tolerance, unit in ((limits.absolute, 1), (limits.relative, size))
+        if tolerance is not None
+    ]
+    passes = any(tolerated) or (all(held) and bool(held or not tolerated))
     flags = (codes.MISROUNDED if steps else 0) | (0 if passes else codes.OVER_LIMIT)
     return Verdict(codes.COMPARED, flags, error, steps)
 
@@ -101,7 +104,7 @@ def _integer_verdict(y, g, fmt, rules):
         y = g if right else abs(y) % 8 * (-1 if y < 0 else 1)
     if not fmt.lowest <= y <= fmt.highest:
         return Verdict(codes.SKIPPED)
-    return _compared(mp.mpq(abs(g - y)), 1, abs(g - y), rules.thresholds)
+    return _compared(mp.mpq(abs(g - y)), 1, abs(g - y), rules.thresholds, max(abs(y), 1))
 
 
 def _float_verdict(y, g, fmt, rules, exponent):
@@ -130,7 +133,8 @@ def _float_verdict(y, g, fmt, rules, exponent):
     y = mp.mpq(y)
     gap = abs((mp.mpq(g) if math.isfinite(g) else top if g > 0 else -top) - y)
     ulp = _power((binade(y, fmt) if exponent is None else exponent) - fmt.precision + 1)
-    return _compared(gap, ulp, abs(_place(g, fmt) - _place(want, fmt)), rules.thresholds)
+    steps = abs(_place(g, fmt) - _place(want, fmt))
+    return _compared(gap, ulp, steps, rules.thresholds, max(abs(y), _power(fmt.emin)))
 
 
 def _part_verdict(answers, g, fmt, rules, exponent):

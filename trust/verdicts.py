@@ -20,7 +20,7 @@ from ulpcheck.run.figures import Figures
 # Limits are dyadic, so that a true value is on the right side of them too.
 RULES = (
     Rules("nearest", thresholds=Thresholds(ulp=Fraction(1))),
-    Rules("up", thresholds=Thresholds(ulp=Fraction(1))),
+    Rules("up", thresholds=Thresholds(ulp=Fraction(1), relative=Fraction(5, 2**23))),
     Rules("down", thresholds=Thresholds(ulp=Fraction(7, 4), steps=1)),
     Rules("zero", thresholds=Thresholds(ulp=Fraction(2), absolute=Fraction(3, 2**20))),
     Rules("nearest", overflow="saturate", ftz=True),

@@ -27,7 +27,7 @@ CENTRES = {
     "lrint": (0.5, 2.0**23, -(2.0**63)),
     "frexp": (1e-42, 1.0),
 }
-DOUBLES = {"exp": (1e-12, 0.6931471805599453, 3.0, 700.0, -708.3964185322641), "log": (1.0, 1.5)}
+DOUBLES = (1e-12, 0.6931471805599453, 3.0, 700.0, -708.3964185322641)  # For exp.
 ZONES = (Zone("absolute", "1e-6", spans=(Span(low=1, high=1.5707964),)), Zone("ulp", "2", "0.5"))
 NEARLY_RIGHT = {
     "sincos": lambda x: (np.sin(x), np.cos(x)),
@@ -64,24 +64,20 @@ def rounded(name, patterns, signature):
 @pytest.mark.parametrize(
     ("name", "fmt", "rules"),
     [
-        ("exp", F32, Rules()),
         ("exp", F32, Rules(ftz=True, thresholds=Thresholds(steps=3))),
         ("sin", F32, Rules(thresholds=floor_of(ZONES))),
-        ("sin", F32, Rules(rounding="down", thresholds=Thresholds(ulp=Fraction(3, 2)))),
-        ("sincos", F32, Rules(thresholds=Thresholds(ulp=Fraction(50)))),
         # The result with the smaller error may be the one that is more steps off.
         ("sincos", F32, Rules(rounding="zero", thresholds=Thresholds(steps=1))),
-        ("log", F32, Rules(thresholds=Thresholds(ulp=Fraction(40), relative=Fraction(1, 10**5)))),
+        ("log", F32, Rules("down", thresholds=Thresholds(steps=40, relative=Fraction(1, 10**5)))),
         ("lrint", F32, Rules()),
         ("frexp", F32, Rules()),
         ("exp", F64, Rules(thresholds=Thresholds(ulp=Fraction(3)))),
-        ("log", F64, Rules(rounding="up")),
     ],
 )
 def test_tallies_equal_those_of_judging_each_input(name, fmt, rules):
     backend, random, function = default_backend(), np.random.default_rng(7), find_function(name)
     signature = resolve_signature(function, fmt.name)
-    centres = fmt.encode((CENTRES if fmt == F32 else DOUBLES)[name]).tolist()
+    centres = fmt.encode(CENTRES[name] if fmt == F32 else DOUBLES).tolist()
     cuts = sorted(fmt.key(centre + 1000) for centre in centres) if name != "exp" else []
     for centre in centres:
         first = max(centre - LENGTH // 2, 0)

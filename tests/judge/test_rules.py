@@ -129,6 +129,17 @@ CASES = {
     ),
     **under(
         {
+            "at the relative tolerance": Case("add", [2, 0], [2.5], OFF, 2**21, 2**21),
+            "past the relative tolerance": Case("add", [2, -LEAST], [2.5], OVER, 2**22, 2**21),
+            "relative to the least normal": Case("add", [0, 0], [2.0**-128], OFF, 2**21, 2**21),
+            "and no further": Case("add", [LEAST, 0], [2.0**-127], OVER, 2**22 - 1, 2**22 - 1),
+            "relative, integers": Case("idiv", [8, 1], [10], OFF, 2, 2, fmt="i32"),
+            "past it, integers": Case("idiv", [7, 1], [9], OVER, 2, 2, fmt="i32"),
+        },
+        limits={"relative": Fraction(1, 4)},
+    ),
+    **under(
+        {
             "down from a plateau": Case("tanh", [1e4], [1], OFF, 0, 1),
             "down, cancelling gives -0": Case("add", [1, -1], [-0.0], RIGHT),
             "down, overflow is finite": Case("exp", [1e30], [LARGEST], RIGHT),
