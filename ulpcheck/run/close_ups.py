@@ -54,7 +54,7 @@ def close_ups(job: Job, worst: Sequence[int]) -> tuple[list[CloseUp], CloseUp | 
     if not isinstance(fmt, FloatFormat):
         return [], None
     side = _points_each_side(job)
-    middle, binade = fmt.key(centre[axis.argument]), fmt.min_normal_bits
+    middle, binade = fmt.key(centre[axis.argument]), 1 << fmt.fraction_bits
     # Strides are odd, or the low bits of every input would be the same.
     strides = {(span // side) | 1 for span in (2 * binade, binade // 32, side)}
     found = []
