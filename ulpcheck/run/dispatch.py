@@ -12,6 +12,7 @@ from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.sweeper import sweep_blocks
 from ulpcheck.run.swept_blocks import Ledger, without
+from ulpcheck.targets.filters import BATCH
 
 _TASK_SECONDS = 1.0  # Long enough to hide a task's overhead, short enough for a lively bar.
 
@@ -54,6 +55,8 @@ def dispatch(
             left := without(blocks, [*ledger.done, *(task for task, _ in running.values())])
         ):
             task = left[0][: min(size, -(-sum(map(len, left)) // sizes.tasks))]
+            if job.target.is_program:  # Batches of one size reuse their memory.
+                task = task[: len(task) - len(task) % (BATCH // job.block)] or task
             running[pool.submit(sweep_blocks, job, task)] = task, time.monotonic()
         future = min(wait(running, None, FIRST_COMPLETED).done, key=lambda f: running[f][0].start)
         task, submitted = running.pop(future)

@@ -1,6 +1,6 @@
 """`--check lanes`: a result that depends on its neighbours, position, array length or stride.
 
-Each input is run again in several contexts, and each result is held to the one that it gets among
+Each input is run again in several placements, and each result is held to the one that it gets among
 copies of itself in a long array.
 """
 
@@ -12,17 +12,17 @@ import numpy as np
 from ulpcheck.formats import Bits
 from ulpcheck.functions import Function
 from ulpcheck.inputs import aligned_empty
-from ulpcheck.run.checks.contexts import (
+from ulpcheck.run.checks.findings import Faults, Mask, shown
+from ulpcheck.run.checks.model import BlockCheck
+from ulpcheck.run.checks.placements import (
     LONGEST,
-    Context,
+    Placement,
     Row,
     among_fillers,
     copies,
     fillers,
 )
-from ulpcheck.run.checks.findings import Faults, Mask, shown
-from ulpcheck.run.checks.model import BlockCheck
-from ulpcheck.run.checks.replay import replay_contexts
+from ulpcheck.run.checks.replay import replay_placements
 from ulpcheck.run.job import Job
 from ulpcheck.run.watched import Watched
 from ulpcheck.targets.single_calls import convention_of, one_by_one
@@ -69,7 +69,7 @@ class LanesCheck(BlockCheck):
             "length": self._in_short_arrays(args, usual),
             "stride": self._with_strides(args, usual),
         }
-        # The first kind that fits stands, since it also shows in the later contexts.
+        # The first kind that fits stands, since it also shows in the later placements.
         explained = ~self.unambiguous(args)
         checked = count - int(np.count_nonzero(explained))
         for mask in found.values():
@@ -156,8 +156,8 @@ class LanesCheck(BlockCheck):
             self.notes.add(f"The routine refuses a stride of {stride}, so none was checked.")
             return None
 
-    def _families(self, args: Sequence[Bits], lane: int, kind: str) -> Iterator[list[Context]]:
-        """Lists of contexts that differ in one respect, the shortest arrays first."""
+    def _families(self, args: Sequence[Bits], lane: int, kind: str) -> Iterator[list[Placement]]:
+        """Lists of placements that differ in one respect, the shortest arrays first."""
         row: Row = tuple(int(column[lane]) for column in args)
         lengths = [max(self._vector, 2)] if self._vector else [2, 4, 8, 16, 32, LONGEST]
         for n in lengths:
@@ -172,13 +172,13 @@ class LanesCheck(BlockCheck):
             yield from ([copies(row, LONGEST, 0, s) for s in (1, own)] for own in self._strides)
         first = lane - lane % LONGEST
         rows = tuple(zip(*(c[first : first + LONGEST].tolist() for c in args), strict=True))
-        swept = Context(rows, lane - first, "inputs of this run")
+        swept = Placement(rows, lane - first, "inputs of this run")
         yield [copies(row, 1), swept, copies(row, LONGEST, lane - first)]
 
     def _describe(self, args: Sequence[Bits], lane: int, kind: str) -> tuple[str, str]:
         formats = self.job.signature.results
         for family in self._families(args, lane, kind):
-            outcomes = [(context, self._result_in(context)) for context in family]
+            outcomes = [(placement, self._result_in(placement)) for placement in family]
             for (first, ours), (second, theirs) in pairwise(outcomes):
                 if ours and theirs and self._differ(ours, theirs)[0]:
                     a, b = (
@@ -186,15 +186,15 @@ class LanesCheck(BlockCheck):
                         for each in (ours, theirs)
                     )
                     detail = f"gives {a} {first}, but {b} {second}"
-                    return detail, replay_contexts(self.job, first, second)
+                    return detail, replay_placements(self.job, first, second)
         return (
             f"gives several results, but just one in arrays of up to {LONGEST}; "
             "the routine may keep state, or treat long arrays apart"
         ), "repeat this run"
 
-    def _result_in(self, context: Context) -> list[Bits] | None:
-        columns = zip(*context.rows, strict=True)
+    def _result_in(self, placement: Placement) -> list[Bits] | None:
+        columns = zip(*placement.rows, strict=True)
         args = [np.array(c, fmt.dtype) for c, fmt in zip(columns, self._formats, strict=True)]
-        plain = context.stride == 1
-        results = self._run_with(args, 1) if plain else self._if_it_takes(args, context.stride)
-        return results and [result[context.index :][:1] for result in results]
+        plain = placement.stride == 1
+        results = self._run_with(args, 1) if plain else self._if_it_takes(args, placement.stride)
+        return results and [result[placement.index :][:1] for result in results]

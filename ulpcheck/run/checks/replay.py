@@ -5,7 +5,7 @@ from itertools import groupby
 
 from ulpcheck.options import Limits, command_for
 from ulpcheck.run.cases import hexes
-from ulpcheck.run.checks.contexts import Context, Row
+from ulpcheck.run.checks.placements import Placement, Row
 from ulpcheck.run.job import Job
 
 
@@ -33,12 +33,12 @@ def replay_check(job: Job, name: str, row: Row) -> str:
     return f"{listing}; {command} --inputs replay.txt --check {name} --out replay"
 
 
-def replay_contexts(job: Job, first: Context, second: Context) -> str:
+def replay_placements(job: Job, first: Placement, second: Placement) -> str:
     """Run two arrays, with no check, and print the input's row of each dump."""
     if (command := _command(job)) is None:
         a, b = (
-            " ".join(",".join(hexes(row, job.signature.args)) for row in context.rows)
-            for context in (first, second)
+            " ".join(",".join(hexes(row, job.signature.args)) for row in placement.rows)
+            for placement in (first, second)
         )
         return f"call it on the patterns [{a}], then on [{b}]"
     if second.stride != 1:  # A list of inputs has no stride, but the check gives it one.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ulpcheck.formats import Bits, FloatFormat
-from ulpcheck.functions import Context, Function
+from ulpcheck.functions import Function
 from ulpcheck.functions.model import Either
 from ulpcheck.inputs import KeyRange
 from ulpcheck.run.checks.findings import Faults, Mask, shown, which_result
@@ -104,7 +104,7 @@ class SymmetryCheck(BlockCheck):
 
     def _has_unsigned_limit(self, place: int) -> bool:
         """Where no standard signs the limit, as for J1, either zero is right at -inf."""
-        context = Context(self.job.signature, self.job.rules.rounding)
+        context = self.job.rules.context(self.job.signature)
         special = self.function.definitions(context)[place].special
         return special is not None and isinstance(special(-math.inf), Either)
 

@@ -14,7 +14,7 @@ LONGEST = 64  # A run of up to this many listed inputs hands them to the routine
 
 
 @dataclass(frozen=True)
-class Context:
+class Placement:
     rows: tuple[Row, ...]
     index: int
     company: str  # What the other rows hold.
@@ -41,15 +41,15 @@ def fillers(formats: Sequence[Format]) -> list[tuple[int | None, ...]]:
     return list(zip(*map(patterns, formats), strict=True)) if floats else []
 
 
-def copies(row: Row, length: int, index: int = 0, stride: int = 1) -> Context:
-    return Context((row,) * length, index, "copies", stride)
+def copies(row: Row, length: int, index: int = 0, stride: int = 1) -> Placement:
+    return Placement((row,) * length, index, "copies", stride)
 
 
 def among_fillers(
     row: Row, formats: Sequence[Format], length: int, index: int
-) -> Iterator[Context]:
+) -> Iterator[Placement]:
     for filler in fillers(formats):
         other = tuple(own if new is None else new for own, new in zip(row, filler, strict=True))
         rows = tuple(row if place == index else other for place in range(length))
         values = ", ".join(map(show_decimal, other, formats))
-        yield Context(rows, index, f"with {values} in the others")
+        yield Placement(rows, index, f"with {values} in the others")
