@@ -257,3 +257,13 @@ def test_a_refused_gate_leaves_no_earlier_pass(project, tmp_path, line, flags):
         ElementTree.parse(out / "junit.xml").find(".//error").get("message").startswith("Refused")
     )
     assert [path.name for path in out.glob("r/[!.]*")] == ["result.previous.json"]
+
+
+def test_a_refused_run_with_a_limit_leaves_no_earlier_pass(ulpcheck, tmp_path):
+    def files_after(*flags):
+        ulpcheck("run", "libm:sqrtf", *flags, "--no-report", "--out", "out")
+        return [path.name for path in (tmp_path / "out").glob("[!.]*")]
+
+    assert files_after("--range", 4, "--max-ulp", 0) == ["result.json"]
+    assert files_after("--range", "2:1") == ["result.json"]
+    assert files_after("--range", "2:1", "--max-ulp", 0) == ["result.previous.json"]

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from ulpcheck.cli import options
+from ulpcheck.errors import UlpcheckError
 
 
 def _files(path: Path) -> list[Path]:
@@ -44,7 +45,7 @@ def command(paths: tuple[Path, ...], out: str | None, no_report: bool, as_json: 
     from ulpcheck.cli.output import deliver, output_folder, watching
     from ulpcheck.gate.verdict import conclude, exit_code
     from ulpcheck.outputs import reserve
-    from ulpcheck.report.folder import run_files
+    from ulpcheck.report.folder import run_files, withdraw_pass
     from ulpcheck.report.reading import read_result
     from ulpcheck.run.merging import merge
 
@@ -53,6 +54,10 @@ def command(paths: tuple[Path, ...], out: str | None, no_report: bool, as_json: 
     folder = output_folder(out, named[0][1].flags.target)
     reserve({folder: run_files(report=not no_report)}, files)
     with watching() as progress:
-        result = conclude(merge(named, progress))
+        try:
+            result = conclude(merge(named, progress))
+        except UlpcheckError:
+            withdraw_pass(folder, files)
+            raise
     deliver(result, folder, files, report=not no_report, as_json=as_json)
     raise click.exceptions.Exit(exit_code(result))

@@ -58,7 +58,7 @@ def command(out: str | None, no_report: bool, as_json: bool, **given: Any) -> No
     from ulpcheck.gate.run_limits import limits_for
     from ulpcheck.gate.verdict import conclude, exit_code
     from ulpcheck.outputs import reserve
-    from ulpcheck.report.folder import run_files, set_aside
+    from ulpcheck.report.folder import run_files, set_aside, withdraw_pass
     from ulpcheck.run.engine import Engine
     from ulpcheck.run.execution import Execution
 
@@ -73,8 +73,13 @@ def command(out: str | None, no_report: bool, as_json: bool, **given: Any) -> No
                 limits = limits_for(harness.target, flags, limits)
                 with contextlib.nullcontext() if no_report else _loading_for_reports():
                     result = conclude(harness.run(limits))
-        except Unbounded as error:
-            raise UsageError(f"{error}; leave out --profile, or give a limit of your own") from None
+        except UsageError as error:
+            if limits.is_gate or limits.profile or flags.check:
+                withdraw_pass(folder, spared)
+            if isinstance(error, Unbounded):
+                advice = "leave out --profile, or give a limit of your own"
+                raise UsageError(f"{error}; {advice}") from None
+            raise
         except RunError:
             set_aside(folder, spared)
             raise

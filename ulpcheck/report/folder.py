@@ -58,6 +58,13 @@ def _keep_other_shard(shard: tuple[int, int], folder: Path) -> None:
         save_result(other, folder / shard_folder(other.shard))
 
 
+def withdraw_pass(folder: Path, spared: Collection[Path] = ()) -> None:
+    """After a refused run that was to give a verdict, an earlier pass must not stand for it."""
+    with suppress(UlpcheckError):
+        if (gate := load_result(folder / RESULT_FILE).gate) and gate.passed:
+            set_aside(folder, spared)
+
+
 def set_aside(folder: Path, spared: Collection[Path] = ()) -> None:
     """After a run that broke before it had a result, an earlier one must not pass for its own."""
     with suppress(UlpcheckError, OSError):  # The error that broke the run is the one to show.

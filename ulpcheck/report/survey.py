@@ -35,6 +35,7 @@ def record(cell: Cell, folder: Path | None) -> dict[str, Any]:
     result = cell.result if cell.status == "measured" else None
     worst = result.worst[0].args if result and result.worst else None
     figures = ("mode", "max_ulp", "misrounded", "count", "undecided", "skipped")
+    errors = ("max_abs_error", "max_rel_error", "mean_ulp")
     return {
         "source": cell.source,
         "function": cell.function,
@@ -44,6 +45,7 @@ def record(cell: Cell, folder: Path | None) -> dict[str, Any]:
         **{name: result and getattr(result, name) for name in figures},
         "lower_bound": result and wording.is_lower_bound(result),
         "mismatches": result and sum(result.mismatches.values()),
+        **{name: result and getattr(result, name) for name in errors},
         "worst_input": worst and " ".join(worst),
         "result": str(folder / cell.name / RESULT_FILE) if folder and cell.result else None,
         "reason": cell.reason or None,

@@ -40,6 +40,7 @@ def implied_by_python_name(name: str, call: Any, keywords: Mapping[str, Any]) ->
     ambiguous = (
         () if home == "math" else _AMBIGUOUS + _AMBIGUOUS_ELSEWHERE * (home not in _LIBRARIES)
     )
+    ambiguous += ("prelu",) * (home == "torch")  # It has a weight for each channel, not each input.
     found = {function.name: function for function in map(lookup_function, names) if function}
     if len(found) != 1 or names.intersection(ambiguous):
         return Implied(None, fmt)
