@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import cloudpickle
 
 from ulpcheck.errors import UsageError
+from ulpcheck.identity import file_hash, recording
 from ulpcheck.run.identity import PROBE, probe
 from ulpcheck.run.job import Job
 from ulpcheck.targets import function_named
@@ -35,14 +36,17 @@ def traits_and_modules(job: Job) -> tuple[dict[str, str], list[str]]:
 
 
 def _traits(job: Job) -> dict[str, str]:
-    bits = probe(job)
+    """The probe, the versions of libraries by name, and the hashes of files by absolute path."""
+    with recording() as loaded:
+        bits = probe(job)
+    files = {str(path): file_hash(path) for path in loaded.files}
     libc, libc_version = platform.libc_ver()
     versions = {
         name: libc_version if name == libc else getattr(sys.modules.get(name), "__version__", "")
         for name in job.target.libraries
     }
     versions["ulpcheck"] = VERSION
-    return {PROBE: bits, **{name: str(text) for name, text in versions.items()}}
+    return {PROBE: bits, **files, **{name: str(text) for name, text in versions.items()}}
 
 
 _approved: set[str] = set()
@@ -57,7 +61,9 @@ def run_if_alike(job: Job, traits: dict[str, str], task: Callable[..., T], *args
             name = job.target.name
             raise Unfit(f"gives different bits for {name}, or reads other files; {advice}")
         for name, ours in traits.items():
-            if here[name] != ours:
+            if here.get(name, ours) != ours and name.startswith("/"):
+                raise Unfit(f"has another {name} than this machine; copy it there")
+            if here.get(name, ours) != ours:
                 raise Unfit(
                     f"has {name} {here[name] or '(none)'}, and this machine {ours}; {advice}"
                 )

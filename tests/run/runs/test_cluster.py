@@ -103,6 +103,23 @@ def test_a_worker_with_other_bits_is_named_not_blended(dask, sweep, folder):
     assert "different bits" in result.failure.message
 
 
+def test_a_worker_with_another_data_file_is_named(dask, sweep, folder, monkeypatch):
+    """The file has no bearing on the bits of these inputs."""
+    (table := folder / "table.txt").write_text("1")
+    (folder / "constants.py").write_text(f"ONE = len(open({str(table)!r}).read())")
+    pack = shipping.pack
+    monkeypatch.setattr(shipping, "pack", lambda *args: table.write_text("2") and pack(*args))
+    result = sweep(f"{folder}/routines.py:exp", scheduler=dask[0], **NARROW)
+    assert f"has another {table}" in result.failure.message
+    assert not result.count
+
+
+def test_a_callable_travels(dask, sweep, figures):
+    flags = {**NARROW, "routine": lambda x: np.exp(x)}
+    remote, local = sweep("f", scheduler=dask[0], **flags), sweep("f", **flags)
+    assert (remote.complete, remote.digest) == (True, local.digest)
+
+
 def test_a_remote_crash_names_its_input_and_spares_the_worker(dask, sweep, folder):
     result = sweep(f"{folder}/routines.py:fragile", scheduler=dask[0], **NARROW)
     assert (result.failure.kind, result.failure.args) == ("crash", ["0x3fc000c8"])
