@@ -7,6 +7,7 @@ import pickle
 import platform
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
@@ -30,23 +31,26 @@ MAX_CARRIED_BYTES = 256 << 20  # A larger file must be at the same path on every
 def traits_and_modules(job: Job) -> tuple[dict[str, str], list[str]]:
     """Runs in a worker. The probe comes first, since a routine may import as it runs."""
     traits = _traits(job)
-    function_named(job.target.function)  # A definition's modules travel too.
+    with recording() as definition:
+        function_named(job.target.function)
     specs = (getattr(module, "__dict__", {}).get("__spec__") for module in [*sys.modules.values()])
-    return traits, [spec.origin for spec in specs if spec and is_users(spec)]
+    modules = [spec.origin for spec in specs if spec and is_users(spec)]
+    return traits, modules + [str(path) for path in definition.files if path.suffix == ".py"]
 
 
 def _traits(job: Job) -> dict[str, str]:
     """The probe, the versions of libraries by name, and the hashes of files by absolute path."""
+    from importlib import metadata
+
     with recording() as loaded:
         bits = probe(job)
     files = {str(path): file_hash(path) for path in loaded.files}
     libc, libc_version = platform.libc_ver()
-    versions = {
-        name: libc_version if name == libc else getattr(sys.modules.get(name), "__version__", "")
-        for name in job.target.libraries
-    }
-    versions["ulpcheck"] = VERSION
-    return {PROBE: bits, **files, **{name: str(text) for name, text in versions.items()}}
+    versions = {"ulpcheck": VERSION}
+    for name in filter(None, job.target.libraries):
+        with suppress(metadata.PackageNotFoundError):  # A compiler, or a package that it can lack.
+            versions[name] = libc_version if name == libc else metadata.version(name)
+    return {PROBE: bits, **files, **versions}
 
 
 _approved: set[str] = set()
@@ -64,9 +68,7 @@ def run_if_alike(job: Job, traits: dict[str, str], task: Callable[..., T], *args
             if here.get(name, ours) != ours and name.startswith("/"):
                 raise Unfit(f"has another {name} than this machine; copy it there")
             if here.get(name, ours) != ours:
-                raise Unfit(
-                    f"has {name} {here[name] or '(none)'}, and this machine {ours}; {advice}"
-                )
+                raise Unfit(f"has {name} {here[name]}, and this machine {ours}; {advice}")
         _approved.add(job.key)
     return task(job, *args)
 

@@ -117,7 +117,7 @@ def test_a_worker_with_another_data_file_is_named(dask, sweep, folder, monkeypat
 def test_a_callable_travels(dask, sweep, figures):
     flags = {**NARROW, "routine": lambda x: np.exp(x)}
     remote, local = sweep("f", scheduler=dask[0], **flags), sweep("f", **flags)
-    assert (remote.complete, remote.digest) == (True, local.digest)
+    assert (remote.complete, remote.digest) == (True, local.digest), remote.failure
 
 
 def test_a_remote_crash_names_its_input_and_spares_the_worker(dask, sweep, folder):
