@@ -9,8 +9,8 @@ from judge.tallies import assert_alike
 
 from ulpcheck.errors import RunError
 from ulpcheck.language.cuda_build import DeviceMap
+from ulpcheck.run.cpu_sweeper import Sweeper
 from ulpcheck.run.gpu import GpuSweeper, device
-from ulpcheck.run.sweeper import Sweeper
 
 
 def moved_to_gpu(job):

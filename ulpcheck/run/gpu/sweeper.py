@@ -9,9 +9,9 @@ import numpy as np
 from ulpcheck.judge.tallying.tally import Tally, add_sizes
 from ulpcheck.judge.verdict import OVER_LIMIT
 from ulpcheck.language.cuda_build import DeviceMap, device_errors
+from ulpcheck.run.cpu_sweeper import Sweeper
 from ulpcheck.run.gpu.counts import add_channel, add_totals, audit_champions, champions
 from ulpcheck.run.gpu.device import Device
-from ulpcheck.run.sweeper import Sweeper
 
 
 class GpuSweeper(Sweeper):
