@@ -55,7 +55,10 @@ def test_slope_at_single_inputs(name):
         assert abs(judgement.exact[0].center - right) < abs(right) / 2**80
 
 
-@pytest.mark.parametrize(("name", "low"), [("gelu", 0xC0000000), ("tanh", 0x41800000)])
+@pytest.mark.parametrize(
+    ("name", "low"),
+    [("gelu", 0xC0000000), ("tanh", 0x41800000), ("cos", 0x46000000), ("j0", 0xC6000000)],
+)
 def test_screen_holds_the_slope(name, low):
     function = function_named(f"{name}'")
     signature = resolve_signature(function, "f32")
@@ -94,6 +97,17 @@ def test_no_piece_starts_on_a_kink(tmp_path):
     xs = np.array([one, one + 1, one + 999], np.uint32)
     codes = judge.verdicts([xs], [np.full(3, one, np.uint32)]).codes.tolist()
     assert codes == [COMPARED, COMPARED | MISROUNDED, COMPARED | MISROUNDED]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("module", "target"), [("torch", "torch:sigmoid"), ("jax", "jax.nn:sigmoid")]
+)
+def test_autograd_tests_the_backward_kernel(sweep, module, target):
+    pytest.importorskip(module)
+    result = sweep(target, format="f32", autograd=True, samples=200, range=("-8:0",), jobs=1)
+    assert result.function == "sigmoid'" and result.compared == result.count
+    assert 0.4 < result.max_ulp < 8
 
 
 def test_where_there_is_no_slope():

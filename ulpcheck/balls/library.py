@@ -18,7 +18,7 @@ from typing import Any
 import mpmath
 from flint import acb, arb, arb_series, ctx
 
-from ulpcheck.balls import complexes, elementary, real, special
+from ulpcheck.balls import complexes, elementary, special
 from ulpcheck.balls.bessel import bessel
 from ulpcheck.balls.complexes import NOT_REAL, Complex, as_complex, by_flint
 from ulpcheck.balls.elementary import PI, OutsideDomain
@@ -118,13 +118,7 @@ def _with_series(name: str, method: str, pick: Call = lambda value: value) -> Ca
     return _function(name, on_reals, at_a_point)
 
 
-def power(base: Any, exponent: Any) -> Any:
-    return _POWER(base, exponent)
-
-
-_POWER = _function("power", elementary.power, lambda a, b: as_complex(a) ** b)
-real.POWER.append(_POWER)
-
+power = Real.power = _function("power", elementary.power, lambda a, b: as_complex(a) ** b)
 exp = _function("exp", elementary.exp, _by_parts(complexes.exp))
 ln = _function("ln", elementary.log, _by_parts(complexes.log))
 sqrt = _function("sqrt", elementary.sqrt, _by_parts(complexes.sqrt))

@@ -15,7 +15,7 @@ import sys
 from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import mpmath
 from flint import arb, arb_poly, ctx, fmpq, fmpq_poly, fmpz
@@ -165,6 +165,8 @@ class Real:
     """`zero_sign` is that of an argument that is a zero, which chooses a branch cut's side."""
 
     __slots__ = ("_bounds", "_model", "growth", "is_argument", "lead", "rest", "zero_sign")
+    # base ** exponent needs logarithms and complex numbers, so the library fills this in.
+    power: ClassVar[Callable[[Any, Any], Any]]
 
     def __init__(self, lead: Lead, rest: Rest = None, growth: "Real | None" = None) -> None:
         self.lead, self.rest, self.growth = lead, rest, growth
@@ -300,7 +302,7 @@ class Real:
         return bool(256 * max(-low, high) <= max(least, -greatest))
 
     def _power(self, other: "Real") -> Any:
-        return power(self, other)
+        return Real.power(self, other)
 
     def _modulo(self, other: "Real") -> "Real":
         quotient = self._divide(other)
@@ -459,7 +461,7 @@ class Infinite:
     def beside(operation: Callable[[Any, Any], Any], *operands: Any) -> Any:
         """An operation with such an operand. All that counts of a finite one is its class."""
         if operation is operator.pow:
-            return power(*operands)
+            return Real.power(*operands)
         signed = operation in (operator.mul, operator.truediv)
         left, right = (
             x.value if type(x) is Infinite else float(x.sign()) if signed else 1.0 for x in operands
@@ -509,14 +511,6 @@ def _give_infinite_its_operators() -> None:
 
 
 _give_infinite_its_operators()
-
-
-def power(base: Any, exponent: Any) -> Any:
-    """base ** exponent. It needs the logarithm, so the module that has one puts it here."""
-    return POWER[0](base, exponent)
-
-
-POWER: list[Callable[[Any, Any], Any]] = []
 
 
 def from_ball(ball: Model) -> Real:

@@ -102,5 +102,7 @@ def explanation(function: Function, share: float, cost: Cost, draws: int | None)
             text += " If it is smooth, declare(smooth=True) gives it an audited one."
     else:
         text = f"{name} has no screen for {share:.0%} of this range."
-    fewer = f", so the default sample has {draws:,} draws; --samples sets another size"
-    return f"{text} Those inputs are judged singly{fewer if draws else ''}."
+    text += " Such inputs are judged singly"
+    if draws:
+        text += f", so the default sample has {draws:,} draws; --samples sets another size"
+    return f"{text}."

@@ -19,7 +19,7 @@ from ulpcheck.balls.duals import Approach, Dual
 from ulpcheck.balls.real import ONE, ZERO, Infinite, Real
 from ulpcheck.balls.working import NoBall, Pole, Unsettled, working
 from ulpcheck.errors import UsageError
-from ulpcheck.functions import Context, Definition, Function, find_function
+from ulpcheck.functions import Context, Definition, Function
 from ulpcheck.functions.exactness import exact_definition
 from ulpcheck.functions.model import ANY_ZERO, SKIP, Answer, Between, Either, Mpf, Near
 from ulpcheck.screen.enclosure import on_balls
@@ -31,6 +31,13 @@ _STAND_INS: dict[str, Callable[[Any], Any]] = {
     "fabs": abs,
     "cast": lambda x: x,
     **dict.fromkeys(_STEPS, lambda x: 0),
+}
+# The keys of formulas that serve a derivative where it oscillates too fast for a table.
+_FORMULAS: dict[str, tuple[str, ...]] = {
+    "sin": ("cos",),
+    "cos": ("negated", "sin"),
+    "j0": ("negated", "j1"),
+    "y0": ("negated", "y1"),
 }
 _OTHER_SYMMETRY = {"odd": "even", "even": "odd", None: None}
 
@@ -45,14 +52,12 @@ def derivative_of(function: Function) -> Function:
         )
 
     def results(context: Context) -> tuple[Definition]:
-        if function.name == "sin":  # Its derivative has a formula for large arguments.
-            return (find_function("cos").definitions(context)[0],)
         (base,) = function.definitions(context)
         if function.name in _STAND_INS:
             base = Definition(_STAND_INS[function.name])
         elif base.value.__module__ == exact_definition.__module__:
             raise UsageError(f"{function.name} has no derivative; leave --derivative out")
-        return (_derivative(base),)
+        return (_derivative(base, _FORMULAS.get(function.name, ())),)
 
     return Function(
         f"{function.name}'",
@@ -69,13 +74,13 @@ def derivative_of(function: Function) -> Function:
     )
 
 
-def _derivative(base: Definition) -> Definition:
+def _derivative(base: Definition, key: tuple[str, ...]) -> Definition:
     return replace(
         base,
         value=partial(_difference_quotient, base),
         special=partial(_special, base),
         on_balls=partial(_slope, base),
-        key=(),
+        key=key,
         traced="",
         parity=-base.parity,
     )

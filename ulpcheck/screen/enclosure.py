@@ -120,7 +120,8 @@ def _ball(value: Real) -> Ball:
     least_exponent = _FLOOR_EXPONENT - ctx.prec
     if exponent < least_exponent or not top:
         top, exponent = 1, least_exponent + top.bit_length()
-    return Ball(center, Fraction(top << max(exponent, 0), 1 << max(-exponent, 0)))
+    radius = Fraction(top << max(exponent, 0), 1 << max(-exponent, 0))
+    return Ball(center, radius + FLOOR if abs(center) == FLOOR else radius)  # It may be clamped.
 
 
 def _certain(answer: Answer) -> Certain:
