@@ -16,7 +16,7 @@ from ulpcheck.options import Flags, Limits
 from ulpcheck.result import Result, Slice
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.swept_blocks import (
-    Ledger,
+    SweptBlocks,
     differing_flags,
     to_slice,
 )
@@ -109,9 +109,9 @@ class Checkpoint:
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
-    def save(self, ledger: Ledger, origin: dict[str, str]) -> bool:
+    def save(self, swept: SweptBlocks, origin: dict[str, str]) -> bool:
         """Returns whether it was written. A failure is told once, and the run goes on."""
-        part = to_slice(ledger, origin)
+        part = to_slice(swept, origin)
         saved = _Saved(flags=self._flags, limits=self._limits, shard=self._shard, slice=part)
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)

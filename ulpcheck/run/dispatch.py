@@ -11,7 +11,7 @@ from ulpcheck.run.job import Job
 from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.sweeper import sweep_blocks
-from ulpcheck.run.swept_blocks import Ledger, without
+from ulpcheck.run.swept_blocks import SweptBlocks, without
 from ulpcheck.targets.filters import BATCH
 
 _TASK_SECONDS = 1.0  # Long enough to hide a task's overhead, short enough for a lively bar.
@@ -38,21 +38,21 @@ def dispatch(
     blocks: range,
     pool: TargetPool,
     progress: Progress,
-    ledger: Ledger,
+    swept: SweptBlocks,
     after_task: Callable[[], None] = lambda: None,
 ) -> None:
-    """Sweep those of these blocks that the ledger lacks. Their cut into tasks changes no figure.
+    """Sweep those of these blocks that are not swept yet. Their cut into tasks changes no figure.
 
     If the routine fails, the blocks before the failing one are still swept. So the failure that
     is raised is the first in the order of the inputs, for any count of workers.
     """
-    progress.stage("Sweeping", sum(len(job.span(span)) for span in ledger.missing(blocks)))
+    progress.stage("Sweeping", sum(len(job.span(span)) for span in swept.missing(blocks)))
     running: dict[Future[Tally], tuple[range, float]] = {}
     size, failure = _Sizes.of(job, pool).first, None
-    while running or ledger.missing(blocks):
+    while running or swept.missing(blocks):
         sizes = _Sizes.of(job, pool)  # The pool may have grown.
         while len(running) < sizes.tasks and (
-            left := without(blocks, [*ledger.done, *(task for task, _ in running.values())])
+            left := without(blocks, [*swept.done, *(task for task, _ in running.values())])
         ):
             task = left[0][: min(size, -(-sum(map(len, left)) // sizes.tasks))]
             if job.target.is_program:  # Batches of one size reuse their memory.
@@ -71,11 +71,11 @@ def dispatch(
                 pool.drop(later)
                 del running[later]
             continue
-        swept = task[: -(-tally.count // job.block)]
-        ledger.add([swept], tally)
+        done = task[: -(-tally.count // job.block)]
+        swept.add([done], tally)
         progress.advance(tally.count)
         after_task()
-        fitting = len(swept) * 2 * _TASK_SECONDS / (time.monotonic() - submitted)
+        fitting = len(done) * 2 * _TASK_SECONDS / (time.monotonic() - submitted)
         size = max(1, min(int(fitting), 16 * size, sizes.most))
     if failure:
         raise failure

@@ -17,7 +17,7 @@ from ulpcheck.run.identity import DEFINITION, ROUTINE, differing_origins
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.record import Subject, make_result
 from ulpcheck.run.swept_blocks import (
-    Ledger,
+    SweptBlocks,
     differing_flags,
     from_slice,
 )
@@ -32,14 +32,14 @@ class _Shard:
     result: Result
     number: tuple[int, int]
     slice: Slice
-    ledger: Ledger
+    swept: SweptBlocks
 
     @classmethod
     def of(cls, name: str, result: Result) -> "_Shard":
         if result.shard is None or result.slice is None:
             raise UsageError(f"{name} is not a shard's result; make each with `run --shard I/N`")
-        ledger = from_slice(result.slice, Tally.empty(result.signature, _ranges(result)), name)
-        return cls(name, result, result.shard, result.slice, ledger)
+        swept = from_slice(result.slice, Tally.empty(result.signature, _ranges(result)), name)
+        return cls(name, result, result.shard, result.slice, swept)
 
 
 def _ranges(result: Result) -> list[KeyRange]:
@@ -53,9 +53,9 @@ def merge(named: Sequence[tuple[str, Result]], progress: Progress) -> Result:
     _refuse_misfits(shards)
     first = shards[0].result
     _check_definition(shards[0])
-    whole = Ledger(Tally.empty(first.signature, _ranges(first)))
+    whole = SweptBlocks(Tally.empty(first.signature, _ranges(first)))
     for shard in shards:
-        whole.add(shard.ledger.done, shard.ledger.tally)
+        whole.add(shard.swept.done, shard.swept.tally)
     subject = Subject(
         flags=first.flags,
         limits=first.limits,
@@ -71,7 +71,7 @@ def merge(named: Sequence[tuple[str, Result]], progress: Progress) -> Result:
     )
     result = make_result(subject, whole.tally)
     centre = centre_of(whole.tally)
-    around = (s.result.close_ups for s in shards if centre_of(s.ledger.tally) == centre)
+    around = (s.result.close_ups for s in shards if centre_of(s.swept.tally) == centre)
     result.close_ups = next(around, [])
     result.overview = next(filter(None, (shard.result.overview for shard in shards)), None)
     result.failure = next(filter(None, map(_failure, shards)), None)
@@ -100,7 +100,7 @@ def _refuse_misfits(shards: Sequence[_Shard]) -> None:
                 f"{first.name} and {shard.name} are not shards of one run: they differ in "
                 f"{' and '.join(changes)}; run every shard with the same routine and flags"
             )
-    spans = [(span, shard) for shard in shards for span in shard.ledger.done]
+    spans = [(span, shard) for shard in shards for span in shard.swept.done]
     for (one, owner), (other, rival) in combinations(spans, 2):
         if one.start < other.stop and other.start < one.stop:
             raise UsageError(

@@ -9,7 +9,7 @@ from ulpcheck.run.checkpoint import refusal
 from ulpcheck.run.job import Job
 from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.progress import Progress
-from ulpcheck.run.swept_blocks import Ledger, from_slice
+from ulpcheck.run.swept_blocks import SweptBlocks, from_slice
 
 _TASK_BLOCKS = 1024
 
@@ -21,7 +21,7 @@ def resumed(
     ours: identity.Identity,
     pool: TargetPool,
     progress: Progress,
-) -> Ledger | None:
+) -> SweptBlocks | None:
     """What the checkpoint holds, or None if this release has other inputs for the same flags.
 
     Without a probe to compare, as after a run of moments or one by another release, the routine

@@ -27,7 +27,7 @@ from ulpcheck.run.planning import plan
 from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.record import Subject, make_result
 from ulpcheck.run.resuming import resumed
-from ulpcheck.run.swept_blocks import Ledger, blocks_of, to_slice
+from ulpcheck.run.swept_blocks import SweptBlocks, blocks_of, to_slice
 from ulpcheck.targets import Target
 from ulpcheck.workers.tasks import INTERRUPT
 
@@ -46,7 +46,7 @@ def handling(numbers: Sequence[int], handler: Callable[[int, Any], object]) -> I
 
 class Run:
     # Set by `_admit`.
-    _ledger: Ledger
+    _swept: SweptBlocks
     _identity: Identity
 
     def __init__(
@@ -114,31 +114,29 @@ class Run:
     def _admit(self, job: Job) -> None:
         if self._execution.dump:
             dump.check_size(len(job.span(blocks_of(job, self._execution.shard))))
-        self._ledger = Ledger(Tally.empty(job.signature, job.inputs.ranges))
+        self._swept = SweptBlocks(Tally.empty(job.signature, job.inputs.ranges))
         pool = self._pool
         # A program starts afresh anyway, and must not run in more copies than there are workers.
         self._identity = Identity(job, pool.submit if job.target.is_program else pool.submit_apart)
         if self._checkpoint and self._execution.resume and (saved := self._checkpoint.load()):
-            self._ledger = (
-                resumed(*saved, job, self._identity, pool, self._progress) or self._ledger
-            )
+            self._swept = resumed(*saved, job, self._identity, pool, self._progress) or self._swept
         if self._execution.shard:
             self._identity.probe()
         self._job = job
 
     def _measure(self, job: Job) -> None:
-        pool, ledger = self._pool, self._ledger
+        pool, swept = self._pool, self._swept
         if self._flags.search is not None:
             from ulpcheck.run.search import hunt
 
             seen = self._searched.append if self._execution.dump else None
-            hunt(job, pool, self._progress, ledger.tally, seen)
+            hunt(job, pool, self._progress, swept.tally, seen)
             return
         if self._execution.scheduler and job.target.on_gpu:
             self._progress.warn(f"{job.target.name} runs on this machine's GPU, not on the cluster")
         blocks = blocks_of(job, self._execution.shard)
         try:
-            dispatch(job, blocks, pool, self._progress, ledger, self._after_task)
+            dispatch(job, blocks, pool, self._progress, swept, self._after_task)
         except Stopped:
             self._save_for_resume()
             raise
@@ -146,25 +144,25 @@ class Run:
     def _after_task(self) -> None:
         if self._checkpoint and self._checkpoint.is_due:
             self._identity.probe()
-            self._checkpoint.save(self._ledger, self._identity.origin)
+            self._checkpoint.save(self._swept, self._identity.origin)
 
     def _save_for_resume(self) -> None:
-        if self._checkpoint and self._ledger.done:
-            saved = self._checkpoint.save(self._ledger, self._identity.origin)
+        if self._checkpoint and self._swept.done:
+            saved = self._checkpoint.save(self._swept, self._identity.origin)
             if saved and self._pool.interrupted:
                 self._progress.warn("add --resume to the same command to go on from here")
 
     def _conclude(self, job: Job) -> Result:
-        tally, pool = self._ledger.tally, self._pool
+        tally, pool = self._swept.tally, self._pool
         # A listed run's routine may accept no other inputs, and a capture has no others.
         has_neighbours = job.target.captured is None and job.inputs.mode != "listed"
         centre = centre_of(tally) if has_neighbours and not self._failure else None
         pending = centre and pool.submit_first(close_ups, job, centre)
         result = make_result(Subject.of(job, self._flags, self._limits), tally)
-        swept = self._failure is None
+        ran_whole = self._failure is None
         with self._stage():
             result.close_ups, result.overview = pending.result() if pending else ([], None)
-        if swept and self._failure and self._failure.kind != "interrupt":
+        if ran_whole and self._failure and self._failure.kind != "interrupt":
             self._failure.message += " (an input that was tried for a close-up)"
         with self._stage():
             self._dump(job, result)
@@ -172,21 +170,21 @@ class Run:
             wait([self._identity.probe()])
         if pool.interrupted:
             self._failure = self._failure or stopped_by(INTERRUPT).failure
-        if swept and self._failure:
+        if ran_whole and self._failure:
             self._save_for_resume()
         result.failure, result.shard = self._failure, self._execution.shard
         result.complete &= self._failure is None
         if result.shard:
             # Where the probe failed and the sweep did not, that too tells two builds apart.
             probed = {} if self._failure else {PROBE: "failed"}
-            result.slice = to_slice(self._ledger, probed | self._identity.origin)
+            result.slice = to_slice(self._swept, probed | self._identity.origin)
         return result
 
     def _dump(self, job: Job, result: Result) -> None:
-        path, tally = self._execution.dump, self._ledger.tally
+        path, tally = self._execution.dump, self._swept.tally
         if path is None or self._pool.interrupted:
             return
-        rows = dump.blocks_as_rows(job, self._ledger.done)
+        rows = dump.blocks_as_rows(job, self._swept.done)
         if self._flags.search is not None:
             rows = ((0, args) for args in self._searched)
         try:

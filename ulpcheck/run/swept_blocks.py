@@ -20,7 +20,7 @@ FORMAT = 1  # Raise it when a tally's layout, or the cutting of blocks, changes.
 
 
 @dataclass
-class Ledger:
+class SweptBlocks:
     """The tally is always that of exactly the blocks in `done`, which ascend and do not touch."""
 
     tally: Tally
@@ -88,8 +88,8 @@ def _seal(origin: Mapping[str, str], blocks: Sequence[tuple[int, int]], tally: b
     return fingerprint(msgspec.json.encode((origin, blocks), order="sorted"), tally)
 
 
-def to_slice(ledger: Ledger, origin: dict[str, str]) -> Slice:
-    tally = ledger.tally
+def to_slice(swept: SweptBlocks, origin: dict[str, str]) -> Slice:
+    tally = swept.tally
     arrays = [array.astype(array.dtype.newbyteorder("<")).tobytes() for array in tally.arrays()]
     stored = _Stored(
         arrays,
@@ -104,12 +104,12 @@ def to_slice(ledger: Ledger, origin: dict[str, str]) -> Slice:
         tally.unproved,
     )
     content = zlib.compress(msgspec.msgpack.encode(stored))
-    blocks = [(span.start, span.stop) for span in ledger.done]
+    blocks = [(span.start, span.stop) for span in swept.done]
     seal = _seal(origin, blocks, content)
     return Slice(version=FORMAT, origin=origin, blocks=blocks, tally=content, seal=seal)
 
 
-def from_slice(saved: Slice, empty: Tally, name: str) -> Ledger:
+def from_slice(saved: Slice, empty: Tally, name: str) -> SweptBlocks:
     """Read a slice, from the file of this name, into an empty tally of its run."""
     if saved.version != FORMAT:
         raise UsageError(
@@ -129,4 +129,4 @@ def from_slice(saved: Slice, empty: Tally, name: str) -> Ledger:
     empty.digest, empty.escalated, empty.audited = stored.digest, stored.escalated, stored.audited
     empty.unproved = empty.count if stored.unproved is None else stored.unproved
     empty.notes, empty.checks = set(stored.notes), stored.checks
-    return Ledger(empty, [range(*span) for span in saved.blocks])
+    return SweptBlocks(empty, [range(*span) for span in saved.blocks])

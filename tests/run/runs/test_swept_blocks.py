@@ -13,7 +13,7 @@ from ulpcheck.judge.tallying.recorder import Recorder
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.judge.verdict import Rules, Thresholds
 from ulpcheck.language import default_backend
-from ulpcheck.run.swept_blocks import Ledger, from_slice, to_slice, without
+from ulpcheck.run.swept_blocks import SweptBlocks, from_slice, to_slice, without
 
 SIGNATURE = Signature.named(("f32",), ("f32",))
 RANGES = [KeyRange(0, 2**32 - 1)]
@@ -39,8 +39,10 @@ def tally_of():
 @settings(max_examples=60, deadline=None, database=None)
 @given(st.lists(st.lists(PAIRS, min_size=1, max_size=5), min_size=1, max_size=5), st.randoms())
 def test_any_cut_and_order_merges_to_the_tally_of_the_whole(tally_of, blocks, random):
-    whole = Ledger(tally_of([pair for block in blocks for pair in block]), [range(len(blocks))])
-    parts = [Ledger(tally_of(block), [range(n, n + 1)]) for n, block in enumerate(blocks)]
+    whole = SweptBlocks(
+        tally_of([pair for block in blocks for pair in block]), [range(len(blocks))]
+    )
+    parts = [SweptBlocks(tally_of(block), [range(n, n + 1)]) for n, block in enumerate(blocks)]
     while len(parts) > 1:
         random.shuffle(parts)
         stored = from_slice(to_slice(parts.pop(), {}), Tally.empty(SIGNATURE, RANGES), "part")
