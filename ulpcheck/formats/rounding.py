@@ -65,7 +65,7 @@ def nearest_bits(fmt: FloatFormat, value: float | Fraction) -> int:
     plain = fmt.plain
     if value != value:
         return int(fmt.from_plain(plain.nan_bits))
-    size = abs(value)
-    magnitude = plain.overflow_bits if size == math.inf else round_exact(plain, Fraction(size))
+    is_infinite = value in (-math.inf, math.inf)
+    magnitude = plain.overflow_bits if is_infinite else round_exact(plain, abs(Fraction(value)))
     negative = value < 0 if value else math.copysign(1, value) < 0
     return int(fmt.from_plain(magnitude | negative * plain.sign_bit))

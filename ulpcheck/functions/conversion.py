@@ -4,15 +4,17 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ulpcheck.formats import Bits, FloatFormat, IntFormat, Signature
 from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import exact_definition
 from ulpcheck.functions.integral import DIRECTIONS
 from ulpcheck.functions.model import SKIP, Answer, Context, Definition, Function
-from ulpcheck.functions.samplers import Draw, Values, Words, mixture
+from ulpcheck.functions.samplers import Draw, Words, mixture
 
 _MOST_LISTED = 256  # Results of a format that has every one of its ties among the edge values.
 
@@ -73,7 +75,7 @@ def _sample(signature: Signature, words: Words) -> Sequence[Bits]:
     else:
         lowest, highest = fmt.emin - fmt.precision - 1, fmt.emax + 1
 
-    def in_range(x: Draw) -> list[Values]:
+    def in_range(x: Draw) -> list[NDArray[Any]]:
         if isinstance(x.fmt, FloatFormat):
             return [x.within(max(lowest, x.least_exponent), min(highest, x.fmt.emax))]
         return [x.word(0).view(np.int64) >> x.integer(64 - x.fmt.width, 63)]

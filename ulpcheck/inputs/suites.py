@@ -105,7 +105,7 @@ def _glibc_constant(name: str, fmt: FloatFormat) -> float | Fraction | None:
     if match := _MULTIPLE_OF_PI.fullmatch(name):
         pi = Fraction(math.pi) + Fraction(math.sin(math.pi))  # The sine is what the double lacks.
         return pi * int(match[1] or 1) / int(match[2] or 1)
-    return {
+    constants: dict[str, float | Fraction] = {
         "max": fmt.largest,
         "min": 2.0**fmt.emin,
         "min_subnorm": fmt.least,
@@ -113,7 +113,8 @@ def _glibc_constant(name: str, fmt: FloatFormat) -> float | Fraction | None:
         "e": _E,
         "1/e": 1 / _E,
         "e-1": _E - 1,
-    }.get(name)
+    }
+    return constants.get(name)
 
 
 def _glibc(line: str, wanted: Wanted) -> list[int] | None:

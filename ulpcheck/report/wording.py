@@ -77,7 +77,7 @@ def decimal(pattern: str, fmt: Format) -> str:
     """As `show_decimal`, but a NaN keeps its sign, which tells the two ends of an axis apart."""
     bits = int(pattern, 16)
     text = show_decimal(bits, fmt)
-    return "-nan" if text == "nan" and bits & fmt.sign_bit else text
+    return "-nan" if text == "nan" and bits > fmt.sign_bit > 0 else text
 
 
 def span(low: str, high: str, fmt: Format) -> str:

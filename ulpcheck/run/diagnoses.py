@@ -93,7 +93,7 @@ class _Evidence:
 
     def relative(self, sample: _Sample) -> Floats:
         """Errors in ULPs of a binade's start, so that they do not halve where a binade ends."""
-        is_normal = abs(sample.values) >= 2.0**self.out.emin
+        is_normal = abs(sample.values) >= self.out.least_normal
         return sample.errors / np.where(is_normal, 2 * abs(np.frexp(sample.values)[0]), 1)
 
     @cached_property
@@ -132,7 +132,7 @@ class _Evidence:
 
 def _flush(seen: _Evidence) -> Iterator[Span]:
     """Zero for a subnormal result or argument, and never elsewhere, as cancellation would give."""
-    least_normal, zeros, keeps_subnormals = 2.0**seen.out.emin, {}, False
+    least_normal, zeros, keeps_subnormals = seen.out.least_normal, {}, False
     for case in seen.result.worst:
         got, want = seen.first_results(case)
         got_tiny, want_tiny = (seen.out.is_subnormal(int(r[0], 16)) for r in (case.got, case.want))
@@ -213,7 +213,7 @@ def _near_root(seen: _Evidence) -> Iterator[Span]:
     """The worst case lies beside a root, and where the function is larger the errors are not."""
     worst = seen.result.cases_to_show[0]
     x, (_, want) = seen.value(seen.at(worst)), seen.first_results(worst)
-    if 0 < abs(x) < 2.0**seen.axis.emin <= abs(want):
+    if 0 < abs(x) < seen.axis.least_normal <= abs(want):
         return  # It is the subnormal argument that is special, as in a cube root.
     at_zero = 0 < abs(x) <= 1 / 8 and abs(x) ** 4 / 1024 <= abs(want) <= 8 * abs(x)
     if not (at_zero or any(_has_root_beside(zoom, x) for zoom in seen.zooms)):

@@ -82,7 +82,8 @@ def pattern_tester(fmt: RecodedFormat) -> Kernel:
 
     @helper
     def is_pattern(word: u64) -> Bool:
-        return word & spare_bits == (u64(fmt.extension) if word & fmt.sign_bit != 0 else u64(0))
+        spare = u64(fmt.extension) if word & fmt.sign_bit != 0 else u64(0)
+        return bool(word & spare_bits == spare)
 
     return is_pattern
 

@@ -32,7 +32,8 @@ def recoded_rule(fmt: RecodedFormat, plain_rule: Kernel) -> Kernel:
     @helper
     def rule(word: u64, estimate: Estimate, least_binade: i64, limits: Limits) -> Any:
         high, _, radius, _ = estimate
-        undefined, doubt = bool(not fmt.has_nan and isnan(high)), bool(radius == math.inf)
+        undefined: Bool = not fmt.has_nan and isnan(high)
+        doubt: Bool = radius == math.inf
         if is_positive:
             undefined = high <= 0
             doubt = doubt or abs(high + estimate[1]) < radius
