@@ -107,7 +107,7 @@ class Binder(Copier):
     """Binds mpmath's names to the library of balls."""
 
     def code(self, function: FunctionType, names: dict[str, Any]) -> CodeType:
-        names["__builtins__"] = {**function.__builtins__, "__import__": import_with_balls}
+        names["__builtins__"] = {**vars(builtins), "__import__": import_with_balls}
         return function.__code__
 
     def other(self, value: Any, name: str) -> Any:

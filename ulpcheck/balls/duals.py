@@ -35,7 +35,8 @@ def _operator(rule: Call) -> tuple[Call, Call]:
         if isinstance(a, Complex | complex) or isinstance(b, Complex | complex):
             raise NoBall("the derivative of a complex value")
         approach = (a if isinstance(a, Dual) else b).approach
-        return Dual(*rule(*_parts(a), *_parts(b)), approach)
+        value, slope = rule(*_parts(a), *_parts(b))
+        return Dual(value, slope, approach)
 
     return apply, lambda self, other: apply(other, self)
 
@@ -111,7 +112,7 @@ class Dual(Symbol):
 
     def __floor__(self) -> int:
         whole = math.floor(self.value)
-        return whole - (self < whole)
+        return int(whole - (self < whole))
 
     def __ceil__(self) -> int:
         return -math.floor(-self)
@@ -122,7 +123,8 @@ class Dual(Symbol):
     __int__ = __trunc__
 
     def __round__(self) -> int:
-        return math.floor(self + HALF)
+        whole: int = math.floor(self + HALF)
+        return whole
 
     def is_integer(self) -> bool:
         return bool(self == math.floor(self))

@@ -238,7 +238,7 @@ def _betainc(a: Any, b: Any, x1: Any = 0, x2: Any = 1, regularized: bool = False
 
 def _gammainc(z: Any, a: Any = 0, b: Any = math.inf, regularized: bool = False) -> Any:
     z, a, b = map(convert, (z, a, b))
-    ends_well = isinstance(b, Real) or (isinstance(b, Infinite) and b > 0)
+    ends_well = isinstance(b, Real) or (isinstance(b, Infinite) and b.value > 0)
     if not (isinstance(z, Real) and isinstance(a, Real) and ends_well and a >= 0 and b >= 0):
         return estimate("gammainc", z, a, b, regularized=regularized)
 

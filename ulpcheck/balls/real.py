@@ -143,7 +143,12 @@ def _make(lead: Lead, rest: Rest, growth: "Real | None") -> "Real":
     return Real(lead, rest, growth)
 
 
-def _operator(method: Callable[[Any, Any], Any], plain: Callable[[Any, Any], Any]) -> Any:
+Operator: TypeAlias = Callable[["Real", Any], "Real"]  # Or an `Infinite`, beside one.
+
+
+def _operator(
+    method: Callable[[Any, Any], Any], plain: Callable[[Any, Any], Any]
+) -> tuple[Operator, Operator]:
     """An operator and its reflection, which take whatever `number` does."""
 
     def forward(self: "Real", other: Any) -> Any:

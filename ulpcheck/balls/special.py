@@ -8,7 +8,7 @@ from flint import acb, arb, arb_series, ctx, fmpq, fmpz_poly
 
 from ulpcheck.balls import taylor
 from ulpcheck.balls.elementary import PI, cospi, exp, log, require, sinpi, through, vanishing
-from ulpcheck.balls.real import ONE, ZERO, Constant, Infinite, Real, from_ball, number
+from ulpcheck.balls.real import ONE, ZERO, Constant, Infinite, Real, from_ball
 from ulpcheck.balls.taylor import Arb, Majorant, Series, Smooth, composed, factorial, positive
 from ulpcheck.balls.working import Pole, working
 
@@ -106,7 +106,7 @@ def erfinv(x: Real) -> Any:
     if not -1 <= x <= 1:
         raise Pole("erfinv(x) is defined only for -1 <= x <= 1")
     gap = ONE - abs(x)
-    return x.sign() * (through(_ERFCINV, gap) if gap else Infinite(math.inf))
+    return x.sign() * through(_ERFCINV, gap) if gap else Infinite(x.sign() * math.inf)
 
 
 def _polygamma_terms(order: int) -> Any:
@@ -160,7 +160,7 @@ def gamma(x: Real) -> Real:
     _refuse_pole(x)
     whole = x.rational()
     if whole is not None and whole.q == 1 and whole < _LARGE_GAMMA:
-        return number(math.factorial(int(whole.p) - 1))
+        return Real(fmpq(math.factorial(int(whole.p) - 1)))
     if x.within(-0.5, 1) and x.growth is None and not working().order:
         return from_ball(taylor.finite(x.model().gamma()))
     if x.within(-0.5, 1):

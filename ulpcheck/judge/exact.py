@@ -122,6 +122,7 @@ class ExactJudge:
             return min(rulings, key=lambda ruling: ruling.badness)
         if isinstance(exact, Congruent):
             return self._rule(certain(_congruent_to(exact, int(fmt.value(got)))), got, fmt)
+        assert not isinstance(exact, Between)  # `_settle` has chosen among those.
         value = exact.center if isinstance(exact, Ball) else exact
         if isinstance(fmt, IntFormat):
             return rule_integer(int(value), got, fmt, self.rules)

@@ -124,7 +124,7 @@ def _ball(value: Real) -> Ball:
     return Ball(center, radius + FLOOR if abs(center) == FLOOR else radius)  # It may be clamped.
 
 
-def _certain(answer: Answer) -> Certain:
+def _certain(answer: Any) -> Certain:
     if isinstance(answer, Either | Congruent | Skip):
         return answer
     if isinstance(answer, Between):

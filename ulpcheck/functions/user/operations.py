@@ -171,11 +171,17 @@ def _copysign(size: Any, sign: Any) -> Any:
     if isinstance(sign, Real):
         sign = sign.sign() or sign.zero_sign or 1
     if isinstance(size, Real | Dual | Typed | mpmath.mpf):
-        return abs(size) if math.copysign(1, sign) > 0 else -abs(size)
+        magnitude: Any = abs(size)
+        return magnitude if math.copysign(1, sign) > 0 else -magnitude
     return math.copysign(size, sign)
 
 
-def _class_test(test: Callable[[float], bool]) -> Callable[[Any], bool]:
+def _fabs(x: Any) -> Any:
+    keeps_its_type = isinstance(x, Real | Symbol | Typed)
+    return abs(x) if keeps_its_type else math.fabs(x)
+
+
+def _class_test(test: Callable[[float], bool]) -> Callable[..., Any]:
     return lambda x: test(1.0 if isinstance(x, Real | Symbol) else x)
 
 
@@ -184,7 +190,7 @@ _REPLACEMENTS: dict[int, Callable[..., Any]] = {
     id(float): _float,
     id(Fraction): _fraction,
     id(math.copysign): _copysign,
-    id(math.fabs): lambda x: abs(x) if isinstance(x, Real | Symbol | Typed) else math.fabs(x),
+    id(math.fabs): _fabs,
     **{id(test): _class_test(test) for test in (math.isnan, math.isinf, math.isfinite)},
 }
 

@@ -106,9 +106,8 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
         if all(isinstance(test, _ORDERINGS) for test in node.ops):
-            node.left, *node.comparators = (
-                _call("Compared", operand) for operand in (node.left, *node.comparators)
-            )
+            node.left = _call("Compared", node.left)
+            node.comparators = [_call("Compared", operand) for operand in node.comparators]
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
