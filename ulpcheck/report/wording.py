@@ -374,7 +374,7 @@ def diagnoses(result: Result) -> list[tuple[str, str]]:
 
 def facts(result: Result) -> list[tuple[str, str]]:
     """The headline figures as (label, text). Those that would only say zero are left out."""
-    first = result.first_over_limit
+    first, noun = result.first_over_limit, "input" if shows_shares(result) else "draw"
     example = f", such as {where(result, first.args)}" if first else ""
     inexact = "Misrounded" if unit(result) == "ULP" else "Wrong"
     rows = [
@@ -384,7 +384,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
         ("Absolute", result.max_ulp and _at_most(result, result.max_abs_error)),
         ("Relative", result.max_ulp and _at_most(result, result.max_rel_error)),
         ("Mean error", result.max_ulp and _typical(result)),
-        ("Over limit", result.over_limit and counted(result.over_limit, "input") + example),
+        ("Over limit", result.over_limit and counted(result.over_limit, noun) + example),
         (inexact, result.max_ulp is not None and misrounded(result)),
         ("Mismatches", mismatches(result.mismatches, result.limits.allow)),
         ("Skipped", result.skipped and f"{result.skipped:,} outside the function's contract"),
