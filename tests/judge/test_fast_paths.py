@@ -28,7 +28,11 @@ CENTRES = {
     "frexp": (1e-42, 1.0),
 }
 DOUBLES = (1e-12, 0.6931471805599453, 3.0, 700.0, -708.3964185322641)  # For exp.
-ZONES = (Zone("absolute", "1e-6", spans=(Span(low=1, high=1.5707964),)), Zone("ulp", "2", "0.5"))
+ZONES = (
+    Zone("absolute", "1e-6", spans=(Span(low=1, high=1.5707964),)),
+    Zone("steps", spans=(Span(low=1.0001 * 2.0**-40, high=1.0002 * 2.0**-40),)),  # On a line.
+    Zone("ulp", "2", "0.5"),
+)
 NEARLY_RIGHT = {
     "sincos": lambda x: (np.sin(x), np.cos(x)),
     "lrint": lambda x: (np.rint(x),),

@@ -194,7 +194,7 @@ class Figures:
         used = np.flatnonzero(sums.any(axis=1))
         sums, peaks = sums[used], self._by_cell(self.channel.peaks, -1).max(axis=1)[used]
         ends = [axis.ends(index) for index in used.tolist()]
-        over = failures and self._by_cell(failures.sums[CELLS_AT:], CELL_SUMS)[used, :, 1:]
+        over = self._by_cell(failures.sums[CELLS_AT:], CELL_SUMS)[used] if failures else None
         return Profile(
             axis=axis.argument,
             low=[_spelt(axis, keys[0]) for keys in ends],
@@ -204,7 +204,7 @@ class Figures:
             mismatches=sums[:, ZERO_SIGN:].sum(axis=1).tolist(),
             least=_or_none((0.0 - peaks[:, 0]).tolist()),
             greatest=_or_none(peaks[:, 1].tolist()),
-            over_limit=[] if over is None else over.sum(axis=(1, 2)).tolist(),
+            over_limit=[] if over is None else over[:, :, COMPARED:].sum(axis=(1, 2)).tolist(),
         )
 
     def heat_map(self) -> HeatMap | None:

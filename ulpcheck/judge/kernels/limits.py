@@ -3,7 +3,7 @@
 import math
 import sys
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias, cast
 
 from ulpcheck.formats import Format, IntFormat
 from ulpcheck.judge.piecewise_limits import thresholds_of_zone
@@ -14,16 +14,14 @@ from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.values import decoder, small_to_integer
 
 Limits: TypeAlias = tuple[f64, f64, u64, u64, f64, f64, Bool, Bool]
-(
-    ULP,
-    ULP_SLACK,  # How far the true limit may be from ULP.
-    STEPS,  # So many steps surely pass,
-    MOST_STEPS,  # and more than these surely do not.
-    ABSOLUTE,
-    RELATIVE,
-    EITHER_NEIGHBOUR,
-    UNDEFINED,
-) = range(8)
+ULP: Final = 0
+ULP_SLACK: Final = 1  # How far the true limit may be from ULP.
+STEPS: Final = 2  # So many steps surely pass,
+MOST_STEPS: Final = 3  # and more than these surely do not.
+ABSOLUTE: Final = 4
+RELATIVE: Final = 5
+EITHER_NEIGHBOUR: Final = 6
+UNDEFINED: Final = 7
 
 _LARGEST = sys.float_info.max
 _NO_STEP_LIMIT = (1 << 64) - 1
@@ -84,7 +82,7 @@ def _holder(zone: Zone) -> Kernel:
 
 def _zone_limits(zone: Zone, fmt: Format) -> Kernel:
     """A helper that gives a zone's limits, from the size of the first argument."""
-    fixed = limits_for(thresholds_of_zone(zone), fmt)
+    fixed: Any = limits_for(thresholds_of_zone(zone), fmt)
     base, growth = float(zone.limit), float(zone.growth)
     measure = "steps" if isinstance(fmt, IntFormat) else zone.measure
     grows = growth != 0 and zone.measure in ("steps", "ulp", "absolute")
@@ -96,12 +94,12 @@ def _zone_limits(zone: Zone, fmt: Format) -> Kernel:
             least, most = limit * (1 - _ROUNDINGS), limit * (1 + _ROUNDINGS)
             steps = small_to_integer(floor(min(least, f64(2.0**51))))
             most_steps = small_to_integer(floor(most)) if most < 2.0**51 else u64(_NO_STEP_LIMIT)
-            return (*fixed[:STEPS], steps, most_steps, *fixed[ABSOLUTE:])
+            return cast(Limits, (*fixed[:STEPS], steps, most_steps, *fixed[ABSOLUTE:]))
         if grows and measure == "ulp":
-            return (limit, limit * _ROUNDINGS, *fixed[STEPS:])
+            return cast(Limits, (limit, limit * _ROUNDINGS, *fixed[STEPS:]))
         if grows:
-            return (*fixed[:ABSOLUTE], limit, *fixed[RELATIVE:])
-        return fixed
+            return cast(Limits, (*fixed[:ABSOLUTE], limit, *fixed[RELATIVE:]))
+        return cast(Limits, fixed)
 
     return limits_of_zone
 

@@ -182,8 +182,8 @@ def _limit_tester(fmt: FloatFormat, thresholds: Thresholds) -> Kernel:
         # A remainder that is known by its sign alone may lie below its stated interval.
         floor = blur * 2.0**-38 + (f64(2.0**-99) if place < -99 else f64(0.0))
 
-        over = steps > limits[MOST_STEPS]
-        unsure = steps > limits[STEPS] and not over
+        over: Bool = steps > limits[MOST_STEPS]
+        unsure: Bool = steps > limits[STEPS] and not over
         if has_neighbour:
             between = steps == 1 and (gap_high + gap_low < 0) != (rounding_error < 0)
             over = over and not (limits[EITHER_NEIGHBOUR] and between and rounding_error != 0)

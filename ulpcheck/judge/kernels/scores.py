@@ -47,15 +47,15 @@ def per_ulp_in(binade: Index) -> f64:
 
 
 def ceiling_finder(rules: Rules) -> Kernel:
-    slack = 0.5 if rules.rounding == "nearest" else 0.0
+    slack = 0.5 if rules.rounding == "nearest" else 1.0
 
     @helper
     def score_ceiling(limits: Limits) -> u32:
         """A result passes these limits if the size of its score is below this."""
         steps = f64(u32(min(limits[STEPS], u64(CLEARANCE))))
         # Under directed rounding, each score's steps are held to the limit as well.
-        error = min(limits[ULP] - 2.0**-16, steps + (slack or 1.0), f64(SCORE_RANGE - 1))
-        return u32(bits(max(error, f64(0.0)) + SCORE_SHIFTER))
+        error = min(limits[ULP] - 2.0**-16, steps + slack, f64(SCORE_RANGE - 1))
+        return u32(bits(f64(max(error, f64(0.0)) + SCORE_SHIFTER)))
 
     return score_ceiling
 

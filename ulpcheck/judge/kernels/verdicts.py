@@ -6,7 +6,7 @@ An input has a verdict for each *channel*: the headline, and then each result if
 from collections.abc import Iterable
 from dataclasses import dataclass
 from types import GenericAlias
-from typing import Any, Literal, TypeAlias
+from typing import Any, Final, Literal, TypeAlias
 
 from ulpcheck.formats import F32, FloatFormat, Format, IntFormat, Signature
 from ulpcheck.judge.kernels.dialects import with_excuses
@@ -25,7 +25,11 @@ from ulpcheck.screen.values import STRIDE
 Way: TypeAlias = Literal["full", "score first", "short"]
 
 VERDICT_ROWS = 5
-CODE, ERROR, STEPS, ABSOLUTE, RELATIVE = range(VERDICT_ROWS)
+CODE: Final = 0
+ERROR: Final = 1
+STEPS: Final = 2
+ABSOLUTE: Final = 3
+RELATIVE: Final = 4
 
 
 def tuple_of(kinds: Iterable[Any]) -> Any:
@@ -84,7 +88,7 @@ def _complex_rule(fmt: Format, rules: Rules) -> Kernel:
     rule, in_ulps = float_rule(fmt, rules, shared_ulp=True), scaler(fmt)
 
     @helper
-    def rule_complex(got: Any, estimates: Any, limits: Any, own: Verdict) -> Verdict:
+    def rule_complex(got: Any, estimates: Any, limits: Any, own: Verdict) -> Any:
         """`own` is the worst of the parts in their own ULPs."""
         binade = max(in_ulps(each)[3] if isfinite(each[0]) else i64(fmt.emin) for each in estimates)
         shared = worst_of(tuple(rule(got[n], estimates[n], binade, limits[n]) for n in (0, 1)))

@@ -63,7 +63,7 @@ from ulpcheck.screen.estimates import piece_finder
 from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.pieces import CONSTANT, FORMULA, LINE, tier_of
 from ulpcheck.screen.tables import has_table
-from ulpcheck.screen.values import SCORE_BITS, STRIDE
+from ulpcheck.screen.values import SCORE_BITS, STRIDE, decoder
 
 _STRETCH = 1 << 15  # Its results stay in the L2 cache.
 _LEAST_UNIFORM = 16
@@ -159,8 +159,11 @@ def _lane_helpers(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) -
 
 
 def _uniform_counter(setup: Setup, lane_helpers: Any) -> Kernel:
-    (fetch, judge_lane, count_lane), zoned = lane_helpers, bool(setup.rules.thresholds.zones)
-    formats = setup.signature.results
+    (fetch, judge_lane, count_lane), formats = lane_helpers, setup.signature.results
+    spans = [span for zone in setup.rules.thresholds.zones for span in zone.spans]
+    zone_ends = tuple(sorted({abs(end) for span in spans for end in (span.low, span.high) if end}))
+    scattered = any(span.fraction is not None for span in spans)
+    decode = decoder(setup.signature.args[0])
 
     @helper
     def count_uniform(
@@ -173,6 +176,9 @@ def _uniform_counter(setup: Setup, lane_helpers: Any) -> Kernel:
         """
         first, begin, count = span
         last, alike = begin + count - 1, True
+        least, greatest = abs(decode(first + u64(begin + 1))), abs(decode(first + u64(last)))
+        for zone_end in zone_ends:
+            alike = alike and not least <= zone_end <= greatest
         for column, fmt in zip(got, formats, strict=True):
             if isinstance(fmt, FloatFormat):
                 ends = canonical(column[begin + 1], fmt), canonical(column[last], fmt)
@@ -183,8 +189,8 @@ def _uniform_counter(setup: Setup, lane_helpers: Any) -> Kernel:
         for one, other in zip(at_second, at_last, strict=True):
             for part in (CODE, ERROR, STEPS, ABSOLUTE):
                 alike = alike and one[part] == other[part]
-            if zoned:
-                alike = alike and one[STEPS] == 0 and one[ERROR] == 0
+            if scattered:  # A zone may then hold any input, and only right results pass them all.
+                alike = alike and one[CODE] == COMPARED and one[ERROR] == 0
         if not alike or at_first[0][CODE] == DOUBT or at_last[0][CODE] == DOUBT:
             return False
         for lane, found, weight in (
@@ -322,13 +328,14 @@ def _stretch_finder(signature: Signature) -> Kernel:
     return find_stretch
 
 
-def _parameters(setup: Setup, routes: tuple[Route, ...]) -> tuple[Any, Any, Any]:
-    """The types of the results, of what `input_judge` takes, and of a tally."""
-    signature = setup.signature
+def _single_type(signature: Signature) -> Any:
+    """What `input_judge` takes: its words, its memory and the tables."""
     tables = tuple_of(Table for _ in signature.results)
-    single = tuple_of((Array[u64], Array[memory_word(signature)], tables))  # type: ignore[misc]
-    tally = tuple_of((Array[u64], Array[i64], tuple_of(Counters for _ in routes)))
-    return _results_type(signature), single, tally
+    return tuple_of((Array[u64], Array[memory_word(signature)], tables))  # type: ignore[misc]
+
+
+def _tally_type(routes: tuple[Route, ...]) -> Any:
+    return tuple_of((Array[u64], Array[i64], tuple_of(Counters for _ in routes)))
 
 
 def quick_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) -> Kernel:
@@ -338,21 +345,23 @@ def quick_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) ->
     count_uniform = _uniform_counter(setup, lane_helpers)
     count_span = _span_counter(setup, formulas, routes, fetch)
     fmt: Any = signature.args[0]
-    results_type, single_type, tally_type = _parameters(setup, routes)
-    limits_type = setup.limits_type
-    work_type = tuple_of((tuple_of([Array[i32]] * setup.channels), Array[i64]))
+    results_type: Any = _results_type(signature)
+    single_type: Any = _single_type(signature)
+    tally_type: Any = _tally_type(routes)
+    limits_type: Any = setup.limits_type
+    work_type: Any = tuple_of((tuple_of([Array[i32]] * setup.channels), Array[i64]))
 
     @helper
     def sweep_quickly(
         first: u64,
         count: i64,
-        got: results_type,  # type: ignore[valid-type]
-        tally: tally_type,  # type: ignore[valid-type]
-        single: single_type,  # type: ignore[valid-type]
-        limits: limits_type,  # type: ignore[valid-type]
+        got: results_type,
+        tally: tally_type,
+        single: single_type,
+        limits: limits_type,
         doubts: Array[i64],
         left: Array[i64],
-        work: work_type,  # type: ignore[valid-type]
+        work: work_type,
     ) -> u64:
         """Returns the digest. `left` lists where each part for the full kernel begins and ends."""
         begin, sum_a, sum_b = i64(0), u32(0), u32(0)
@@ -402,21 +411,24 @@ def full_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...], sho
     judge_batch = batch_judge(setup, "short" if short else "full")
     fmt, ftz = signature.args[0], setup.rules.ftz
     retry_flushed = flush_retrier(setup, formulas) if ftz and not short else None
-    results_type, single_type, tally_type = _parameters(setup, routes)
-    limits_type, channels = setup.limits_type, tuple_of([Array[u64]] * setup.channels)
-    batch_type = tuple_of((Array[u64], estimates_type(signature), channels))
+    results_type: Any = _results_type(signature)
+    single_type: Any = _single_type(signature)
+    tally_type: Any = _tally_type(routes)
+    limits_type: Any = setup.limits_type
+    channels = tuple_of([Array[u64]] * setup.channels)
+    batch_type: Any = tuple_of((Array[u64], estimates_type(signature), channels))
 
     @helper
     def sweep_fully(
         first: u64,
-        got: results_type,  # type: ignore[valid-type]
-        tally: tally_type,  # type: ignore[valid-type]
-        single: single_type,  # type: ignore[valid-type]
-        limits: limits_type,  # type: ignore[valid-type]
+        got: results_type,
+        tally: tally_type,
+        single: single_type,
+        limits: limits_type,
         doubts: Array[i64],
         left: Array[i64],
         later: Array[i64],
-        batch: batch_type,  # type: ignore[valid-type]
+        batch: batch_type,
         patterns: Array[u64],
         work: tuple[Array[i64], Array[i64]],
     ) -> None:

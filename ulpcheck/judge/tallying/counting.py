@@ -48,7 +48,7 @@ Counters: TypeAlias = tuple[Array[i64], Array[f64], Array[u64], Array[u64]]
 # Which of some channels that lie side by side, and which of its cells. They then have one each.
 Place: TypeAlias = tuple[i64, i64]
 # An input and its results: a matrix, its count of rows, the words from row to row, and the column.
-Sample: TypeAlias = tuple[Array[u64], i64, i64, i64]
+Sample: TypeAlias = tuple[Array[u64], Index, Index, Index]
 
 # `axes` has these words for the profile's axis, for the one across it, and for the first argument.
 # Then come the count of segments, and the key at which each starts.

@@ -5,7 +5,7 @@ A span lies within one cell and one segment, so it is summed up first and counte
 
 from typing import Any, TypeAlias
 
-from ulpcheck.formats import Format, IntFormat
+from ulpcheck.formats import FloatFormat, Format, IntFormat
 from ulpcheck.judge.kernels.scores import HALF, ONE, TROUBLE, score_ranker, significand_of
 from ulpcheck.judge.kernels.sizes import single_rank
 from ulpcheck.judge.kernels.verdicts import ABSOLUTE, CODE, ERROR, RELATIVE, STEPS, load_verdict
@@ -38,6 +38,7 @@ from ulpcheck.judge.verdict import COMPARED, DOUBT, MISROUNDED, OUTCOME
 from ulpcheck.language import (
     Array,
     Bool,
+    Index,
     bits,
     f32,
     f64,
@@ -87,7 +88,7 @@ def score_surveyor(fmt: Format | None) -> Kernel:
 
     abs(TROUBLE) wraps to itself, so a troubled lane's size is negative and passes no edge.
     """
-    is_float = fmt is not None and not isinstance(fmt, IntFormat)
+    floats = fmt if isinstance(fmt, FloatFormat) else None
 
     @helper
     def survey(scores: Array[i32], count: i64, got: Any, begin: i64) -> Survey:
@@ -103,9 +104,9 @@ def score_surveyor(fmt: Format | None) -> Kernel:
             above4 += i32(size > HALF)
             wrapped += u32(size)
             upper += u32(size) >> 12
-            if is_float:
+            if floats is not None:
                 result = got[begin + i]
-                largest = max(largest, u32(result >> (fmt.width - 32)) << 1)
+                largest = max(largest, u32(result >> (floats.width - 32)) << 1)
                 relative = max(relative, i32(bits(f32(size) / significand_of(result))))
         total = (i64(upper) << 12) + i64(wrapped - (upper << 12))
         has_trouble = least == TROUBLE
@@ -117,9 +118,11 @@ def score_surveyor(fmt: Format | None) -> Kernel:
             least += 1
             total += i64(troubled) * TROUBLE
         absolute = i32(0)
-        if is_float and total > 0:
-            places, top = fmt.fraction_bits, f32(max(abs(least), abs(greatest)))
-            ulp = max(i32(largest >> (places + 33 - fmt.width)), i32(1)) + (fmt.emin - 1 - places)
+        if floats is not None and total > 0:
+            places, top = floats.fraction_bits, f32(max(abs(least), abs(greatest)))
+            ulp = max(i32(largest >> (places + 33 - floats.width)), i32(1)) + (
+                floats.emin - 1 - places
+            )
             absolute = single_rank(top, ulp - SCORE_BITS)
             # The exact value's significand may be a float below the result's.
             relative = single_rank(from_bits(u32(relative) + 4), i32(-places - SCORE_BITS))
@@ -220,7 +223,7 @@ def _offer_lane(
 def count_verdicts(
     counters: Counters,
     place: Place,
-    batch: tuple[Array[u64], i64, i64, Array[u64]],
+    batch: tuple[Array[u64], Index, i64, Array[u64]],
     verdicts: Array[u64],
     flag: int,
     work: tuple[Array[i64], Array[i64]],
