@@ -23,10 +23,10 @@ from ulpcheck.run.survey import Cell, symbol_of
 SURVEY_PAGE = "survey.html"
 SURVEY_FILES = ("survey.csv", "survey.md", SURVEY_PAGE)
 _LEGEND = (
-    "Each figure is the largest error in ULP, rounded up. One that stands alone holds for every "
-    "input in range; >= marks a lower bound, from a sample or a search. The sign ! marks "
-    "mismatches, which are wrong NaNs, infinities or zeros, and which the figure leaves out. "
-    "An empty cell has no such routine."
+    "Each figure is the largest error in ULP, rounded up. One that stands alone is proved for "
+    "every input in range; ~ marks a sweep of every input in which some verdicts are not proved, "
+    "and >= a lower bound, from a sample or a search. The sign ! marks mismatches, which are wrong "
+    "NaNs, infinities or zeros, and which the figure leaves out. An empty cell has no such routine."
 )
 
 
@@ -34,7 +34,7 @@ def record(cell: Cell, folder: Path | None) -> dict[str, Any]:
     """A cell for programs: a row of the CSV file and of the frame, and an entry of the JSON."""
     result = cell.result if cell.status == "measured" else None
     worst = result.worst[0].args if result and result.worst else None
-    figures = ("mode", "max_ulp", "misrounded", "count", "undecided", "skipped")
+    figures = ("mode", "max_ulp", "misrounded", "count", "undecided", "unproved", "skipped")
     errors = ("max_abs_error", "max_rel_error", "mean_ulp")
     return {
         "source": cell.source,
@@ -102,7 +102,8 @@ def _entry(cell: Cell | None, rivals: Sequence[Cell], pages: bool) -> _Entry:
         return _Entry("failed", variant=variant, link=link, has_failed=True)
     figure, worst = "none", ""
     if result.max_ulp is not None:
-        figure = ">= " * wording.is_lower_bound(result) + show_ulp(result.max_ulp)
+        sign = ">= " if wording.is_lower_bound(result) else "~ " if result.unproved else ""
+        figure = sign + show_ulp(result.max_ulp)
     if result.max_ulp:
         values = zip(patterns(result.worst[0].args), result.signature.args, strict=True)
         worst = ", ".join(show_decimal(bits, fmt) for bits, fmt in values)
