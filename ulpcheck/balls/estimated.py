@@ -12,7 +12,7 @@ from flint import arb, ctx, fmpq
 from mpmath.libmp import NoConvergence
 
 from ulpcheck.balls import taylor
-from ulpcheck.balls.complexes import Complex
+from ulpcheck.balls.complexes import NOT_REAL, Complex
 from ulpcheck.balls.real import Infinite, Real, ball_of, from_ball, number
 from ulpcheck.balls.working import NoBall, Pole, Unsettled, working
 
@@ -44,14 +44,15 @@ def _to_mpmath(value: Any, upper: bool) -> Any:
         significand, exponent = (ball.upper() if upper else ball.mid()).man_exp()
         return mpmath.ldexp(mpmath.fadd(int(significand), 0, exact=True), int(exponent))
     if callable(value):
-        return lambda *args: _to_mpmath(_called_back(value, args), upper)
+        return lambda *args: _called_back(value, args, upper)
     return value
 
 
-def _called_back(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+def _called_back(function: Callable[..., Any], args: tuple[Any, ...], upper: bool) -> Any:
     """mpmath may have raised its precision, as it does for a derivative."""
     with ctx.workprec(max(ctx.prec, mpmath.mp.prec) + _GUARD_BITS):
-        return function(*(_from_mpmath(arg, arg, exact=True) for arg in args))
+        given = (_from_mpmath(arg, arg, exact=True) for arg in args)
+        return _to_mpmath(function(*given), upper)
 
 
 def _from_mpmath(fine: Any, coarse: Any, exact: bool) -> Any:
@@ -95,6 +96,13 @@ def estimate(name: str, *args: Any, **keywords: Any) -> Any:
                     raise Pole(str(error)) from None
                 raise Unsettled(f"mpmath.{name} gives up here") from None
     fine, coarse = results
+    if (
+        at_a_limit
+        and isinstance(fine, mpmath.mpc)
+        and not any(isinstance(x, Complex) for x in args)
+    ):
+        state.estimated = before
+        return NOT_REAL
     is_real = isinstance(fine, mpmath.mpf)
     if is_real and mpmath.isnan(fine) and not at_a_limit:
         raise Unsettled(f"mpmath.{name} has no value here")

@@ -173,6 +173,20 @@ def _mag(x: Any) -> Any:
     return int(binary_exponent(x.bounds()[1])) + 1
 
 
+def _frexp(x: Any) -> tuple[Any, int]:
+    x = convert(x)
+    if not (isinstance(x, Real) and x):
+        return x, 0
+    if not abs(x).bounds()[1].is_finite():
+        raise Unsettled("a value is too large to compute with")
+    exponent = int(binary_exponent(abs(x).bounds()[1])) + 1
+    exponent -= abs(x) * power(2, -exponent) < HALF  # The bound may be in the next binade.
+    fraction = x * power(2, -exponent)
+    if not HALF <= abs(fraction) < 1:
+        raise Unsettled("a value may be on either side of a power of two")
+    return fraction, exponent
+
+
 def _polyval(coeffs: Iterable[Any], x: Any, derivative: bool = False) -> Any:
     total = slope = ZERO
     for term in coeffs:
@@ -301,6 +315,7 @@ _FUNCTIONS: dict[str, Call] = {
     "fdot": lambda a, b=None: _fsum(convert(x) * y for x, y in (zip(a, b) if b else a)),  # noqa: B905
     "polyval": _polyval,
     "ldexp": lambda x, n: convert(x) * power(2, n),
+    "frexp": _frexp,
     "mag": _mag,
     "sign": _sign,
     "floor": _whole("floor", math.floor),

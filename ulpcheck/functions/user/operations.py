@@ -181,6 +181,11 @@ def _fabs(x: Any) -> Any:
     return abs(x) if keeps_its_type else math.fabs(x)
 
 
+def _rounding(whole: Callable[[Any], int]) -> Callable[..., Any]:
+    """A large argument is whole at every input of a piece, though at each another number."""
+    return lambda x: x if isinstance(x, Real) and x.is_whole_line() else whole(x)
+
+
 def _class_test(test: Callable[[float], bool]) -> Callable[..., Any]:
     return lambda x: test(1.0 if isinstance(x, Real | Symbol) else x)
 
@@ -189,6 +194,7 @@ def _class_test(test: Callable[[float], bool]) -> Callable[..., Any]:
 _REPLACEMENTS: dict[int, Callable[..., Any]] = {
     id(float): _float,
     id(Fraction): _fraction,
+    **{id(whole): _rounding(whole) for whole in (math.floor, math.ceil, math.trunc)},
     id(math.copysign): _copysign,
     id(math.fabs): _fabs,
     **{id(test): _class_test(test) for test in (math.isnan, math.isinf, math.isfinite)},
