@@ -258,6 +258,15 @@ def test_a_call_that_balls_lack_is_not_called_proved(load):
     assert judgement.headline.code == COMPARED and not judgement.proved
 
 
+@pytest.mark.parametrize(
+    ("args", "right"),
+    [((0.5, 0.5, 0.5), 0.5), ((1e-30, 1.0, 0.0), 0.0), ((100.0, 1e-30, 1.0), 1.0)],
+)
+def test_incomplete_beta_where_mpmath_gives_up(load, args, right):
+    function = load("def f(a, b, x): return betainc(a, b, 0, x, regularized=True)")
+    assert verdict(function, args, right, "down") == COMPARED
+
+
 def test_mpmath_must_bear_the_balls_out(load):
     function = load("def f(x): return exp(x) if hasattr(x, '_mpf_') else exp(x) + 1e-15")
     with pytest.raises(AssertionError, match="mpmath"):

@@ -239,6 +239,13 @@ def _betainc(a: Any, b: Any, x1: Any = 0, x2: Any = 1, regularized: bool = False
             return x if regularized or not x else _beta(a, b)
         if any(type(arg.model()) is not arb for arg in args):
             raise NoBall("mpmath.betainc")
+        if regularized and x.is_exact() and x * 2 == 1 and (a_ - b_).is_zero():
+            return HALF
+        if regularized and x.is_exact() and (x * (a_ + b_) - a_).within(0, None):
+            return 1 - series(b_, a_, 1 - x)  # This keeps the side of 1.
+        return series(a_, b_, x)
+
+    def series(a_: Real, b_: Real, x: Real) -> Real:
         value = x.model().beta_lower(a_.model(), b_.model(), regularized=regularized)
         if not value.is_finite():
             raise Unsettled("FLINT's incomplete beta function does not converge here")

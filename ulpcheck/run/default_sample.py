@@ -21,6 +21,8 @@ _TRIALS, _TRIAL_SECONDS = 64, 2.0
 # The rules' own cost. A quicker definition counts as this, so that most samples have the same
 # size on every machine.
 _LEAST_SECONDS = 3.5e-4
+# mpmath can run into the time limit at inputs too rare for the trials to meet.
+_ESTIMATED_SECONDS = 5e-3
 
 
 @dataclass(frozen=True)
@@ -43,17 +45,20 @@ def _measure(job: Job, function: Function) -> Cost:
     # By steps of the golden ratio, so that the first few are spread over all the inputs.
     indices = (np.arange(1, _TRIALS + 1) * (5**0.5 - 1) / 2 % 1 * inputs.count).astype(int)
     began, tried, obstacles = time.process_time(), 0, []
+    least = _LEAST_SECONDS
     for index in islice(indices.tolist(), inputs.count):
         columns = inputs.block(index, index + 1)
         args = [fmt.value(int(column[0])) for fmt, column in zip(formats, columns, strict=True)]
-        obstacles += [_enclose_narrowly(definition, args) for definition in definitions]
+        estimated = [_enclose_narrowly(definition, args) for definition in definitions]
+        least = _ESTIMATED_SECONDS if any(estimated) else least
+        obstacles += estimated
         if len(args) == 1 and isinstance(args[0], float) and not any(obstacles):
             obstacles += [obstacle_at(definition, args[0]) for definition in definitions]
         tried += 1
         if time.process_time() - began > _TRIAL_SECONDS:
             break
     seconds = (time.process_time() - began) / tried
-    return Cost(seconds if seconds > 4 * _LEAST_SECONDS else _LEAST_SECONDS, max(obstacles))
+    return Cost(max(seconds if seconds > 4 * _LEAST_SECONDS else 0.0, least), max(obstacles))
 
 
 def _path(job: Job, function: Function) -> Path:
