@@ -26,13 +26,13 @@ def _piecewise(
     **properties: Any,
 ) -> Function:
     """`limits` are those at the two infinities."""
-    at = {-INF: limits[0], 0.0: at_zero, INF: limits[1]}
+    at: dict[float, Answer] = {-INF: limits[0], 0.0: at_zero, INF: limits[1]}
     return unary(
         name,
         summary,
         lambda x: _or_any_zero(value(x)),
         {x: _or_any_zero(y) for x, y in at.items()},
-        poles=[float(kink) for kink in kinks if abs(kink) < 2**1023],
+        poles=[float(kink) for kink in kinks],
         **properties,
     )
 
@@ -121,7 +121,12 @@ FUNCTIONS = (
         rising=EVERYWHERE,
     ),
     _clamp("relu6", "x, held from 0 to 6", Fraction(0), Fraction(6)),
-    *map(parametric, (_hardtanh, _leaky_relu, _rrelu, _threshold, _hardshrink, _softshrink)),
+    parametric(_hardtanh),
+    parametric(_leaky_relu),
+    parametric(_rrelu),
+    parametric(_threshold),
+    parametric(_hardshrink),
+    parametric(_softshrink),
     _hard_sigmoid("hardsigmoid", 3, "hard_sigmoid"),
     _hard_sigmoid("sparse_sigmoid", 1),
     _piecewise(

@@ -15,6 +15,12 @@ _LIBRARIES = ("math", "numpy", "scipy", "torch", "triton", "jax", "jaxlib", "cup
 _AMBIGUOUS = ("round", "remainder", "max", "min", "norm")
 _AMBIGUOUS_ELSEWHERE = ("sinc",)  # Outside those libraries it often has no factor of pi.
 
+_OTHER_NAMES = {
+    ("jax", "identity"): "cast",
+    ("torch", "round"): "roundeven",
+    ("torch", "special_round"): "roundeven",
+}
+
 # Where a library's default differs from the function's own.
 _DEFAULTS = {("torch", "softplus"): {"threshold": "20"}}
 # Whether gelu is the tanh form when its keyword `approximate` is left out.
@@ -41,6 +47,7 @@ def implied_by_python_name(name: str, call: Any, keywords: Mapping[str, Any]) ->
         () if home == "math" else _AMBIGUOUS + _AMBIGUOUS_ELSEWHERE * (home not in _LIBRARIES)
     )
     ambiguous += ("prelu",) * (home == "torch")  # It has a weight for each channel, not each input.
+    names = {_OTHER_NAMES.get((home, each), each) for each in names}
     found = {function.name: function for function in map(lookup_function, names) if function}
     if len(found) != 1 or names.intersection(ambiguous):
         return Implied(None, fmt)

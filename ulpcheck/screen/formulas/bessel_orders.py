@@ -11,7 +11,7 @@ import math
 from fractions import Fraction
 from typing import TypeAlias
 
-from ulpcheck.language import Bool, Integer, f64, helper, i64, isnan, sqrt, to_i64
+from ulpcheck.language import Bool, Index, Integer, f64, helper, i64, isnan, sqrt, to_i64
 from ulpcheck.screen.formulas import bessel, elementary
 from ulpcheck.screen.formulas import doubledouble as dd
 from ulpcheck.screen.formulas.doubledouble import Pair
@@ -40,7 +40,7 @@ def _shrunk(a: Pair, factor: f64) -> Pair:
 
 
 @helper
-def _next(k: i64, two_over_x: Pair, current: Pair, before: Pair) -> Pair:
+def _next(k: Index, two_over_x: Pair, current: Pair, before: Pair) -> Pair:
     """The order on the other side of k."""
     return dd.add(dd.mul(dd.mul_double(two_over_x, f64(k)), current), dd.negate(before))
 

@@ -69,7 +69,7 @@ def _airy(index: int) -> Tiers:
 
     def term(k: int) -> Fraction:
         u = Fraction(math.prod(range(2 * k + 1, 6 * k, 2)), 216**k * math.factorial(k))
-        return (-1) ** (k // 2) * u * (Fraction(6 * k + 1, 1 - 6 * k) if index & 1 else 1)
+        return (-u if k & 2 else u) * (Fraction(6 * k + 1, 1 - 6 * k) if index & 1 else 1)
 
     def text(x: Any) -> Any:
         root = mp.sqrt(-x)

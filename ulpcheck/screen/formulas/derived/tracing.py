@@ -17,10 +17,12 @@ from ulpcheck.balls.real import Infinite, Real, number
 from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.taylor import binary_exponent
 from ulpcheck.balls.working import NoBall
+from ulpcheck.language import f64, i64
 from ulpcheck.screen.formulas.derived import arithmetic
 from ulpcheck.screen.formulas.derived.program import Path
 
 Growth: TypeAlias = Mapping[str, Fraction]
+_Operator: TypeAlias = Callable[["Traced", Any], "Traced"]
 _LONGEST_POWER = 32  # A whole power up to this is a product, and so may be exact.
 
 
@@ -34,7 +36,8 @@ def _constant(value: Real) -> arithmetic.Number:
     ball *= arb((1, -int(scale)))
     high = float(ball.mid())
     low = float((ball - high).mid())
-    made = arithmetic.normalised(high, low, float((ball - high - low).abs_upper()), int(scale))
+    radius = float((ball - high - low).abs_upper())
+    made = arithmetic.normalised(f64(high), f64(low), f64(radius), i64(int(scale)))
     if arithmetic.is_unknown(made):
         raise NoBall("a constant that cancels")
     return made
@@ -54,7 +57,7 @@ def _combined(first: Growth, second: Growth, weight: Fraction | int = 1) -> Grow
     return {name: share for name, share in total.items() if share}
 
 
-def _operator(method: Callable[["Traced", "Traced"], Any]) -> Any:
+def _operator(method: Callable[["Traced", "Traced"], Any]) -> tuple[_Operator, _Operator]:
     def forward(self: "Traced", other: Any) -> Any:
         return method(self, lifted(self.path, other))
 
