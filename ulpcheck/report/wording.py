@@ -389,7 +389,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
         ("Mismatches", mismatches(result.mismatches, result.limits.allow)),
         ("Skipped", result.skipped and f"{result.skipped:,} outside the function's contract"),
         ("Undecided", result.undecided and f"{result.undecided:,} that could not be settled"),
-        ("Unproved", result.unproved and f"{result.unproved:,} whose verdicts rest on an audit"),
+        ("Unproved", result.unproved and f"{counted(result.unproved, 'verdict')}, only audited"),
         ("Flushed", result.flushed and f"{result.flushed:,} accepted under --ftz"),
     ]
     return [(label, text) for label, text in rows if text]
