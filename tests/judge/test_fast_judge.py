@@ -113,7 +113,7 @@ def test_trust_finds_a_wrong_verdict(monkeypatch):
     subject = Subject("exp", "f32", ranges=["1:2"])
     judge = subject.judge(Rules(thresholds=Thresholds(ulp=Fraction(2))))
     monkeypatch.setattr(subject, "judge", lambda rules: judge)
-    verdicts.check_verdicts(subject, drawn(subject, 200), NEAREST)
+    verdicts.check_verdicts(subject, drawn(subject, 1000), NEAREST)
     verdicts.check_runs(subject, verdicts.runs_around(subject, [0x3FC00000], 128), NEAREST)
     said = "".join(subject.findings.faults)
     assert all(kind in said for kind in ("single inputs", "mpmath alone", "wrong counts"))
