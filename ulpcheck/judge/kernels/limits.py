@@ -53,6 +53,12 @@ def _double(limit: Fraction | None, absent: float) -> float:
     return absent if limit is None else float(min(limit, Fraction(_LARGEST)))
 
 
+@helper
+def either(condition: Bool, first: Bool, second: Bool) -> Bool:
+    """`first if condition else second`. GCC does not vectorise that between truth values."""
+    return (condition and first) or (not condition and second)
+
+
 def _holder(zone: Zone) -> Kernel:
     """The compiled form of `Span.holds`, for all of a zone's spans."""
     spans = tuple(
@@ -118,8 +124,10 @@ def limit_finder(zones: tuple[Zone, ...], args: tuple[Format, ...], fmt: Format)
         size = abs(values[0]) if isfinite(values[0]) else f64(0.0)
         limits = elsewhere(size)
         for holds, limits_of_zone in last_first:
-            own = limits_of_zone(size)
-            limits = own if holds(values) else limits
+            own, inside = limits_of_zone(size), holds(values)
+            numbers = own[:EITHER_NEIGHBOUR] if inside else limits[:EITHER_NEIGHBOUR]
+            flags = (either(inside, own[n], limits[n]) for n in (EITHER_NEIGHBOUR, UNDEFINED))
+            limits = (*numbers, *flags)
         return limits
 
     return limits_at

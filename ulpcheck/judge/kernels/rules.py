@@ -20,6 +20,7 @@ from ulpcheck.judge.kernels.limits import (
     ULP,
     ULP_SLACK,
     Limits,
+    either,
 )
 from ulpcheck.judge.kernels.recoding import recoded_rule
 from ulpcheck.judge.kernels.sizes import rank
@@ -207,9 +208,9 @@ def _limit_tester(fmt: FloatFormat, thresholds: Thresholds) -> Kernel:
             outside, unsure_outside = beyond(distance, lean, tolerance, blur + slack)
             # A saturated error's gap is all but the result's size, or past the largest double.
             whole = f64(_LARGEST) if place > 1023 else abs(decode(got))
-            outside = whole > limits[ABSOLUTE] if saturated else outside
+            outside = either(saturated, whole > limits[ABSOLUTE], outside)
             near = whole == limits[ABSOLUTE] or limits[RELATIVE] > 0.5
-            unsure_outside = near if saturated else unsure_outside
+            unsure_outside = either(saturated, near, unsure_outside)
             unsure = (unsure and outside) or ((over or unsure) and unsure_outside)
             over = over and outside
         return over, unsure
