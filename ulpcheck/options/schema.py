@@ -145,7 +145,12 @@ class Flags(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = ()
     device: Annotated[
         str | None,
-        Option(ROUTINE, "Where a Python callable's arrays live, such as cuda.", "DEVICE"),
+        Option(
+            ROUTINE,
+            "Where a Python callable's arrays live, such as cuda. For OpenCL and WGSL: gpu, cpu, "
+            "or a device's number or name.",
+            "DEVICE",
+        ),
     ] = None
     edition: Annotated[
         int | None,

@@ -54,6 +54,8 @@ KINDS = (
     Kind("program", "a program", r"exec:.*"),
     Kind("cuda", "CUDA's library", r"cuda:.*", ("cflags",)),
     dataclasses.replace(_PYTHON, pattern=r"py:.*"),
+    Kind("opencl", "OpenCL C", r"opencl:.*|.*\.cl(:[^/]*)?", ("cflags", "device")),
+    Kind("wgsl", "WGSL", r"wgsl:.*|.*\.wgsl(:[^/]*)?", ("device",)),
     Kind(
         "source",
         "C or C++ source",
