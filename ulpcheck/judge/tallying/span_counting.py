@@ -235,6 +235,12 @@ def count_verdicts(
     lane, and zeros for each bin. `sizes` are raised unless their segment is -1.
     """
     count, (entries, bins) = batch[2], work
+    if flag:
+        flags = u64(0)
+        for i in range(count):
+            flags |= verdicts[i]
+        if flags & flag == 0:
+            return
     least, greatest, steps = i64(_NO_ERROR), i64(-_NO_ERROR), u64(0)
     in_any, in_all, absolute, relative = i64(0), i64(-1), i32(0), i32(0)
     for i in range(count):
