@@ -9,6 +9,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from ulpcheck.errors import RunError, UlpcheckError, UsageError
+from ulpcheck.float_environment import called_from_python
 from ulpcheck.version import VERSION
 
 if TYPE_CHECKING:
@@ -42,7 +43,8 @@ if not TYPE_CHECKING:
     def __getattr__(name):
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        with called_from_python():  # Subnormal constants are computed on import.
+            return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
 
     def __dir__():
         return list(__all__)

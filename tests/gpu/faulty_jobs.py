@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import scipy.special
 
+from ulpcheck.float_environment import restoring_defaults
 from ulpcheck.formats import FloatFormat
 from ulpcheck.functions import Context, find_function, resolve_signature
 from ulpcheck.inputs import choose
@@ -16,7 +17,7 @@ from ulpcheck.options.zones import Span, Zone
 from ulpcheck.run.job import Job
 from ulpcheck.run.segments import cuts_of
 from ulpcheck.screen.tables import prepare_screens
-from ulpcheck.targets import Target, restoring_defaults
+from ulpcheck.targets import Target
 
 
 def complex_product(a, b, c, d):

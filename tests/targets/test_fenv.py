@@ -3,8 +3,9 @@ import platform
 
 import pytest
 
+from ulpcheck.float_environment import LIBM, flushes_to_zero
 from ulpcheck.targets import Isolated, Request, resolve
-from ulpcheck.targets.fenv import LIBM, current_rounding, flushes_to_zero
+from ulpcheck.targets.fenv import current_rounding
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="sets x86's MXCSR")
 TINY = 2.0**-140

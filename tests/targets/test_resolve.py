@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from ulpcheck.errors import UsageError
+from ulpcheck.float_environment import LIBM
 from ulpcheck.formats import ROUNDINGS
 from ulpcheck.language import BACKENDS
 from ulpcheck.targets import Request, libm, resolve
-from ulpcheck.targets.fenv import LIBM
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from ulpcheck.api.objects import (
     travelling,
 )
 from ulpcheck.errors import RunError, UsageError, unknown_name
+from ulpcheck.float_environment import called_from_python
 from ulpcheck.gate.run_limits import limits_for
 from ulpcheck.gate.verdict import conclude
 from ulpcheck.options import (
@@ -49,6 +50,7 @@ class _Warnings(Progress):
         warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
+@called_from_python()
 def check(target: _Target, /, **options: Any) -> Measurement:
     """Measure the error of a callable, or of a target such as "libm:expf" or "fast.c:my_expf".
 

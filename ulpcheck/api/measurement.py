@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 import msgspec
 
 from ulpcheck.errors import UsageError
+from ulpcheck.float_environment import called_from_python
 from ulpcheck.outputs import reserve
 from ulpcheck.report import notebook_html, wording, write_report
 from ulpcheck.report.folder import run_files, save_result
@@ -36,16 +37,19 @@ class Measurement(Result):
         return self.gate.passed
 
     @property
+    @called_from_python()
     def frames(self) -> "dict[str, pd.DataFrame]":
         """The report's tables, by name: worst, ranges, histogram, mismatches and more."""
         return frames(self)
 
+    @called_from_python()
     def report(self, folder: str | os.PathLike[str]) -> Path:
         """Write result.json, the HTML page, its plots and its tables. Returns the page's path."""
         reserve({Path(folder): run_files(report=True)}, self.flags.files)
         save_result(self, Path(folder))
         return write_report(self, Path(folder))
 
+    @called_from_python()
     def __repr__(self) -> str:
         verdict = wording.verdict(self)
         lines = [f"{verdict.word}: {wording.title(self)}", *verdict.reasons]
@@ -64,5 +68,6 @@ class Measurement(Result):
         lines += [f"Repeat with: {self.command}"] if self.command else []
         return "\n  ".join(lines)
 
+    @called_from_python()
     def _repr_html_(self) -> str:
         return notebook_html(self)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ulpcheck.api.objects import format_name
 from ulpcheck.errors import UsageError, unknown_name
+from ulpcheck.float_environment import called_from_python
 from ulpcheck.options import SURVEY_OPTIONS, read_options, readers, take
 from ulpcheck.report.survey import flat_table
 from ulpcheck.run.engine import Engine
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@called_from_python()
 def survey(*sources: Any, function: Any = (), format: Any = (), **options: Any) -> "pd.DataFrame":
     """Measure every routine of each source, and give a frame with a row for each cell.
 

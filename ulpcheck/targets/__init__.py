@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from ulpcheck.errors import UsageError
+from ulpcheck.float_environment import restoring_defaults
 from ulpcheck.options import Group, names_in, take
 from ulpcheck.routines import LIBRARIES
-from ulpcheck.targets.fenv import Isolated, restoring_defaults
+from ulpcheck.targets.fenv import Isolated
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.naming import function_named, refuse_flags
 from ulpcheck.targets.offering import Offer
@@ -23,7 +24,6 @@ __all__ = [
     "function_named",
     "offers",
     "resolve",
-    "restoring_defaults",
 ]
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from ulpcheck.errors import UsageError
+from ulpcheck.float_environment import LIBM
 from ulpcheck.formats import IntFormat, Signature
 from ulpcheck.functions import find_function, lookup_function, resolve_signature
 from ulpcheck.targets.calling import Convention, returns_first
-from ulpcheck.targets.fenv import LIBM
 from ulpcheck.targets.model import Request
 from ulpcheck.targets.naming import Implied, implied_by_c_name, settle
 

@@ -1,27 +1,22 @@
-"""The floating-point environment: the routine has its own, and the judge always has the default."""
+"""A routine has a floating-point environment of its own, and the judge always has the default."""
 
-import ctypes
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from ulpcheck.float_environment import (
+    DEFAULT,
+    LIBM,
+    flushes_to_zero,
+    restoring_defaults,
+    set_environment,
+    snapshot,
+)
 from ulpcheck.formats import Bits, Rounding
 from ulpcheck.targets.model import Target
 
-LIBM = ctypes.CDLL("libm.dylib" if sys.platform == "darwin" else "libm.so.6")
-# FE_DFL_ENV.
-if sys.platform == "darwin":
-    _DEFAULT = ctypes.cast(LIBM["_FE_DFL_ENV"], ctypes.c_void_p)
-else:
-    _DEFAULT = ctypes.c_void_p(-1)
-_Environment = ctypes.c_uint64 * 16  # Larger than any platform's fenv_t.
-_set_environment = LIBM.fesetenv
+_NUDGE = 2.0**-60  # A variable, so that sums with it are computed when called, not when compiled.
 
-# Variables, so that the probes below are computed when called, not when compiled.
-_NUDGE = 2.0**-60
-_SMALLEST_NORMAL = sys.float_info.min
-
-_left_by_loading: dict[str, "ctypes.Array[ctypes.c_uint64]"] = {}
+_left_by_loading: dict[str, bytes] = {}
 
 
 def current_rounding() -> Rounding:
@@ -33,33 +28,12 @@ def current_rounding() -> Rounding:
     return "down" if -1.0 - _NUDGE < -1.0 else "zero"
 
 
-def flushes_to_zero() -> bool:
-    """Whether subnormal results, or subnormal operands, are taken as zero."""
-    return _SMALLEST_NORMAL / 2 == 0
-
-
 def _set_rounding(rounding: Rounding) -> None:
     # The constants of <fenv.h> are a two-bit field: at bit 10 on x86, 22 on Arm, 0 elsewhere.
     for constant in (mode << shift for shift in (10, 22, 0) for mode in range(4)):
         if LIBM.fesetround(constant) == 0 and current_rounding() == rounding:
             return
     raise NotImplementedError(f"this processor cannot round {rounding}")
-
-
-def _snapshot() -> "ctypes.Array[ctypes.c_uint64]":
-    environment = _Environment()
-    LIBM.fegetenv(environment)
-    return environment
-
-
-@contextmanager
-def restoring_defaults() -> Iterator[None]:
-    """Start from the default environment, and return to it whatever happens."""
-    _set_environment(_DEFAULT)
-    try:
-        yield
-    finally:
-        _set_environment(_DEFAULT)
 
 
 @contextmanager
@@ -70,9 +44,9 @@ def loading(name: str) -> Iterator[None]:
     flush subnormals in some workers and not in the one that had already looked at it.
     """
     if name in _left_by_loading:
-        _set_environment(_left_by_loading[name])
+        set_environment(_left_by_loading[name])
     yield
-    _left_by_loading[name] = _snapshot()
+    _left_by_loading[name] = snapshot()
 
 
 class Isolated:
@@ -89,31 +63,33 @@ class Isolated:
             self.map = target.load()
             self._flushes = flushes_to_zero()
             if self._flushes:
-                self.notes.add("Loading the routine turned on flush-to-zero; it ran that way.")
+                self.notes.add(
+                    "Loading the routine, or its caller, turned on flush-to-zero; it ran that way."
+                )
             if current_rounding() != "nearest":
                 self.notes.add(
                     f"Loading the routine changed the rounding mode to {current_rounding()}; "
                     f"it ran with {rounding}, as asked."
                 )
             _set_rounding(rounding)
-            self._environment = _snapshot()
+            self._environment = snapshot()
 
     @contextmanager
     def environment(self) -> Iterator[None]:
         """The routine's own environment, for calling it in other ways than by blocks."""
         try:
-            _set_environment(self._environment)
+            set_environment(self._environment)
             yield
         finally:
-            _set_environment(_DEFAULT)
+            set_environment(DEFAULT)
 
     def __call__(self, start: int, args: Sequence[Bits], results: Sequence[Bits]) -> None:
         try:
-            _set_environment(self._environment)
+            set_environment(self._environment)
             self.map(start, args, results)
         finally:
             rounding, flushes = current_rounding(), flushes_to_zero()
-            _set_environment(_DEFAULT)
+            set_environment(DEFAULT)
             if rounding != self._rounding:
                 self.notes.add(
                     f"The routine changed the rounding mode to {rounding}; "

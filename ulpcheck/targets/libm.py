@@ -4,6 +4,7 @@ import platform
 from functools import partial
 
 from ulpcheck.errors import RunError, UsageError, unknown_name
+from ulpcheck.float_environment import LIBM
 from ulpcheck.functions import all_functions, find_function, resolve_signature
 from ulpcheck.identity import file_hash
 from ulpcheck.loader import file_holding, symbol_address
@@ -12,7 +13,6 @@ from ulpcheck.targets import prototypes
 from ulpcheck.targets.abi import refuse_unsupported
 from ulpcheck.targets.building import SHARED, Build
 from ulpcheck.targets.calling import Convention, MachineCode, returns_first
-from ulpcheck.targets.fenv import LIBM
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.naming import implied_by_c_name, refuse_flags, settle
 from ulpcheck.targets.offering import Offer, once_each

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ulpcheck.float_environment import LIBM, restoring_defaults
 from ulpcheck.formats import Bits, Signature
 from ulpcheck.language import Routine, array_kernel
 from ulpcheck.language.c_build import build_library
@@ -24,7 +25,7 @@ from ulpcheck.targets.calling import (
     loop_source,
     rows_source,
 )
-from ulpcheck.targets.fenv import LIBM, Isolated, restoring_defaults
+from ulpcheck.targets.fenv import Isolated
 from ulpcheck.targets.scratch import GUARD_BYTE, Scratch, overrun
 
 # Our own numbering; that of <fenv.h> differs from one processor to the next.

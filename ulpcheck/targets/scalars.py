@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ulpcheck.errors import RunError
+from ulpcheck.float_environment import LIBM
 from ulpcheck.formats import F64, Bits, Format, IntFormat, Signature
 from ulpcheck.targets.arrays import split_results, wrong_type
-from ulpcheck.targets.fenv import LIBM
 from ulpcheck.targets.model import BlockMap
 
 

@@ -2,6 +2,7 @@
 
 import math
 import os
+import platform
 import subprocess
 import sys
 import threading
@@ -52,6 +53,28 @@ def test_a_callable_that_needs_the_callers_threads_runs_in_the_caller():
         with pytest.raises(ulpcheck.RunError, match=r"not four.* at input 4 "):
             ulpcheck.check(fragile, **SMALL)
     assert os.environ == variables
+
+
+FLUSHING_CALLER = """
+import ctypes, sys
+ctypes.CDLL("./flush.so").flush()
+import numpy, ulpcheck
+tiny = {"format": "f64", "inputs": ["0x0000000000000400"], "max_ulp": 0.5}
+flushed, kept = (ulpcheck.check(routine, **tiny) for routine in (numpy.sqrt, "libm:sqrt"))
+assert not flushed.passed and flushed.worst[0].got == ["0x0000000000000000"], flushed
+assert "5.06e-321" in repr(flushed) and "flush-to-zero" in flushed.notes[0], flushed
+assert kept.passed and kept.worst[0].want == ["0x1eb0000000000000"], kept
+assert sys.float_info.min / 2 == 0
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it sets x86's control register")
+def test_a_callers_flush_to_zero_reaches_the_callable_and_not_the_judge(tmp_path):
+    source = "#include <xmmintrin.h>\nvoid flush(void) { _mm_setcsr(_mm_getcsr() | 0x8040); }"
+    build = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "flush.so"]
+    subprocess.run(build, input=source, text=True, check=True)
+    subprocess.run([sys.executable, "-c", FLUSHING_CALLER], cwd=tmp_path, check=True)
 
 
 USED_BEFORE = {
