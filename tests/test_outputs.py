@@ -171,6 +171,42 @@ def test_shards_that_shared_a_folder_merge():
     assert load_result(Path("whole")).complete
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{FEW} --max-ulp 1,5",
+        f"{FEW} --max-upl 1",
+        f"{FEW} --max-ulp=0 --profile cuda",
+        f"{FEW} --check range --exhaustive",
+        "merge absent.json",
+    ],
+)
+def test_a_refused_command_leaves_no_earlier_pass(line):
+    cli(f"{FEW} --max-ulp 0 --out out --no-report")
+    cli(f"{line} --out out", 2)
+    assert not Path("out/result.json").exists()
+    assert load_result(Path("out/result.previous.json")).gate.passed
+
+
+@pytest.mark.parametrize(("out", "home"), [("", "reports/libm-fabsf"), ("--out out", "out")])
+def test_a_refused_shard_leaves_no_earlier_one_to_merge(out, home):
+    for index in (1, 2, 3):
+        cli(f"{RUN} --samples 200 --max-ulp 0 --shard {index}/3 {out} --no-report")
+    cli(f"{RUN} --samples 200 --max-ulp 0 --shard 2/3 {out} --format f64", 2)
+    assert "add 2/3" in cli(f"merge {home} --out whole --no-report", 3)
+
+
+def test_the_users_copy_of_a_checkpoint_stays(monkeypatch):
+    monkeypatch.setattr("ulpcheck.run.checkpoint.INTERVAL_SECONDS", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr("ulpcheck.run.checkpoint.discard", lambda *_: None)
+        cli(f"{FEW} --out out --no-report")
+    (own,) = Path("out").glob("checkpoint-*.json")
+    copy = shutil.copy(own, Path("out/checkpoint-monday.json"))
+    cli(f"{FEW} --out out --no-report --resume")
+    assert [*Path("out").glob("checkpoint-*")] == [copy]
+
+
 def test_a_named_file_is_replaced_until_the_user_changes_it():
     line = "inputs exp --format f16 -o in.csv --samples"
     cli(f"{line} 5")

@@ -25,17 +25,10 @@ if TYPE_CHECKING:
 _USUAL_FOLDER = "reports"
 
 
-class _WithdrawsIfRefused(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        try:
-            return super().parse_args(ctx, list(args))
-        except (click.UsageError, UsageError) as error:
-            lenient = self.make_context(
-                self.name, args, resilient_parsing=True, ignore_unknown_options=True
-            )
-            if lenient.params.get("path"):
-                _withdraw(Path(lenient.params.get("out") or _USUAL_FOLDER), error, [])
-            raise
+class _Command(options.Withdrawing):
+    def withdraw(self, given: dict[str, Any], args: list[str], error: Exception) -> None:
+        if given.get("path"):
+            _withdraw(Path(given.get("out") or _USUAL_FOLDER), error, [])
 
 
 def _settings(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
@@ -47,7 +40,7 @@ def _settings(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
 
 @click.command(
     "gate",
-    cls=_WithdrawsIfRefused,
+    cls=_Command,
     short_help="Run every check of a gate file.",
     epilog="""\b
 Examples:

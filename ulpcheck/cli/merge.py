@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from ulpcheck.cli import options
-from ulpcheck.errors import UlpcheckError
 
 
 def _files(path: Path) -> list[Path]:
@@ -49,15 +48,17 @@ def command(paths: tuple[Path, ...], out: str | None, no_report: bool, as_json: 
     from ulpcheck.report.reading import read_result
     from ulpcheck.run.merging import merge
 
-    files = [file for path in paths for file in _files(path)]
-    named = [(str(file), read_result(file)) for file in files]
-    folder = output_folder(out, named[0][1].flags.target)
+    files, named = [], []
+    try:
+        files = [file for path in paths for file in _files(path)]
+        for file in files:
+            named.append((str(file), read_result(file)))
+    finally:
+        if named or out is not None:
+            folder = output_folder(out, named[0][1].flags.target if named else "")
+            withdraw_pass(folder, files)
     reserve({folder: run_files(report=not no_report)}, files)
     with watching() as progress:
-        try:
-            result = conclude(merge(named, progress))
-        except UlpcheckError:
-            withdraw_pass(folder, files)
-            raise
+        result = conclude(merge(named, progress))
     deliver(result, folder, files, report=not no_report, as_json=as_json)
     raise click.exceptions.Exit(exit_code(result))

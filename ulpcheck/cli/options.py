@@ -12,6 +12,24 @@ from ulpcheck.options import OPTIONS, Group, Option, names_in
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
+class Withdrawing(click.Command):
+    """A command that gives a verdict. If its flags are refused, no earlier verdict may stay."""
+
+    def withdraw(self, given: dict[str, Any], args: list[str], error: Exception) -> None:
+        """`given` holds the values that could be read."""
+        raise NotImplementedError
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, list(args))
+        except (click.UsageError, UsageError) as error:
+            lenient = self.make_context(
+                self.name, list(args), resilient_parsing=True, ignore_unknown_options=True
+            )
+            self.withdraw(lenient.params, args, error)
+            raise
+
+
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):

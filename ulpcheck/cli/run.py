@@ -4,13 +4,16 @@ import contextlib
 import importlib
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import click
 
 from ulpcheck.cli import options
 from ulpcheck.errors import RunError, UsageError
-from ulpcheck.options import Group, flags_and_limits, take
+from ulpcheck.options import OPTIONS, OWN_LIMITS, Flags, Group, flags_and_limits, take
+
+_FOR_A_VERDICT = (*OWN_LIMITS, "profile", "check", "shard")
 
 
 @contextlib.contextmanager
@@ -28,7 +31,24 @@ def _loading_for_reports() -> Iterator[None]:
         thread.join()
 
 
-@click.command("run")
+class _Command(options.Withdrawing):
+    def withdraw(self, given: dict[str, Any], args: list[str], error: Exception) -> None:
+        meant = getattr(error, "possibilities", None) or ()  # For a flag that is misspelt.
+        flags = {word.partition("=")[0] for word in (*args, *meant)}
+        if given.get("target") and flags & {OPTIONS[name].flag for name in _FOR_A_VERDICT}:
+            _withdraw(given.get("out"), given["target"], given.get("shard"), [])
+
+
+def _withdraw(out: str | None, target: str, shard: Any, spared: list[Path]) -> None:
+    from ulpcheck.cli.output import output_folder
+    from ulpcheck.report.folder import withdraw_pass, withdraw_shard
+
+    withdraw_pass(output_folder(out, target), spared)  # For a shard, that of the last merge.
+    if isinstance(shard, tuple):
+        withdraw_shard(shard, output_folder(out, target, shard), spared)
+
+
+@click.command("run", cls=_Command)
 @options.target_argument
 @options.flags(*Group)
 @options.output_options
@@ -58,13 +78,15 @@ def command(out: str | None, no_report: bool, as_json: bool, **given: Any) -> No
     from ulpcheck.gate.run_limits import limits_for
     from ulpcheck.gate.verdict import conclude, exit_code
     from ulpcheck.outputs import reserve
-    from ulpcheck.report.folder import run_files, set_aside, withdraw_pass
+    from ulpcheck.report.folder import run_files, set_aside
     from ulpcheck.run.engine import Engine
     from ulpcheck.run.execution import Execution
 
+    spared = [*take(Flags, given).files, *filter(None, [given["dump"]])]
+    if any(given[name] != OPTIONS[name].default for name in _FOR_A_VERDICT):
+        _withdraw(out, given["target"], given["shard"], spared)
     flags, limits = flags_and_limits(given)
     folder = output_folder(out, flags.target, given["shard"])
-    spared = [*flags.files, *filter(None, [given["dump"]])]
     reserve({folder: run_files(report=not no_report)}, spared)
     with watching() as progress:
         execution = take(Execution, given, folder=folder, progress=progress)
@@ -73,15 +95,12 @@ def command(out: str | None, no_report: bool, as_json: bool, **given: Any) -> No
                 limits = limits_for(harness.target, flags, limits)
                 with contextlib.nullcontext() if no_report else _loading_for_reports():
                     result = conclude(harness.run(limits))
-        except UsageError as error:
-            if limits.is_gate or limits.profile or flags.check:
-                withdraw_pass(folder, spared)
-            if isinstance(error, Unbounded):
-                advice = "leave out --profile, or give a limit of your own"
-                raise UsageError(f"{error}; {advice}") from None
-            raise
+        except Unbounded as error:
+            advice = "leave out --profile, or give a limit of your own"
+            raise UsageError(f"{error}; {advice}") from None
         except RunError:
-            set_aside(folder, spared)
+            if not given["shard"]:  # The folder's result may be another shard's.
+                set_aside(folder, spared)
             raise
     deliver(result, folder, spared, report=not no_report, as_json=as_json)
     raise click.exceptions.Exit(exit_code(result))

@@ -1,5 +1,6 @@
 """The output folder of one run: its result, the result before it, and its report."""
 
+import os
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -59,10 +60,18 @@ def _keep_other_shard(shard: tuple[int, int], folder: Path) -> None:
 
 
 def withdraw_pass(folder: Path, spared: Collection[Path] = ()) -> None:
-    """After a refused run that was to give a verdict, an earlier pass must not stand for it."""
+    """A run that is to give a verdict may be refused or killed. No earlier pass stands for it."""
     with suppress(UlpcheckError):
         if (gate := load_result(folder / RESULT_FILE).gate) and gate.passed:
             set_aside(folder, spared)
+
+
+def withdraw_shard(shard: tuple[int, int], folder: Path, spared: Collection[Path] = ()) -> None:
+    """Nor may an earlier result of the same shard, which `merge` would take."""
+    for place in filter(os.path.isdir, (folder, folder / shard_folder(shard))):
+        with suppress(UlpcheckError), writing_in(place):
+            if load_result(place / RESULT_FILE).shard == shard:
+                set_aside(place, spared)
 
 
 def set_aside(folder: Path, spared: Collection[Path] = ()) -> None:

@@ -23,6 +23,7 @@ from ulpcheck.run.swept_blocks import (
 from ulpcheck.storage import fingerprint, write_atomically
 
 INTERVAL_SECONDS = 2.0
+_NAMES = f"checkpoint-{'[0-9a-f]' * 12}.json"  # Under any other name, it is the user's file.
 
 
 class _Saved(msgspec.Struct, kw_only=True):
@@ -49,7 +50,7 @@ def _paths_of(folder: Path, *run: Any) -> Iterator[Path]:
     """This run's checkpoints. Another release, with other options, gives its own another name."""
     if (path := _path(folder, *run)).exists():
         yield path
-    for other in sorted({*folder.glob("checkpoint-*.json")} - {path}):
+    for other in sorted({*folder.glob(_NAMES)} - {path}):
         with suppress(UsageError, OSError):
             saved = _read(other)
             if (saved.flags, saved.limits, saved.shard) == run:
@@ -59,7 +60,7 @@ def _paths_of(folder: Path, *run: Any) -> Iterator[Path]:
 def _read(path: Path) -> _Saved:
     try:
         return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_Saved)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise UsageError(
             f"{path} is damaged, or from another release ({error}); "
             "leave out --resume to start afresh"
@@ -97,7 +98,7 @@ class Checkpoint:
         return None
 
     def _refuse_others(self) -> None:
-        for path in sorted(self.path.parent.glob("checkpoint-*.json")):
+        for path in sorted(self.path.parent.glob(_NAMES)):
             saved = _read(path)
             changes = differing_flags((saved.flags, saved.limits), (self._flags, self._limits))
             # Another shard of the same split may share the folder.
