@@ -90,6 +90,7 @@ class CloseUp(Struct, kw_only=True):
     errors: list[float | None]
     values: list[float | None] = []  # The function's, roughly. Only for one float result.
     over_limit: list[int] = []  # The places in these lists of the inputs that miss the limits.
+    faults: list[Case] = []  # The first of those, and the first mismatch of each kind.
 
 
 class Diagnosis(Struct, kw_only=True):
@@ -204,6 +205,7 @@ class Result(Struct, kw_only=True):
     flags: Flags
     command: str = ""  # A shell command that repeats the run.
     identity: str = ""  # A hash of the routine, as far as it can be known.
+    probe: str = ""  # In a survey, a hash of its results on a small sample, for --resume.
     ranges: list[tuple[str, str]] = []  # Of each argument, in IEEE total order.
     histogram: Histogram = field(default_factory=Histogram)
     profile: Profile = field(default_factory=Profile)

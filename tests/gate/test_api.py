@@ -128,6 +128,23 @@ def test_bad_arguments(options, words):
 def test_verdicts(measured, changes, code):
     limits = Limits(max_ulp="3", allow=("lanes", "spurious_underflow"))
     result = msgspec.structs.replace(measured, limits=limits, first_over_limit=None, **changes)
+    result.close_ups, result.overview = [], None
     result.gate = gate_of(result)
     assert exit_code(result) == code
     assert (result.gate is None) == ("shard" in changes)
+
+
+@pytest.mark.parametrize(("wrong", "reason"), [(5, "over the limit of 1 ULP"), (np.nan, "nan mis")])
+def test_a_fault_that_only_a_plot_meets_fails_a_sample(wrong, reason):
+    options = {"function": "sqrt", "format": "f32", "range": (1, 2), "samples": 5, "max_ulp": 1}
+    right = ulpcheck.check(np.sqrt, **options)
+    neighbour = int(right.close_ups[-1].inputs[20], 16)
+
+    def routine(x):
+        return np.where(x.view("u4") == neighbour, np.float32(wrong), np.sqrt(x))
+
+    result = ulpcheck.check(routine, **options)
+    assert right.passed and result.digest == right.digest
+    (found,) = result.gate.reasons
+    assert found.startswith(reason) and f"{neighbour:#x}" in found
+    assert ulpcheck.check(routine, allow="nan", **options).passed == np.isnan(wrong)

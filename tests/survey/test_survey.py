@@ -85,6 +85,15 @@ def test_resume_keeps_only_cells_of_the_same_code_and_the_gate_holds_them(ulpche
     assert (done.returncode, (tmp_path / "mine.toml").read_text()) == (2, "# mine")
 
 
+@pytest.mark.slow
+def test_resume_measures_again_what_gives_other_bits(ulpcheck, tmp_path, monkeypatch):
+    (tmp_path / "k.py").write_text(KERNELS.format(steps="int(os.environ['STEPS'])"))
+    for steps in (2, 5):
+        monkeypatch.setenv("STEPS", str(steps))
+        done = ulpcheck("survey", "k.py", *SMALL, "--function=sqrt", "--no-report", "--resume")
+        assert f"sqrt {steps} " in " ".join(done.stdout.split())
+
+
 def test_a_source_with_nothing_recognised_says_what_was_seen(ulpcheck, tmp_path):
     (tmp_path / "f.c").write_text("#include <stdlib.h>\nfloat wobble(float x) { return x; }")
     done = ulpcheck("survey", "f.c")

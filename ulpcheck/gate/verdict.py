@@ -79,7 +79,20 @@ def _misses(result: Result) -> list[str]:
             reasons.append(
                 f"the {name} check found {_inputs(check.faults)} at fault; --allow {name} waives it"
             )
-    return reasons
+    return reasons or _misses_in_plots(result)
+
+
+def _misses_in_plots(result: Result) -> list[str]:
+    """The plots try inputs that a sample did not. A fault there is as real as any."""
+    for view in filter(None, (*result.close_ups, result.overview)):
+        for case in view.faults:
+            where = f"{at(case.args, result)}, which was tried for a plot and is in no count"
+            if case.mismatch is None:
+                error = "" if case.ulp is None else f", with {show_ulp(case.ulp, 11)} ULP"
+                return [f"over the limit of {described_limits(result)} at {where}{error}"]
+            if case.mismatch not in result.limits.allow:
+                return [f"{case.mismatch} mismatch at {where}; --allow {case.mismatch} waives it"]
+    return []
 
 
 def obstacles(result: Result) -> list[str]:

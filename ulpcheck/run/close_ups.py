@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ulpcheck.formats import Bits, FloatFormat, show_bits
+from ulpcheck.judge.exact import ExactJudge
 from ulpcheck.judge.tallying.tally import CELL_WITNESSES, CELL_WITNESSES_AT, Axis, Grid, Tally
-from ulpcheck.judge.verdict import COMPARED, OUTCOME, OVER_LIMIT
-from ulpcheck.result import CloseUp
+from ulpcheck.judge.verdict import COMPARED, MISMATCH_OUTCOMES, OUTCOME, OVER_LIMIT
+from ulpcheck.result import Case, CloseUp
+from ulpcheck.run.cases import case_of
 from ulpcheck.run.default_sample import known_cost
 from ulpcheck.run.job import Job
 from ulpcheck.run.sweeper import sweeper_for
@@ -80,12 +82,21 @@ def _sample(job: Job, args: Sequence[Bits], axis: Axis) -> CloseUp:
     errors = np.where((verdicts.codes & OUTCOME) == COMPARED, verdicts.errors, np.nan)
     fmt, *further = job.signature.results
     values = _values(got[0], errors, fmt) if isinstance(fmt, FloatFormat) and not further else None
+    kinds = [(verdicts.codes & OUTCOME) == outcome for outcome in MISMATCH_OUTCOMES.values()]
+    over_limit = (verdicts.codes & OVER_LIMIT) != 0
+    lanes = dict.fromkeys(int(found.argmax()) for found in (over_limit, *kinds) if found.any())
     return CloseUp(
         inputs=[show_bits(bits, axis.format) for bits in args[axis.argument].tolist()],
         errors=_rounded(errors, 6),
         values=[] if values is None else _rounded(values, 9),
-        over_limit=np.flatnonzero(verdicts.codes & OVER_LIMIT).tolist(),
+        over_limit=np.flatnonzero(over_limit).tolist(),
+        faults=[_case(sweeper.judge.exact, args, got, lane) for lane in lanes],
     )
+
+
+def _case(judge: ExactJudge, args: Sequence[Bits], got: Sequence[Bits], lane: int) -> Case:
+    given, results = ([int(column[lane]) for column in side] for side in (args, got))
+    return case_of(judge, given, results, judge.judge(given, results))
 
 
 def _rounded(numbers: Floats, digits: int) -> list[float | None]:

@@ -194,7 +194,8 @@ class Run:
         except RunError as error:  # The figures are still good.
             raise Stopped(Failure(kind="error", message=str(error))) from None
         if digest != tally.digest:
-            self._progress.warn(
+            message = (
                 f"the routine gave other results when it was run again for {path}, so its rows "
                 "are not those that were measured; look for state that it keeps between calls"
             )
+            raise Stopped(Failure(kind="error", message=message))

@@ -21,8 +21,13 @@ from ulpcheck.options import Flags, Group, Limits, names_in, take
 from ulpcheck.options.schema import MOST_SWEPT_UNASKED
 from ulpcheck.result import Case, Result, load_result
 from ulpcheck.run.engine import Engine, Harness
+from ulpcheck.run.identity import digest_of
+from ulpcheck.run.job import Job
+from ulpcheck.run.planning import inputs_of, rules_of
 from ulpcheck.run.search.seeds import LEAST_BUDGET
+from ulpcheck.targets import function_named
 from ulpcheck.targets.offering import Offer
+from ulpcheck.version import VERSION
 
 Status = Literal["measured", "absent", "failed"]
 
@@ -32,6 +37,7 @@ _NO_KERNEL = re.compile(
     r"|TypeError.*(not supported|does not (accept|support)|[Uu]nsupported dtype)"
 )
 _SHOWN_NAMES = 12
+_PROBE_DRAWS = 1 << 12
 _REPLAYED = 3
 
 
@@ -227,6 +233,8 @@ def _measure(engine: Engine, cell: Cell, folder: Path | None, replay: bool) -> C
             resumed = earlier or _from_checkpoint(home, harness)
         result = resumed or harness.run(Limits())
         if (failure := result.failure) is None:
+            if home and not earlier:
+                result.probe = _probe(harness)
             worst = [case.args for case in result.worst[:_REPLAYED] if case.ulp]
             replayed = harness.replay(worst) if replay and worst else []
             return replace(
@@ -261,5 +269,17 @@ def _finished(folder: Path, harness: Harness) -> Result | None:
     with suppress(UlpcheckError):
         result = load_result(folder)
         is_same = (result.flags, result.identity) == (harness.flags, harness.target.identity)
-        return result if is_same and result.complete else None
+        if is_same and result.complete and result.machine.ulpcheck == VERSION:
+            return result if result.probe and result.probe == _probe(harness) else None
     return None
+
+
+def _probe(harness: Harness) -> str:
+    """It shows a change that no file does. If the routine fails in it, the cell is not kept."""
+    target = harness.target
+    flags = structs.replace(harness.flags, exhaustive=False, search=None, samples=_PROBE_DRAWS)
+    with suppress(UlpcheckError):
+        inputs = inputs_of(flags, target, function_named(target.function))
+        job = Job(target, inputs, rules_of(flags, Limits()), None)
+        return "{:08x}{:08x}".format(*harness.pool.call(digest_of, job, range(job.blocks)))
+    return ""

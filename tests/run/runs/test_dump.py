@@ -82,6 +82,19 @@ def test_a_search_dumps_what_it_tried(sweep, listener, tmp_path):
     assert not listener.warnings
 
 
+def test_rows_that_were_not_measured_break_the_run(sweep, tmp_path):
+    seen = set()
+
+    def wrong_the_second_time(x):
+        is_again = x.tobytes() in seen
+        seen.add(x.tobytes())
+        return abs(x) + is_again
+
+    given = {"function": "fabs", "format": "f16", "range": ("1:1.01",), "dump": tmp_path / "d.csv"}
+    result = sweep("f", routine=wrong_the_second_time, **given)
+    assert not result.complete and "other results" in result.failure.message
+
+
 def test_refusals_come_before_any_work(sweep, listener, tmp_path):
     listed = tmp_path / "inputs.csv"
     listed.write_text("1\n")
