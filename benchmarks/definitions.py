@@ -1,14 +1,14 @@
 """How fast a definition of two arguments is judged through the screen that is derived from it.
 
-Each figure is millions of inputs a CPU second with one worker, the routine included, from the
-difference between two warm runs. A built-in function's hand-written formula stands beside it.
+Each figure is millions of inputs a CPU second with one worker, for the whole warm command.
+A built-in function's hand-written formula stands beside it.
 """
 
 from pathlib import Path
 
 from timing import SCRATCH, describe_machine, heading, row, run
 
-FEW, MANY = 100_000, 3_100_000
+SAMPLES = 10_000_000
 ROUTINES = """
 #include <math.h>
 float sum_of_powers(float x, float y) { return fmaxf(x, y) + log1pf(expf(-fabsf(x - y))); }
@@ -29,8 +29,8 @@ def rate(*args):
     def cost(count):
         return run(*args, "--format", "f32", "--jobs", "1", "--samples", str(count)).cpu
 
-    cost(FEW)
-    return (MANY - FEW) / (cost(MANY) - cost(FEW)) / 1e6
+    cost(SAMPLES // 10)
+    return SAMPLES / cost(SAMPLES) / 1e6
 
 
 if __name__ == "__main__":

@@ -71,7 +71,9 @@ def check(definition, args, estimate):
         assert 0 < size < Fraction(1, 2**1200) if scale < 0 else size > 2**2100, args
     else:
         miss = abs(known.center / Fraction(2) ** scale - Fraction(high) - Fraction(low))
-        assert miss <= Fraction(radius) + known.radius / Fraction(2) ** scale * (radius > 0), args
+        # A rest that is known by its sign alone may lie below its interval.
+        allowed = abs(low) if 0 < radius < abs(low) < radius * (1 + 2.0**-38) else radius
+        assert miss <= Fraction(allowed) + known.radius / Fraction(2) ** scale * (radius > 0), args
     return True
 
 
@@ -175,3 +177,11 @@ def test_oscillating_functions_are_enclosed_across_their_spans(text):
     for size in (inner + 2.0**-20, inner + 0.5, *draws):
         estimate = formula.kernel(-size)
         assert check(definition, [-size], estimate) and estimate[2] < 2.0**-44
+
+
+def test_a_faint_term_keeps_its_sign(tmp_path):
+    for text, side in (("log(exp(x) + exp(y))", 1), ("-exp(y) + x", -1)):
+        kernel = find_formula(definition_of(tmp_path, text), False).kernel
+        for y in (-1000.0, -1e30):
+            high, low, radius, scale = kernel(3.0, y)
+            assert (high, scale) == (1.5, 1) and side * low > radius

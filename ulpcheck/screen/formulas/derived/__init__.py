@@ -52,5 +52,12 @@ def _ending(definition: Definition, path: Path, answer: Any) -> str:
         return "unknown()"
     if not isinstance(answer, Traced | Real | int | float | Fraction):
         return "any_zero()" if answer == ANY_ZERO else "unknown()"
-    factor, growth = lifted(path, answer).parts()
-    return f"elementary.estimate({factor}, {growth}, {definition.on_balls is not None})"
+    result = lifted(path, answer)
+    factor, growth = result.parts()
+    estimate = f"elementary.estimate({factor}, {growth}, {definition.on_balls is not None})"
+    if result.addends and not result.growth and not result.terms:
+        first, second = result.addends
+        estimate = f"elementary.with_side({estimate}, {second}, {first})"
+    if result.addends and not result.growth:
+        estimate = f"elementary.with_side({estimate}, {', '.join(result.addends)})"
+    return estimate

@@ -23,7 +23,15 @@ from ulpcheck.screen.formulas.derived.arithmetic import (
     normalised,
     sign,
 )
-from ulpcheck.screen.formulas.estimate import Estimate, any_zero, huge, not_a_number, tiny, unknown
+from ulpcheck.screen.formulas.estimate import (
+    Estimate,
+    any_zero,
+    beside,
+    huge,
+    not_a_number,
+    tiny,
+    unknown,
+)
 from ulpcheck.screen.formulas.scaling import rescaled
 
 SMALL = -8  # Below this scale, the series near zero serve.
@@ -172,3 +180,16 @@ def estimate(a: Number, growth: Number, either_zero: Bool) -> Estimate:
         return huge(a[0]) if growth[0] > 0 else tiny(a[0])
     high, low, radius, scale = grown(a, growth)
     return unknown() if radius == math.inf else rescaled((high, low, radius, i64(0)), scale)
+
+
+@helper
+def with_side(total: Estimate, lead: Number, rest: Number) -> Estimate:
+    """Where a sum is its exact lead and a rest too faint to keep, the rest's sign still counts.
+
+    Directed rounding needs it. `rest` may be a positive multiple of the true term.
+    """
+    is_lead = total[0] == lead[0] and total[3] == lead[3] and lead[1] == 0 and lead[2] == 0
+    if is_lead and rest[0] != 0 and total[1] == 0 and 0 < total[2] < 2.0**-400:
+        high, low, radius, _ = beside(total[0], rest[0], f64(2.0**-398))
+        return high, low, radius, total[3]
+    return total

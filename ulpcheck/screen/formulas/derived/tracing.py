@@ -89,6 +89,7 @@ class Traced(Symbol):
     def __init__(self, path: Path, factor: str, growth: Growth | None = None) -> None:
         self.path, self.factor, self.growth = path, factor, growth or {}
         self.terms: tuple[Traced, Traced] | None = None  # Of a sum, with the larger growth first.
+        self.addends: tuple[str, str] | None = None  # The factors of any sum's two terms.
 
     def _made(self, operation: str, *operands: str, growth: Growth | None = None) -> "Traced":
         return Traced(self.path, self.path.apply(operation, *operands), growth)
@@ -138,12 +139,14 @@ class Traced(Symbol):
             return other if self._is(0) else self
         gap = _combined(other.growth, self.growth, -1)
         if not gap:
-            return self._made("arithmetic.add", self.factor, other.factor, growth=self.growth)
+            total = self._made("arithmetic.add", self.factor, other.factor, growth=self.growth)
+            total.addends = self.factor, other.factor
+            return total
         if self.exponent(gap) > 0:
             self, other, gap = other, self, _combined({}, gap, -1)
         operands = self.factor, other.factor, self.exponent(gap).factor
         total = self._made("elementary.faded_sum", *operands, growth=self.growth)
-        total.terms = self, other
+        total.terms, total.addends = (self, other), (self.factor, other.factor)
         return total
 
     def _multiply(self, other: "Traced") -> "Traced":
