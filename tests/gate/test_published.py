@@ -223,7 +223,7 @@ def test_a_capture_gets_one_result_with_exact_counts(measure, tmp_path):
 @pytest.mark.parametrize(
     "args, code, words",
     [
-        ("libm:sqrtf --profile vulkan", 2, "inherits the accuracy"),
+        ("libm:erff --profile vulkan", 2, "gives no limit for erf"),
         ("jnf --profile cuda", 2, "--range 128 --range all"),
         ("libm:sinf --profile cdua", 2, "Did you mean cuda"),
         ("libm:sinf --profile cuda --max-ulp 1", 2, "sets the limits"),

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ulpcheck.formats import F16, F32, F64, FloatFormat, Signature
 from ulpcheck.functions.exactness import float_format
 from ulpcheck.functions.model import SHADERS, Dialect
+from ulpcheck.judge.inherited import ALLOWANCES, EXPRESSIONS
 from ulpcheck.options.zones import Span, Zone
 
 
@@ -80,21 +81,46 @@ def _cuda(fmt: FloatFormat) -> dict[str, Clause]:
     return clauses
 
 
+def _inherited(function: str, fmt: FloatFormat, least: str = "0", *spans: Span) -> Clause:
+    """Outside these spans of x, some part of the expression is sure to have no limit."""
+    below_one, finite_exp = 1 - 2.0**-fmt.precision, math.log(fmt.largest)
+    domain = {
+        **dict.fromkeys(("acos", "asin", "atanh"), Span(0, high=below_one, magnitude=True)),
+        **dict.fromkeys(("cosh", "sinh", "tanh"), Span(0, high=finite_exp, magnitude=True)),
+        **dict.fromkeys(("pow", "sqrt"), Span(0, low=fmt.least)),
+        "acosh": Span(0, 1 + 2.0**-fmt.fraction_bits, math.sqrt(fmt.largest)),
+        "asinh": Span(0, high=math.sqrt(fmt.largest), magnitude=True),
+        "fmod": _second_within(-fmt.emin),
+        "tan": Span(0, -math.pi, math.pi),
+    }.get(function, Span())
+    zone = Zone("absolute", least, spans=(domain, *spans), inherits=function)
+    text = f"an absolute {least} or " * (least != "0") + f"the error of {EXPRESSIONS[function]}"
+    return Clause((zone,), text, "no limit where a part of that has none, or may overflow")
+
+
 def _shader(fmt: FloatFormat, strict: bool) -> dict[str, Clause]:
     """What Vulkan and WGSL share. Vulkan's absolute limit on a logarithm is `strict`."""
-    base, near_one, circle = ("3", "-21", "-11") if fmt == F32 else ("1", "-7", "-7")
-    exponential = Clause((Zone("ulp", base, "2"),), f"{base} + 2|x| ULP")
+    allowed = ALLOWANCES[fmt]
+    exponential = Clause((Zone("ulp", str(allowed.exp), "2"),), f"{allowed.exp} + 2|x| ULP")
+    logarithm = _logarithm(Zone("ulp", str(allowed.log)), "ULP", str(allowed.log_near_one), strict)
     return {
+        **{function: _inherited(function, fmt) for function in EXPRESSIONS},
         **dict.fromkeys(("exp", "exp2"), exponential),
-        **dict.fromkeys(("log", "log2"), _logarithm(Zone("ulp", "3"), "ULP", near_one, strict)),
-        **dict.fromkeys(("sin", "cos"), _circle(circle)),
+        **dict.fromkeys(("log", "log2"), logarithm),
+        **dict.fromkeys(("sin", "cos"), _circle(str(allowed.circle))),
+        **dict.fromkeys(("atan", "atan2"), _in_ulps(allowed.atan)),
+        "rsqrt": _in_ulps(allowed.rsqrt),
     }
+
+
+def _in_ulps(limit: int) -> Clause:
+    return Clause((Zone("ulp", str(limit)),), f"{limit} ULP")
 
 
 def _vulkan(fmt: FloatFormat) -> dict[str, Clause]:
     if fmt not in (F16, F32):
         return {}
-    division = _division(Zone("ulp", "2.5"), "ULP", -fmt.emin, zero=True)
+    division = _division(Zone("ulp", str(ALLOWANCES[fmt].div)), "ULP", -fmt.emin, zero=True)
     return _shader(fmt, strict=True) | {"div": division}
 
 
@@ -102,10 +128,10 @@ def _wgsl(fmt: FloatFormat) -> dict[str, Clause]:
     if fmt not in (F16, F32):
         return {}
     clauses = _shader(fmt, strict=False)
-    clauses["div"] = _division(Zone("ulp", "2.5"), "ULP", -fmt.emin)
+    clauses["div"] = _division(Zone("ulp", str(ALLOWANCES[fmt].div)), "ULP", -fmt.emin)
 
     normal = Span(0, 2.0**fmt.emin, fmt.largest, magnitude=True)
-    ulp = "4096" if fmt == F32 else "5"
+    ulp = str(ALLOWANCES[fmt].atan)
     clauses["atan2"] = Clause(
         (Zone("ulp", ulp, spans=(normal, _second_within(-fmt.emin))),),
         f"{ulp} ULP for a normal y and an x of size 2^{fmt.emin} to 2^{-fmt.emin}",
@@ -118,9 +144,10 @@ def _wgsl(fmt: FloatFormat) -> dict[str, Clause]:
     )
 
     asin, acos = ("6.81e-5", "6.77e-5") if fmt == F32 else ("3.91e-3", "3.91e-3")
-    caveat = "a larger error is allowed where its defining expression has one, which is not checked"
-    for name, limit in {"asin": asin, "acos": acos, "tanh": "1e-5"}.items():
-        clauses[name] = Clause((Zone("absolute", limit),), f"an absolute {limit}", caveat)
+    # x is an argument of atan2 in both, and that has a limit only for normal ones.
+    clauses["asin"] = _inherited("asin", fmt, asin, normal)
+    clauses["acos"] = _inherited("acos", fmt, acos, normal)
+    clauses["tanh"] = _inherited("tanh", fmt, "1e-5")
     return clauses
 
 
@@ -141,6 +168,17 @@ CUDA_INTRINSICS: dict[str, Clause | None] = {
     "__cosf": _circle("-21.19"),
     **dict.fromkeys(("__sincosf", "__tanf", "__powf", "__tanhf")),
 }
+
+_HALF_CIRCLE = Zone("ulp", "8192", spans=(Span(0, high=2.0**16, magnitude=True),))
+_HALF_FLUSHES = "it may flush subnormals, so give --ftz"
+
+
+def opencl_half(function: str) -> Clause:
+    """The limit of OpenCL's half_ forms, which take and give f32."""
+    if function in ("sin", "cos", "tan"):
+        return Clause((_HALF_CIRCLE,), "8192 ULP up to 2^16", f"no limit beyond; {_HALF_FLUSHES}")
+    return Clause(_in_ulps(8192).zones, "8192 ULP", _HALF_FLUSHES)
+
 
 _ZERO, _ONE = Span(0, 0, 0), Span(0, 1, 1)
 # Where OpenCL, or C99's F.9 on which it rests, prescribes a result that is a number: the spans of
@@ -176,7 +214,8 @@ def with_special_inputs(
         # No allowance: the result itself if it is a float, and for pi / 2, either neighbour.
         points = (span for span, names in _PRESCRIBED.items() if function in names.split())
         prescribed = tuple(Zone("neighbour", spans=(span,)) for span in points)
-        return (*prescribed, *_within(_finite(signature), zones), Zone("neighbour"))
+        finite = _within(_finite(signature), (*zones, *[Zone("none")] * bool(zones[-1].spans)))
+        return (*prescribed, *finite, Zone("neighbour"))
     if dialect not in SHADERS:
         return zones
     undefined = []

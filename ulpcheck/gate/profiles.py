@@ -12,7 +12,7 @@ import msgspec
 
 from ulpcheck.errors import UsageError, unknown_name
 from ulpcheck.formats import FloatFormat, Signature
-from ulpcheck.gate.clauses import CLAUSES, CUDA_INTRINSICS, Clause, with_special_inputs
+from ulpcheck.gate.clauses import CLAUSES, CUDA_INTRINSICS, Clause, opencl_half, with_special_inputs
 from ulpcheck.judge.piecewise_limits import zone_at
 from ulpcheck.judge.verdict import dialect_of
 from ulpcheck.options import Limits
@@ -73,7 +73,7 @@ def published_limit(
 ) -> Published:
     """The limit for a built-in function, by its own name. Raises `Unbounded` if there is none.
 
-    `target` matters only for CUDA's intrinsics, such as cuda:__sinf, which have their own limits.
+    `target` matters only for forms with their own limits, as cuda:__sinf and opencl:half_sin are.
     """
     name = profile_named(profile)
     published = _as_tabled(name, function, signature, target)
@@ -97,6 +97,10 @@ def _as_tabled(name: str, function: str, signature: Signature, target: str) -> P
         if (clause := CUDA_INTRINSICS[symbol]) is None:
             raise Unbounded(f"cuda gives no limit for {symbol} that ulpcheck can hold it to")
         return _from_clause(name, clause)
+    if library == dialect_of(name) == "opencl" and symbol.startswith("native_"):
+        raise Unbounded(f"{name} leaves the accuracy of {symbol} to the implementation")
+    if library == dialect_of(name) == "opencl" and symbol.startswith("half_"):
+        return _from_clause(name, opencl_half(function))
     if name in CLAUSES and (clause := CLAUSES[name](fmt).get(function)):
         return _from_clause(name, clause)
 
@@ -104,11 +108,6 @@ def _as_tabled(name: str, function: str, signature: Signature, target: str) -> P
     limit = next((limit for limit, names in rows if function in names.split()), None)
     if limit is None:
         raise Unbounded(f"{name} gives no limit for {function} in {fmt}")
-    if limit == "inherited":
-        raise Unbounded(
-            f"{name} gives no limit of its own for {function} in {fmt}: it inherits the accuracy "
-            "of an expression in other operations"
-        )
     if limit == "cr":
         limits = Limits(profile=name, correctly_rounded=True)
         return Published(limits, "correct rounding", source.origin)

@@ -94,7 +94,8 @@ class ExactJudge:
         values = [fmt.value(bits) for bits, fmt in zip(args, self.signature.args, strict=True)]
         if zones := self.rules.thresholds.zones:
             local = copy.copy(self)
-            local.rules = replace(self.rules, thresholds=thresholds_at(zones, values))
+            thresholds = thresholds_at(zones, values, self.signature.results[0])
+            local.rules = replace(self.rules, thresholds=thresholds)
             return local.judge_as_given(args, got)
         enclosures = tuple(Enclosure(definition, values) for definition in self.definitions)
         results = zip(enclosures, got, self.signature.results, strict=True)

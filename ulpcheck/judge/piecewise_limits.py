@@ -11,7 +11,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ulpcheck.formats import FloatFormat, floor_log2
+from ulpcheck.formats import FloatFormat, Format, floor_log2
+from ulpcheck.judge.inherited import inherited_error
 from ulpcheck.judge.verdict import Thresholds
 from ulpcheck.options.zones import Zone
 
@@ -43,9 +44,15 @@ def has_limit(zones: Sequence[Zone], args: Sequence[Floats]) -> Mask:
     return limited
 
 
-def thresholds_at(zones: Sequence[Zone], args: Sequence[float]) -> Thresholds:
-    """The limits at one input."""
-    return thresholds_of_zone(zone_at(zones, args), args[0] if math.isfinite(args[0]) else 0)
+def thresholds_at(zones: Sequence[Zone], args: Sequence[float], fmt: Format) -> Thresholds:
+    """The limits at one input, for a result in this format."""
+    zone = zone_at(zones, args)
+    if not zone.inherits:
+        return thresholds_of_zone(zone, args[0] if math.isfinite(args[0]) else 0)
+    error = float(inherited_error(zone.inherits, fmt)(tuple(map(np.float64, args))))
+    if math.isnan(error):
+        return Thresholds(undefined=True)
+    return Thresholds(steps=0, absolute=max(Fraction(zone.limit), Fraction(error)))
 
 
 def thresholds_of_zone(zone: Zone, first_argument: float = 0) -> Thresholds:

@@ -42,6 +42,8 @@ class Zone(Struct, frozen=True, omit_defaults=True):
     limit: str = "0"
     growth: str = "0"  # Added to the limit for each unit of the first argument's absolute value.
     spans: tuple[Span, ...] = ()
+    # A function's name. An absolute limit then rises to the error that it inherits at each input.
+    inherits: str = ""
 
     @property
     def is_limit(self) -> bool:

@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any, Final, TypeAlias, cast
 
 from ulpcheck.formats import Format, IntFormat
+from ulpcheck.judge.inherited import inherited_error
 from ulpcheck.judge.piecewise_limits import thresholds_of_zone
 from ulpcheck.judge.verdict import Thresholds
 from ulpcheck.language import Bool, f64, floor, helper, isfinite, u64
@@ -87,14 +88,22 @@ def _holder(zone: Zone) -> Kernel:
 
 
 def _zone_limits(zone: Zone, fmt: Format) -> Kernel:
-    """A helper that gives a zone's limits, from the size of the first argument."""
+    """A helper that gives a zone's limits at the values of an input's arguments."""
     fixed: Any = limits_for(thresholds_of_zone(zone), fmt)
     base, growth = float(zone.limit), float(zone.growth)
     measure = "steps" if isinstance(fmt, IntFormat) else zone.measure
     grows = growth != 0 and zone.measure in ("steps", "ulp", "absolute")
+    error_at = inherited_error(zone.inherits, fmt) if zone.inherits else None
+    undefined: Any = limits_for(Thresholds(undefined=True), fmt)
 
     @helper
-    def limits_of_zone(size: f64) -> Limits:
+    def limits_of_zone(args: tuple[f64, ...]) -> Limits:
+        if error_at is not None:
+            error = error_at(args)
+            if error != error:
+                return cast(Limits, undefined)
+            return cast(Limits, (*fixed[:ABSOLUTE], max(error, f64(base)), *fixed[RELATIVE:]))
+        size = abs(args[0]) if isfinite(args[0]) else f64(0.0)
         limit = min(base + growth * size, f64(_LARGEST))
         if grows and measure == "steps":
             least, most = limit * (1 - _ROUNDINGS), limit * (1 + _ROUNDINGS)
@@ -121,10 +130,9 @@ def limit_finder(zones: tuple[Zone, ...], args: tuple[Format, ...], fmt: Format)
         if not zones:
             return given
         values = tuple(f64(decode(word)) for decode, word in zip(decoders, patterns, strict=True))
-        size = abs(values[0]) if isfinite(values[0]) else f64(0.0)
-        limits = elsewhere(size)
+        limits = elsewhere(values)
         for holds, limits_of_zone in last_first:
-            own, inside = limits_of_zone(size), holds(values)
+            own, inside = limits_of_zone(values), holds(values)
             numbers = own[:EITHER_NEIGHBOUR] if inside else limits[:EITHER_NEIGHBOUR]
             flags = (either(inside, own[n], limits[n]) for n in (EITHER_NEIGHBOUR, UNDEFINED))
             limits = (*numbers, *flags)
