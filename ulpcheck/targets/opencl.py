@@ -88,8 +88,6 @@ def resolve(request: Request) -> Target:
     types = shaders.types_of(subject.signature, device)
     options = tuple(split_words("--cflags", request.cflags))
     included = _included(subject.text, [Path(subject.path).parent, *_folders(options)])
-    if subject.path:
-        options += ("-I", str(Path(subject.path).parent))
     source = _heading(subject, types) + _kernel(subject, types)
     try:
         _program(request.device, source, options)
@@ -134,7 +132,14 @@ def _heading(subject: Subject, types: Sequence[str]) -> str:
     needed = sorted({_EXTENSIONS[name] for name in types if name in _EXTENSIONS})
     lines = [f"#pragma OPENCL EXTENSION {name} : enable" for name in needed]
     name = re.sub(r"[^\w./ -]", "_", subject.path)
-    return "\n".join([*lines, f'#line 1 "{name}"', subject.text, '\n#line 1 "ulpcheck"\n'])
+
+    def in_full(include: re.Match[str]) -> str:
+        """A driver has no path to start from, and may split an -I at its spaces."""
+        header = Path(subject.path).absolute().parent / include[1]
+        return f'#include "{header}"' if header.is_file() else include[0]
+
+    text = re.sub(r'#[ \t]*include[ \t]*"(.+?)"', in_full, subject.text)
+    return "\n".join([*lines, f'#line 1 "{name}"', text, '\n#line 1 "ulpcheck"\n'])
 
 
 def _prototype(subject: Subject, types: Sequence[str]) -> str:

@@ -112,9 +112,8 @@ def _entry(subject: Subject, types: Sequence[str]) -> str:
         subject, args, list(results.values()), shaders.OPERATORS | {"rem": "%"}
     )
     if not subject.path and subject.symbol in _MEMBERS:
-        # wgpu gives the exponent of an f16 only 16 bits, so it is converted.
         call = " ".join(
-            f"{results[n]} = {types[n]}({subject.symbol}({args[0]}).{member});"
+            f"{results[n]} = {subject.symbol}({args[0]}).{member};"
             for n, member in enumerate(_MEMBERS[subject.symbol], arity)
         )
     lines = [
