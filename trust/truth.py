@@ -12,7 +12,7 @@ from fractions import Fraction
 import gmpy2 as mp
 
 from tests.functions import mpfr_judge
-from trust import integers, library_functions
+from trust import complex_functions, integers, library_functions
 from ulpcheck.formats import IntFormat, SignallingNaN
 
 EXACT_BITS = 4400  # Holds any sum of products of two doubles.
@@ -192,6 +192,8 @@ def true_results(name, signature, args, rounding="nearest", bits=160):
 
     if all(isinstance(fmt, IntFormat) for fmt in signature.args):
         return integers.true_results(name, signature.results[0], args)
+    if name in complex_functions.JUDGES:
+        return complex_functions.true_results(name, args, bits)
     x = args[0]
     match name:
         case "cadd" | "csub" | "cmul" | "cdiv":

@@ -41,7 +41,9 @@ def as_capture(results: Any, options: dict[str, Any], folder: Path) -> dict[str,
 
 
 def _columns(arrays: Any) -> list[NDArray[Any]]:
-    return list(map(_in_numpy, arrays if isinstance(arrays, tuple) else (arrays,)))
+    """A complex array gives two."""
+    given = map(_in_numpy, arrays if isinstance(arrays, tuple) else (arrays,))
+    return [part for a in given for part in ((a.real, a.imag) if a.dtype.kind == "c" else (a,))]
 
 
 def _in_numpy(array: Any) -> NDArray[Any]:
@@ -51,7 +53,7 @@ def _in_numpy(array: Any) -> NDArray[Any]:
     import torch
 
     # PyTorch gives NumPy no bf16 or FP8, so the bits cross as bytes.
-    flat = array.detach().cpu().resolve_neg().contiguous().view(-1).view(torch.uint8).numpy()
+    flat = array.detach().cpu().resolve_conj().resolve_neg().contiguous().view(-1).view(torch.uint8).numpy()
     name = str(array.dtype).removeprefix("torch.")
     return np.asarray(flat).view(getattr(ml_dtypes, name, name)).reshape(array.shape)
 

@@ -14,11 +14,14 @@ __all__ = [
     "Function",
     "all_functions",
     "check_signature",
+    "complex_twin",
     "families",
     "find_function",
     "lookup_function",
     "resolve_signature",
 ]
+
+_IRREGULAR_TWINS = {"fabs": "cabs", "iabs": "cabs"}
 
 
 @cache
@@ -39,6 +42,12 @@ def lookup_function(name: str) -> Function | None:
     functions = all_functions()
     by_alias = (function for function in functions.values() if name in function.aliases)
     return functions.get(name) or next(by_alias, None)
+
+
+def complex_twin(function: Function) -> Function | None:
+    """The built-in function that extends a real one to complex values: csqrt for sqrt."""
+    twin = all_functions().get(_IRREGULAR_TWINS.get(function.name, f"c{function.name}"))
+    return twin if twin and twin.takes_complex else None
 
 
 def find_function(name: str) -> Function:

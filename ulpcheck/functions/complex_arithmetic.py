@@ -30,6 +30,8 @@ Parts: TypeAlias = tuple[Answer, Answer]
 # From a, b, c and a coin, the d that cancels a part of the result. The coin's sign picks the part.
 Cancelling: TypeAlias = Callable[[Values, Values, Values, Values], Values]
 
+# In C these are operators and have no prototype, so a routine usually takes their parts.
+OPERATORS = ("cadd", "csub", "cmul", "cdiv")
 INF, NAN = math.inf, math.nan
 NOT_FINITE = Either((NAN, INF, -INF))
 # Beside an infinite part, where the limit depends on how the operands approach their values.
@@ -200,6 +202,7 @@ def _function(
         lambda context: (definition(0, context), definition(1, context)),
         summary,
         is_complex=True,
+        takes_complex=True,
         landmarks=_landmarks,
         ties=at_ties,
         sampler=_sampler(cancelling),

@@ -126,6 +126,8 @@ class Definition:
     # finite, nonzero arguments `value` must then be right by itself, if run on balls.
     traced: str = ""
     passes_nan_on: bool = False  # Whether any NaN argument surely gives NaN.
+    # `value` also gets the zeros, infinities and NaNs, as floats, and so its screen covers them.
+    sees_all: bool = False
     # The rest is for users' definitions, and for derivatives.
     on_balls: Callable[..., Answer] | None = None  # `value`, already bound to balls.
     seconds: float = math.inf  # The CPU time after which an input is undecided.
@@ -169,6 +171,7 @@ class Function:
     summary: str = ""
     aliases: tuple[str, ...] = ()
     is_complex: bool = False  # The two results are the parts of one value.
+    takes_complex: bool = False  # Each two arguments are the parts of one value.
     # Inputs worth trying, a tuple of arguments each: roots, poles, thresholds, hard cases.
     # They are rounded to the formats, and their neighbours are tried too.
     landmarks: Callable[[Signature], Sequence[Sequence[float | int]]] | None = None

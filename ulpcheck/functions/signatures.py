@@ -1,11 +1,14 @@
 """From a function's shape and the text of `--format` to a signature."""
 
+import re
+
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import FloatFormat, Format, IntFormat, Signature, find_format
 from ulpcheck.functions.model import Function
 
 DEFAULT_LENGTH = 5
 MAX_ARGUMENTS = 64
+COMPLEX_FORMATS = {"complex64": "f32", "complex128": "f64"}  # And the format of their parts.
 
 
 def _slots(function: Function, arg_count: int | None) -> tuple[list[str], list[str]]:
@@ -20,8 +23,27 @@ def _fill(slots: list[str], main: Format) -> tuple[Format, ...]:
     return tuple(main if slot in ("f", "n", "any") else find_format(slot) for slot in slots)
 
 
+def names_complex(text: str) -> bool:
+    """Whether the text of `--format` has a complex format in it."""
+    return any(word.strip() in COMPLEX_FORMATS for word in re.split("[,:]", text.lower()))
+
+
+def _in_parts(function: Function, text: str) -> str:
+    """A complex format alone is that of its parts, and in a list it stands for two of them."""
+    if not (function.takes_complex or function.is_complex):
+        raise UsageError(
+            f"{function.name} is a real function, so it has no format {text}; use --format f32 or "
+            "f64, or a complex --function such as csqrt"
+        )
+    sides = [[word.strip() for word in side.split(",")] for side in text.lower().split(":")]
+    copies = 2 if sum(map(len, sides)) > 1 else 1
+    spelt = {name: ",".join([part] * copies) for name, part in COMPLEX_FORMATS.items()}
+    return ":".join(",".join(spelt.get(word, word) for word in side) for side in sides)
+
+
 def resolve_signature(function: Function, text: str) -> Signature:
     """Read `f32`, `i32,f32` or `i32,f32:f32`. One format alone fills every generic place."""
+    text = _in_parts(function, text) if names_complex(text) else text
     arg_text, colon, result_text = text.partition(":")
     args = tuple(map(find_format, arg_text.split(",")))
     floats = [fmt for fmt in args if isinstance(fmt, FloatFormat)]

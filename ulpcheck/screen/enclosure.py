@@ -19,6 +19,7 @@ from ulpcheck.balls.real import Faint, Infinite, Real, argument, number
 from ulpcheck.balls.taylor import Arb, binary_exponent
 from ulpcheck.balls.time_limit import TooSlow, time_limit
 from ulpcheck.balls.working import NoBall, Unsettled, Working, evaluation, lock
+from ulpcheck.functions.exactness import is_ordinary
 from ulpcheck.functions.model import Answer, Between, Congruent, Definition, Either, Mpf, Near, Skip
 
 PRECISIONS = (128, 384, 1152, 3456, 10368)
@@ -155,7 +156,7 @@ class Enclosure:
     def __iter__(self) -> Iterator[tuple[int, Certain]]:
         definition, known = self.definition, None
         special = definition.special(*self.args) if definition.special else None
-        if special is None and any(arg != arg for arg in self.args):
+        if special is None and self._gives_nan():
             special = math.nan
         if special is not None and not isinstance(special, mpmath.mpf):
             yield self.precisions[0], _certain(special)
@@ -185,14 +186,24 @@ class Enclosure:
             self.estimated = "an input at which FLINT does not converge"
         yield from self._by_mpmath()
 
+    def _gives_nan(self) -> bool:
+        return not self.definition.sees_all and any(arg != arg for arg in self.args)
+
+    def _given(self, convert: Callable[[Any], Any]) -> list[Any]:
+        """The arguments as `value` takes them."""
+        sees_all = self.definition.sees_all
+        return [
+            x if isinstance(x, int) or (sees_all and not is_ordinary(x)) else convert(x)
+            for x in self.args
+        ]
+
     def _at(self, precision: int, is_special: bool) -> Certain | None:
         with evaluation(precision, Working(has_minus_zero=self._has_minus_zero)) as state:
             try:
                 if is_special:
                     answer = _as_real(_bound(self.definition.special)(*self.args))
                 else:
-                    given = (argument(x) if isinstance(x, float) else x for x in self.args)
-                    answer = on_balls(self.definition, *given)
+                    answer = on_balls(self.definition, *self._given(argument))
                 known = _certain(answer)
             except Unsettled as doubt:
                 self.cause = str(doubt)
@@ -228,11 +239,10 @@ class Enclosure:
             with lock, mpmath.workprec(precision), time_limit(definition.seconds):
                 answer: Mpf = definition.special(*args) if definition.special else None
                 if answer is None:
-                    if any(arg != arg for arg in args):
+                    if self._gives_nan():
                         return math.nan
                     below = -mpmath.ldexp(nudged, -2 * precision)
-                    given = (_as_mpf(arg, below) for arg in args)
-                    answer = definition.value(*given)
+                    answer = definition.value(*self._given(lambda x: _as_mpf(x, below)))
                 lead, rest = (answer.lead, answer.rest) if isinstance(answer, Near) else (0, answer)
                 if not hasattr(rest, "_mpf_"):
                     return _certain(answer)
@@ -256,9 +266,7 @@ class Enclosure:
         return False
 
 
-def _as_mpf(arg: Argument, minus_zero: Mpf) -> Mpf:
-    if isinstance(arg, int):
-        return arg
+def _as_mpf(arg: float, minus_zero: Mpf) -> Mpf:
     return mpmath.mpf(arg) if arg or math.copysign(1, arg) > 0 else minus_zero
 
 

@@ -5,14 +5,18 @@ pointer, so nothing can be folded, inlined or replaced by a vector version.
 """
 
 import ctypes
+import platform
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from ulpcheck.errors import UsageError
 from ulpcheck.formats import BF16, F16, F32, F64, TF32, Bits, Format, Signature
+from ulpcheck.functions import Function
+from ulpcheck.functions.complex_arithmetic import OPERATORS
 from ulpcheck.targets.model import BlockMap
 from ulpcheck.targets.scratch import GUARD_BYTE, Scratch
 
@@ -25,6 +29,7 @@ C_FLOATS: dict[Format, str] = {
 }
 # bfloat16 travels in the same registers as half, and the loop only moves bits.
 _FLOAT_TYPES = {16: "half", 32: "float", 64: "double"}
+_KNOWN_COMPLEX_ABIS = ("x86_64", "amd64", "aarch64", "arm64")
 _ARGUMENT_GUARD = 0x3F  # As any float, a harmless number near 1.
 
 
@@ -38,6 +43,9 @@ class Convention:
     as_bits: tuple[Format, ...] = ()  # Floats that C has, but that travel as unsigned integers.
     array: bool = False  # void f(const T *arguments..., T *results..., size_t count)
     scalable: bool = False  # In SVE's vectors, with or without a last, predicate argument.
+    # Whether its arguments, and its results, are the parts of values that C has a complex type for,
+    pairs: tuple[bool, bool] = (False, False)
+    whole: Literal["", "value", "reference"] = ""  # and how such a value is passed, if in one.
 
     @property
     def formats(self) -> tuple[Format, ...]:
@@ -46,6 +54,20 @@ class Convention:
     def is_float(self, fmt: Format) -> bool:
         """Whether a format travels as one of C's floats. Any other does as an integer."""
         return fmt in C_FLOATS and fmt not in self.as_bits
+
+    @property
+    def joins(self) -> tuple[bool, bool]:
+        """Whether the arguments, and the results, travel as complex values."""
+        return self.pairs if self.whole else (False, False)
+
+    def for_complex(self, function: Function) -> "Convention":
+        """The same, with the function's complex values as C's, if C has such a type."""
+        pairs = function.takes_complex, function.is_complex
+        is_returned = function.is_complex or len(self.signature.results) == 1
+        is_scalar = self.lanes == 1 and not (self.array or self.scalable or self.as_bits)
+        if not (any(pairs) and is_returned and is_scalar and set(self.formats) in ({F32}, {F64})):
+            return self
+        return replace(self, pairs=pairs, whole="" if function.name in OPERATORS else "value")
 
     def with_bits(self, *widths: int) -> "Convention":
         """The same, with the floats of these widths as integers."""
@@ -120,6 +142,8 @@ def loop_source(convention: Convention, watch: Sequence[str] = ()) -> str:
 
     The lines of `watch` follow each call, and get a last parameter of their own.
     """
+    if convention.whole:
+        return _complex_loop_source(convention, watch)
     signature = convention.signature
     kinds = [_llvm_type(fmt, convention) for fmt in (*signature.args, *signature.results)]
     first = len(signature.args)
@@ -145,6 +169,46 @@ def loop_source(convention: Convention, watch: Sequence[str] = ()) -> str:
     call = f"call {returned} %routine({', '.join(map(''.join, parameters))})"
     slots = [f"%slot{n} = alloca {kinds[n]}" for n in range(first, len(kinds))]
     body = [*before, f"%returned = {call}" if convention.returns_first else call, *after]
+    return _repeated(f"{pointer} %routine, i64 %count, {arrays}", slots, body, watch)
+
+
+def _complex_loop_source(convention: Convention, watch: Sequence[str]) -> str:
+    """C's complex types and std::complex travel alike: as two floats, each in its own register.
+
+    But x86-64 packs two f32 into one register.
+    """
+    if platform.machine().lower() not in _KNOWN_COMPLEX_ABIS:
+        raise UsageError(
+            f"ulpcheck cannot pass complex values on {platform.machine()}; add --runner env"
+        )
+    kind, count = _llvm_type(convention.formats[0], convention), len(convention.formats)
+    first, (joins_args, joins_results) = len(convention.signature.args), convention.joins
+    is_packed = kind == "float" and platform.machine().lower() in ("x86_64", "amd64")
+    vector = f"<2 x {kind}>"
+    body = [f"%at{n} = getelementptr {kind}, {kind}* %array{n}, i64 %i" for n in range(count)]
+    body += [f"%value{n} = load {kind}, {kind}* %at{n}, align 1" for n in range(first)]
+    slots, parameters = [], [(kind, f"%value{n}") for n in range(first)]
+    if joins_args and (is_packed or convention.whole == "reference"):
+        parameters = []
+        for n in range(0, first, 2):
+            body.append(f"%half{n} = insertelement {vector} undef, {kind} %value{n}, i32 0")
+            body.append(f"%pair{n} = insertelement {vector} %half{n}, {kind} %value{n + 1}, i32 1")
+            if convention.whole == "reference":
+                slots.append(f"%slot{n} = alloca {vector}")
+                body.append(f"store {vector} %pair{n}, {vector}* %slot{n}")
+                parameters.append((f"{vector}*", f"%slot{n}"))
+            else:
+                parameters.append((vector, f"%pair{n}"))
+    returned = kind if not joins_results else vector if is_packed else f"{{{kind}, {kind}}}"
+    body.append(f"%returned = call {returned} %routine({', '.join(map(' '.join, parameters))})")
+    for part, n in enumerate(range(first, count)):
+        if joins_results:
+            take, place = ("extractelement", "i32 ") if is_packed else ("extractvalue", "")
+            body.append(f"%value{n} = {take} {returned} %returned, {place}{part}")
+        value = f"%value{n}" if joins_results else "%returned"
+        body.append(f"store {kind} {value}, {kind}* %at{n}, align 1")
+    pointer = f"{returned} ({', '.join(each for each, _ in parameters)})*"
+    arrays = ", ".join(f"{kind}* %array{n}" for n in range(count))
     return _repeated(f"{pointer} %routine, i64 %count, {arrays}", slots, body, watch)
 
 

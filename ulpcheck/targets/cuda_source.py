@@ -8,7 +8,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -71,6 +71,7 @@ class Build:
 def resolve(request: Request) -> Target:
     path, symbol = abi.split_symbol(request.target)
     function, convention = abi.settle_call(request, symbol, typed=True)
+    convention = replace(convention, pairs=(False, False), whole="")
     for name in (path, *request.source):
         if not Path(name).is_file():
             raise UsageError(f"there is no file {name}; check the path")

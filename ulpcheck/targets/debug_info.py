@@ -8,7 +8,7 @@ from ulpcheck.formats import BF16, Format
 from ulpcheck.targets import elf
 from ulpcheck.targets.calling import Convention
 
-_FLOAT, _BOOLEAN, _INTEGERS = 4, 2, (5, 6, 7, 8)  # Values of DW_AT_encoding.
+_COMPLEX, _FLOAT, _BOOLEAN, _INTEGERS = 3, 4, 2, (5, 6, 7, 8)  # Values of DW_AT_encoding.
 _TRANSPARENT = ("typedef", "const_type", "volatile_type", "restrict_type", "enumeration_type")
 _POINTERS = ("pointer_type", "reference_type")
 
@@ -16,7 +16,7 @@ _POINTERS = ("pointer_type", "reference_type")
 @dataclass(frozen=True)
 class _Type:
     text: str
-    kind: Literal["void", "float", "bfloat", "integer", "boolean", "pointer", "other"]
+    kind: Literal["void", "float", "bfloat", "complex", "integer", "boolean", "pointer", "other"]
     size: int = 0  # In bytes, of one lane.
     lanes: int | None = 1  # None for a scalable vector.
     target: "_Type | None" = None  # What a pointer points to.
@@ -34,6 +34,8 @@ class Declaration:
         """Whether calling it by this convention puts every value where it is expected."""
         args, results = convention.signature.args, convention.signature.results
         parameters = list(self.parameters)
+        if convention.whole:
+            return self._fits_complex(convention)
         if convention.array:
             count = parameters.pop() if parameters else self.returned
             return count.kind == "integer" and _point_to(parameters, convention.formats, convention)
@@ -46,6 +48,14 @@ class Declaration:
             and all(_holds(*pair, convention) for pair in zip(parameters, args, strict=False))
             and _point_to(parameters[len(args) :], results[convention.returns_first :], convention)
         )
+
+    def _fits_complex(self, convention: Convention) -> bool:
+        size, count = convention.formats[0].dtype.itemsize, len(convention.signature.args)
+        takes, gives = (("complex", 2 * size) if j else ("float", size) for j in convention.joins)
+        given = [p.target if convention.whole == "reference" else p for p in self.parameters]
+        found = [each and each.lanes == 1 and (each.kind, each.size) for each in given]
+        wanted = [takes] * (count // 2 if convention.joins[0] else count)
+        return found == wanted and (self.returned.kind, self.returned.size) == gives
 
 
 def _point_to(pointers: list[_Type], formats: tuple[Format, ...], convention: Convention) -> bool:
@@ -136,12 +146,16 @@ def _type_of(owner: Any, is_pointed_to: bool = False) -> _Type:
         encoding = _value(entry, "encoding")
         if encoding == _FLOAT:
             return _Type(name, "bfloat" if "bf" in name else "float", size)
+        if encoding == _COMPLEX:
+            return _Type(name, "complex", size)
         if encoding == _BOOLEAN:
             return _Type(name, "boolean", size)
         return _Type(name, "integer" if encoding in _INTEGERS else "other", size)
     if tag in _POINTERS and not is_pointed_to:
         target = _type_of(entry, True)
         return _Type(f"{target.text} *", "pointer", target=target)
+    if name in ("complex<float>", "complex<double>"):
+        return _Type(f"std::{name}", "complex", 8 if "float" in name else 16)
     members = [child for child in entry.iter_children() if child.tag == "DW_TAG_member"]
     if tag in _TRANSPARENT or len(members) == 1:  # A struct of one member travels as that does.
         inner = _type_of(members[0] if members else entry, is_pointed_to)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import Signature
-from ulpcheck.functions import Function, find_function, lookup_function, resolve_signature
+from ulpcheck.functions import Function, complex_twin, find_function, lookup_function, resolve_signature
 from ulpcheck.functions.parameters import (
     join_call,
     read_pairs,
@@ -14,6 +14,7 @@ from ulpcheck.functions.parameters import (
     split_call,
     with_parameters,
 )
+from ulpcheck.functions.signatures import names_complex
 from ulpcheck.targets.model import Request
 
 # C's types, where they are not the function's usual ones. {0} is the float format.
@@ -85,6 +86,8 @@ def full_name(request: Request, implied: Implied) -> str:
     prime = _PRIME * (request.derivative or request.autograd or name.endswith(_PRIME))
     name = name.removesuffix(_PRIME)
     name = name if _is_users(name) else find_function(name).name
+    if not _is_users(name) and names_complex(request.format or ""):
+        name = (complex_twin(find_function(name)) or find_function(name)).name
     texts = dict(implied.parameters) if name == implied.function else {}
     if request.kwarg:
         known = _parameter_names(name)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import BF16, F16, F32, F64, FloatFormat, Format, Signature
@@ -25,6 +26,7 @@ _OPTIONAL_TYPES = {
     r"\dx\d+_t": "(defined(_AARCH64_NEON_H_) || defined(_GCC_ARM_NEON_H) || defined(__ARM_NEON_H))",
     r"\bsv\w+_t": "(defined(_ARM_SVE_H_) || defined(__ARM_SVE_H))",
     r"(?<!long )\blong\b(?! long)": "__SIZEOF_LONG__ == 8",
+    "std::complex": "(defined(_GLIBCXX_COMPLEX) || defined(_LIBCPP_COMPLEX))",
     "vector_pcs": "defined(__aarch64__)",
 }
 _CHOICE = "ulpcheck chose "
@@ -76,10 +78,14 @@ def _variants(convention: Convention) -> Iterator[Convention]:
     """The conventions that no flag tells apart, the usual one first."""
     small = [fmt for fmt in (F16, BF16) if fmt in convention.formats and convention.is_float(fmt)]
     usual = convention.returns_first
+    ways: list[Any] = ["value", "reference"] if any(convention.pairs) else []
+    in_one = [replace(convention, whole=way) for way in ways]
+    yield from in_one if convention.whole else ()
     for marks in product((False, True), repeat=len(small)):
         bits = (*convention.as_bits, *(f for f, mark in zip(small, marks, strict=True) if mark))
         for first in [usual] if convention.array else [usual, not usual]:
-            yield replace(convention, as_bits=bits, returns_first=first)
+            yield replace(convention, as_bits=bits, returns_first=first, whole="")
+    yield from () if convention.whole else in_one
 
 
 def fitting(convention: Convention, *, cplusplus: bool) -> list[Prototype]:
@@ -92,7 +98,19 @@ def fitting(convention: Convention, *, cplusplus: bool) -> list[Prototype]:
     return list(dict.fromkeys(found))
 
 
+def _complex_layouts(convention: Convention, cplusplus: bool) -> Iterator[Prototype]:
+    part, count = C_FLOATS[convention.formats[0]], len(convention.signature.args)
+    by_value, (joins_args, joins_results) = convention.whole == "value", convention.joins
+    for kind in [f"std::complex<{part}>"] * cplusplus + [f"{part} _Complex"] * by_value:
+        passed = kind if by_value else f"const {kind} &"
+        parameters = (passed,) * (count // 2) if joins_args else (part,) * count
+        yield Prototype(kind if joins_results else part, parameters, convention)
+
+
 def _layouts(convention: Convention, style: str, cplusplus: bool) -> Iterator[Prototype]:
+    if convention.whole:
+        yield from _complex_layouts(convention, cplusplus)
+        return
     args = [spell(fmt, convention, style) for fmt in convention.signature.args]
     results = [spell(fmt, convention, style) for fmt in convention.signature.results]
     if convention.array:
@@ -121,8 +139,14 @@ def likely_mistakes(asked: Convention) -> Iterator[Convention]:
         plain = [Signature((fmt,) * count, (fmt,)) for count in (1, 2, 3)]
         for other, width in product(dict.fromkeys([retyped, *plain]), (0, 128, 256, 512)):
             yield Convention(other, lanes=width // (8 * fmt.dtype.itemsize) or 1)
+        if any(asked.pairs):
+            yield replace(asked, signature=retyped)
         yield Convention(retyped, array=True)
         yield Convention(retyped, scalable=True)
+    for fmt in (F32, F64):
+        for results in ((fmt, fmt), (fmt,)):
+            pairs = True, len(results) == 2
+            yield Convention(Signature((fmt, fmt), results), pairs=pairs, whole="value")
     yield asked.with_bits(16, 32, 64)
 
 
@@ -133,9 +157,11 @@ def misfit(
     asked = usual.convention
     if found is None:
         advice = (
-            "check --function, --format, --lanes and --abi. Call a routine that takes a complex "
-            "value, a long double or a struct from a small C function, and test that"
+            "check --function, --format, --lanes and --abi. Call a routine that takes a "
+            "long double or a struct from a small C function, and test that"
         )
+    elif found.whole and found.pairs != asked.pairs:
+        advice = f"use a complex --function, such as {'csqrt' if found.pairs[1] else 'cabs'}"
     elif len(found.signature.args) != len(asked.signature.args):
         advice = f"use a --function of {len(found.signature.args)} argument(s)"
     else:

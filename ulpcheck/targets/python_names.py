@@ -5,11 +5,12 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from ulpcheck.functions import Function, lookup_function
+from ulpcheck.functions import Function, complex_twin, lookup_function
 from ulpcheck.targets.naming import Implied, function_named
 
 # These name their functions as ulpcheck does, or by one of its aliases.
 _LIBRARIES = ("math", "numpy", "scipy", "torch", "triton", "jax", "jaxlib", "cupy", "cupyx")
+_COMPLEX_LIBRARIES = ("numpy", "torch", "jax", "jaxlib", "cupy")
 # In some libraries these mean another function than in C: NumPy's round goes to even and its
 # remainder is floored, and max and norm reduce an array.
 _AMBIGUOUS = ("round", "remainder", "max", "min", "norm")
@@ -48,6 +49,8 @@ def implied_by_python_name(name: str, call: Any, keywords: Mapping[str, Any]) ->
     )
     ambiguous += ("prelu",) * (home == "torch")  # It has a weight for each channel, not each input.
     names = {_OTHER_NAMES.get((home, each), each) for each in names}
+    if home in _LIBRARIES and "angle" in names and not keywords:
+        return Implied("carg")
     found = {function.name: function for function in map(lookup_function, names) if function}
     if len(found) != 1 or names.intersection(ambiguous):
         return Implied(None, fmt)
@@ -58,6 +61,15 @@ def implied_by_python_name(name: str, call: Any, keywords: Mapping[str, Any]) ->
         meaning, others = "gelu_tanh" if is_tanh else "gelu", others - {"approximate"}
     # Any other keyword may choose another function.
     return Implied(None if others else meaning, fmt, _DEFAULTS.get((home, meaning), {}))
+
+
+def complex_meaning(implied: Implied, call: Any) -> str | None:
+    """The function that a library's callable is on complex arrays, besides the one implied."""
+    if implied.function is None or _home(call) not in _COMPLEX_LIBRARIES:
+        return None
+    twin = complex_twin(function_named(implied.function))
+    is_real_only = getattr(call, "__name__", "") == "fabs"
+    return twin.name if twin and not is_real_only else None
 
 
 def with_keywords(call: Any, function: str, keywords: Mapping[str, Any]) -> Callable[..., Any]:

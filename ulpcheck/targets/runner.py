@@ -16,7 +16,7 @@ from ulpcheck.identity import file_hash
 from ulpcheck.storage import cached_file, fingerprint
 from ulpcheck.targets import abi, elf, prototypes
 from ulpcheck.targets.building import Build
-from ulpcheck.targets.calling import Convention
+from ulpcheck.targets.calling import C_FLOATS, Convention
 from ulpcheck.targets.filters import Command, Filter
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.predicates import read_as_c
@@ -170,6 +170,8 @@ def _calls(convention: Convention, widths: Sequence[int]) -> str:
     if convention.array:
         pointers = "".join(f"columns[{n}], " for n in range(len(widths)))
         return f"((void (*)({'void *, ' * len(widths)}size_t))routine)({pointers}count);"
+    if convention.whole:
+        return _complex_calls(convention)
     # bfloat16 travels in the same registers as half, which more compilers have.
     spelt = (prototypes.spell(fmt, convention, "long long") for fmt in convention.formats)
     kinds = [re.sub("__bf16", "_Float16", kind).replace("svbfloat", "svfloat") for kind in spelt]
@@ -183,3 +185,19 @@ def _calls(convention: Convention, widths: Sequence[int]) -> str:
     returned, store = (kinds[arity], f"*{places[arity]} = ") if first else ("void", "")
     call = f"(({returned} (*)({', '.join(types)}))routine)({', '.join(values)})"
     return f"size_t i; for (i = 0; i < count; i += LANES) {store}{call};"
+
+
+def _complex_calls(convention: Convention) -> str:
+    part, arity = C_FLOATS[convention.formats[0]], len(convention.signature.args)
+    joins_args, joins_results = convention.joins
+    cells = [f"(({part} *)columns[{n}])[i]" for n in range(len(convention.formats))]
+    kind, mark = f"{part} _Complex", "&" * (convention.whole == "reference")
+    types, values, lines = [part] * arity, cells[:arity], [f"{kind} z[{arity}];"]
+    if joins_args:
+        types = ["void *" if mark else kind] * (arity // 2)
+        values = [f"{mark}z[{n}]" for n in range(arity // 2)]
+        lines += [f"(({part} *)z)[{n}] = {cells[n]};" for n in range(arity)]
+    returned = kind if joins_results else part
+    lines.append(f"z[0] = (({returned} (*)({', '.join(types)}))routine)({', '.join(values)});")
+    lines += [f"{cell} = (({part} *)z)[{n}];" for n, cell in enumerate(cells[arity:])]
+    return f"size_t i; for (i = 0; i < count; i++) {{ {' '.join(lines)} }}"

@@ -20,10 +20,12 @@ from ulpcheck.balls.real import meaning_of
 from ulpcheck.balls.time_limit import TooSlow, time_limit
 from ulpcheck.balls.working import NoBall, Unsettled, evaluation, lock, working
 from ulpcheck.errors import UlpcheckError, UsageError, unknown_name
+from ulpcheck.functions.complex_samplers import plane_sampler, power_sampler
 from ulpcheck.functions.model import Definition, Function
 from ulpcheck.functions.parameters import Texts, refuse_unknown
 from ulpcheck.functions.user import Declared, declared_of
 from ulpcheck.functions.user.answers import Answers, refusing_doubles
+from ulpcheck.functions.user.complex_values import complex_sides, on_parts
 from ulpcheck.functions.user.modules import Modules
 from ulpcheck.functions.user.parameters import names_of, with_values
 from ulpcheck.identity import Loaded, file_hash, recording
@@ -60,10 +62,12 @@ def load_function(path: Path, name: str, texts: Texts | None = None) -> Function
         module, python = _definition(modules, path, name)
         refuse_unknown(name, texts, names_of(python))
         python = with_values(python, texts)
+        sides = complex_sides(python, name)
+        python = on_parts(python, sides)
         slots, count = _read_signature(python, name)
         declared = declared_of(python)
         table = _checked_table(declared, slots, name)
-        twin = _Twin(file, name, python, texts)
+        twin = _Twin(file, name, python, texts, sides)
         answers = Answers(python, twin, path, name, count)
         _probe(answers, slots)
     loaded.add_sources(modules.sources)
@@ -90,6 +94,9 @@ def load_function(path: Path, name: str, texts: Texts | None = None) -> Function
             for at in range(answers.count)
         ),
         (inspect.getdoc(python) or "").partition("\n")[0],
+        is_complex=sides[1],
+        takes_complex=sides[0] > 0,
+        sampler={1: plane_sampler(), 2: power_sampler()}.get(sides[0]),
         landmarks=lambda _: [mark for mark in landmarks if all(map(math.isfinite, mark))],
         default_samples=Function.default_samples if slots == ["f"] else 20_000,
         symmetry=declared.symmetry,
@@ -199,7 +206,7 @@ def _watch_files() -> None:
 class _Twin:
     """The definition on balls. Calling it raises `NoBall` if the file does not load that way."""
 
-    def __init__(self, file: Source, name: str, python: Callable[..., Any], texts: Texts) -> None:
+    def __init__(self, file: Source, name: str, python: Callable[..., Any], texts: Texts, sides: tuple[int, bool]) -> None:
         modules = Modules(file, MPMATH)
         self.known_files: set[Path] = set()
         self._unknown_file = self._obstacle = ""
@@ -209,7 +216,7 @@ class _Twin:
                 self._text = vars(modules.run())[name]
                 if not modules.owns(self._text):  # It was passed as a callable, or is mpmath's own.
                     self._text = Binder(is_users_module).copy(self._text)
-                self._text = with_values(self._text, texts)
+                self._text = on_parts(with_values(self._text, texts), sides, MPMATH)
             except (Exception, NoBall, Unsettled) as error:
                 self._obstacle = describe(error, [source.path for source in modules.sources])
         self._estimated = state.estimated

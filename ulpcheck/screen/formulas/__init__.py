@@ -17,7 +17,7 @@ from ulpcheck.screen.formulas.model import Formula, Formulas, Tiers
 def find_formula(definition: Definition, wide: bool) -> Formula | None:
     """A result's formula, if it has one. Those for f64 are the `wide` ones."""
     if definition.traced:
-        return derived_formula(definition)
+        return derived_formula(definition, wide)
     tiers = _made(*definition.key) if definition.key else None
     return tiers[wide] if tiers else None
 

@@ -73,6 +73,13 @@ def huge(sign: f64) -> Estimate:
 
 
 @helper
+def with_sign(estimate: Estimate, by: f64) -> Estimate:
+    """Negated if `by` has its sign bit set."""
+    side = copysign(f64(1.0), by)
+    return estimate[0] * side, estimate[1] * side, estimate[2], estimate[3]
+
+
+@helper
 def or_nan(estimate: Estimate, permitted: Bool) -> Estimate:
     """For an exact double: where `permitted`, NaN is right too. A NaN `low` says so."""
     return estimate[0], f64(math.nan) if permitted else estimate[1], estimate[2], estimate[3]

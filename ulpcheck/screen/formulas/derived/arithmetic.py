@@ -15,7 +15,7 @@ import math
 from typing import TypeAlias
 
 from ulpcheck import language
-from ulpcheck.language import Bool, Integer, copysign, f64, fma, helper, i64, isnan
+from ulpcheck.language import Bool, Integer, copysign, f64, fma, helper, i64, isnan, signbit
 from ulpcheck.screen.formulas.doubledouble import power_of_two, split, two_product, two_sum
 from ulpcheck.screen.formulas.estimate import unknown
 
@@ -35,6 +35,11 @@ ONE: Number = f64(1.0), f64(0.0), f64(0.0), i64(0)
 @helper
 def is_unknown(a: Number) -> Bool:
     return bool(a[2] == math.inf)
+
+
+@helper
+def is_below(a: Number, scale: int) -> Bool:
+    return bool(a[3] < scale)
 
 
 @helper
@@ -62,6 +67,11 @@ def normalised(first: f64, second: f64, radius: f64, scale: i64) -> Number:
 def of_double(x: f64) -> Number:
     high, scale = split(x)
     return (high, f64(0.0), f64(0.0), scale) if 0 < abs(x) < math.inf else unknown()
+
+
+@helper
+def of_finite(x: f64) -> Number:
+    return ZERO if x == 0 else of_double(x)
 
 
 @helper
@@ -94,6 +104,19 @@ def sign(a: Number) -> Number:
 @helper
 def negate(a: Number) -> Number:
     return a if isnan(a[0]) else (-a[0], -a[1], a[2], a[3])
+
+
+@helper
+def signed(a: Number, by: f64) -> Number:
+    return negate(a) if signbit(by) else a
+
+
+@helper
+def shifted(a: Number, places: int) -> Number:
+    """a 2^places."""
+    if a[0] == 0 or isnan(a[0]):
+        return a
+    return (a[0], a[1], a[2], a[3] + places) if abs(a[3] + places) < LARGEST_SCALE else unknown()
 
 
 @helper

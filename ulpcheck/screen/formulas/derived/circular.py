@@ -16,29 +16,29 @@ from ulpcheck.screen.formulas.derived.arithmetic import (
     in_doubles,
     is_unknown,
     multiply,
+    magnitude,
     negate,
     normalised,
     sign,
 )
-from ulpcheck.screen.formulas.derived.elementary import near_identity
+from ulpcheck.screen.formulas.derived.elementary import TINY, near_identity
 from ulpcheck.screen.formulas.doubledouble import Pair
 from ulpcheck.screen.formulas.elementary import PI
 from ulpcheck.screen.formulas.estimate import unknown
 from ulpcheck.screen.formulas.reduction_table import FIRST_EXPONENT, constants_finder
 
 _constants_of = constants_finder()
-_INVERSE_PI = dd.pair(1 / (Fraction(PI[0]) + Fraction(PI[1])))
+INVERSE_PI = dd.pair(1 / (Fraction(PI[0]) + Fraction(PI[1])))
 _PI: Number = PI[0] / 2, PI[1] / 2, f64(2.0**-104), i64(1)
 _HALF_PI: Number = _PI[0], _PI[1], _PI[2], i64(0)
-_TINY = -26  # Below this scale, two terms of a series are enough.
 _ANGLE_ERROR = 2.0**-96  # Of a sum of reduced angles, relative to 1 or to a smaller argument.
 
 
 @helper
-def _half_turns(x: f64) -> Pair:
+def half_turns(x: f64) -> Pair:
     """x / pi, modulo 2."""
     if abs(x) < 2.0**FIRST_EXPONENT:
-        return dd.mul_double(_INVERSE_PI, x)
+        return dd.mul_double(INVERSE_PI, x)
     c1, c2, c3, c4 = _constants_of(x)
     r, quarters = periodic_wide.reduce(x, c1, c2, c3, c4)
     return dd.add_double(r, 0.5 * f64(quarters & 3))
@@ -61,7 +61,7 @@ def wave(a: Number, quarters: int, in_half_turns: bool) -> Number:
     """sin(a + quarters pi/2), or that of pi a."""
     if a[0] == 0 or isnan(a[0]):
         return complex_number(False) if isnan(a[0]) else ONE if quarters == 1 else a
-    if a[3] < _TINY - 2:
+    if a[3] < TINY - 2:
         small = multiply(a, _PI) if in_half_turns else a
         return small if is_unknown(small) else _near_zero(small, quarters)
     if a[3] > 1022:
@@ -71,7 +71,7 @@ def wave(a: Number, quarters: int, in_half_turns: bool) -> Number:
         angle = dd.two_sum(periodic.within_a_turn(high), periodic.within_a_turn(low))
         spread = math.pi * radius
     else:
-        angle = dd.add(_half_turns(high), _half_turns(low))
+        angle = dd.add(half_turns(high), half_turns(low))
         spread = fma(min(abs(high), f64(1.0)), _ANGLE_ERROR, radius)
     r, count = periodic_wide.split_quarters(angle[0])
     if r == 0 and angle[1] == 0 and spread == 0:
@@ -91,7 +91,7 @@ def wave(a: Number, quarters: int, in_half_turns: bool) -> Number:
 @helper
 def _atan_up_to_one(a: Number) -> Number:
     """A guess, corrected by its tangent. So the bound does not rest on how good the guess is."""
-    if a[3] < _TINY:
+    if a[3] < TINY:
         return a if a[0] == 0 else near_identity(a, f64(-1 / 3), True)
     high, low, radius = in_doubles(a)
     guess = min(max(angles.narrow_angle(high, f64(1.0))[0] / math.pi, f64(-0.25)), f64(0.25))
@@ -112,3 +112,14 @@ def atan(a: Number) -> Number:
     return (
         angle if a[3] < 0 or is_unknown(angle) else add(multiply(_HALF_PI, sign(a)), negate(angle))
     )
+
+
+@helper
+def atan2(y: Number, x: Number) -> Number:
+    """For real numbers. A zero counts as +0."""
+    steep = y[3] > x[3] or (y[3] == x[3] and abs(y[0]) > abs(x[0]))
+    slope = divide(magnitude(x if steep else y), magnitude(y if steep else x))
+    angle = slope if is_unknown(slope) else _atan_up_to_one(slope)
+    if not is_unknown(angle) and (steep or x[0] < 0):
+        angle = add(_HALF_PI if steep else _PI, angle if steep and x[0] < 0 else negate(angle))
+    return negate(angle) if y[0] < 0 else angle

@@ -21,6 +21,7 @@ from ulpcheck.screen.formulas.derived.arithmetic import (
     multiply,
     negate,
     normalised,
+    shifted,
     sign,
 )
 from ulpcheck.screen.formulas.estimate import (
@@ -35,6 +36,7 @@ from ulpcheck.screen.formulas.estimate import (
 from ulpcheck.screen.formulas.scaling import rescaled
 
 SMALL = -8  # Below this scale, the series near zero serve.
+TINY = -26  # Below this scale, two terms of an odd series are enough.
 SERIES_ERROR = 2.0**-94  # Their relative error.
 LOG_ERROR = 2.0**-90  # The absolute error of log_pair from 1 to 2, and of each log 2 beside it.
 _FAR = 16  # From this scale on, an exponential is not computed.
@@ -103,8 +105,51 @@ def faded_sum(a: Number, b: Number, gap: Number) -> Number:
 
 
 @helper
+def expm1(a: Number) -> Number:
+    if isnan(a[0]):
+        return complex_number(False)
+    if a[3] < SMALL:
+        return _small_expm1(a)
+    if a[0] < 0 and a[3] >= _FAR:
+        return blurred(negate(ONE), f64(LEAST))
+    power = _exp(a)
+    return power if is_unknown(power) else add(power, negate(ONE))
+
+
+@helper
+def hyperbolic(a: Number, is_sine: bool) -> Number:
+    """With g = e^|a| - 1, 2 sinh |a| is g + g / (g + 1), and 2 cosh a is 2 + g^2 / (g + 1)."""
+    if is_sine and a[3] < TINY:
+        return near_identity(a, f64(1 / 6), True)
+    growth = expm1(magnitude(a))
+    if is_unknown(growth) or isnan(growth[0]):
+        return growth
+    power = add(growth, ONE)
+    share = power if is_unknown(power) else divide(growth, power)
+    if is_unknown(share):
+        return share
+    twice = add(growth, share) if is_sine else multiply(growth, share)
+    half = twice if is_unknown(twice) else shifted(twice, -1)
+    if is_unknown(half):
+        return half
+    return (negate(half) if a[0] < 0 else half) if is_sine else add(ONE, half)
+
+
+@helper
+def far_hyperbolic(a: Number, is_sine: bool) -> Number:
+    """The factor of e^|a| in sinh a or cosh a, for |a| of 256 or more."""
+    return blurred(shifted(sign(a) if is_sine else ONE, -1), f64(LEAST))
+
+
+@helper
+def tiny_odd(a: Number, sixths: int) -> Number:
+    """A function that is a + sixths a^3 / 6 + O(a^5), for a scale below TINY."""
+    return near_identity(a, f64(sixths / 6), True)
+
+
+@helper
 def tanh(a: Number) -> Number:
-    if a[3] < -26:
+    if a[3] < TINY:
         return a if a[0] == 0 else near_identity(a, f64(-1 / 3), True)
     high, low, radius, scale = negate(magnitude(a))
     less_one = faded_sum(negate(ONE), ONE, (high, low, radius, scale + 1))
@@ -184,12 +229,12 @@ def estimate(a: Number, growth: Number, either_zero: Bool) -> Estimate:
 
 @helper
 def with_side(total: Estimate, lead: Number, rest: Number) -> Estimate:
-    """Where a sum is its exact lead and a rest too faint to keep, the rest's sign still counts.
+    """Where a sum is its exact lead and a rest that the radius hides, the rest's sign still counts.
 
     Directed rounding needs it. `rest` may be a positive multiple of the true term.
     """
-    is_lead = total[0] == lead[0] and total[3] == lead[3] and lead[1] == 0 and lead[2] == 0
-    if is_lead and rest[0] != 0 and total[1] == 0 and 0 < total[2] < 2.0**-400:
-        high, low, radius, _ = beside(total[0], rest[0], f64(2.0**-398))
-        return high, low, radius, total[3]
-    return total
+    high, low, radius, scale = total
+    is_lead = high == lead[0] and scale == lead[3] and lead[1] == 0 and lead[2] == 0
+    if is_lead and abs(low) < 4 * radius and radius < 2.0**-100 and abs(rest[0]) > 0:
+        _, low, radius, _ = beside(high, rest[0], 8 * radius)
+    return high, low, radius, scale

@@ -2,18 +2,20 @@
 
 import importlib
 import linecache
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ulpcheck.balls.working import NoBall
-from ulpcheck.language import f64, helper
+from ulpcheck.language import f64, helper, signbit
 from ulpcheck.screen.formulas import estimate
 from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.storage import fingerprint
 
 _MOST_STEPS = 600  # Operations and branches. More would take too long to compile.
 _DEEPEST = 40  # Branches within branches.
+_OPERATION = re.compile(r"\b(?:arithmetic|elementary|circular)\.(\w+)")
 
 
 @dataclass
@@ -34,15 +36,19 @@ class _Block:
 
 
 class Program:
-    def __init__(self, is_integer: Sequence[bool], passes_nan_on: bool) -> None:
-        self.is_integer, self.passes_nan_on = is_integer, passes_nan_on
-        self.arguments = [f"a{at}" for at in range(len(is_integer))]
+    def __init__(self, is_integer: Sequence[bool], passes_nan_on: bool, sees_all: bool) -> None:
+        self.is_integer, self.passes_nan_on, self.sees_all = is_integer, passes_nan_on, sees_all
+        self.arguments = [f"{'x' if sees_all else 'a'}{at}" for at in range(len(is_integer))]
         self.root, self.steps = _Block(), 0
         self._constants: dict[str, tuple[str, Any]] = {}
         self.modules = {"arithmetic", "elementary"}
 
     def constant(self, value: Any) -> str:
         return self._constants.setdefault(repr(value), (f"c{len(self._constants)}", value))[0]
+
+    def value_of(self, name: str) -> Any:
+        """That of a constant, or None."""
+        return next((value for own, value in self._constants.values() if own == name), None)
 
     def paths(self) -> Iterator["Path"]:
         """One after another, until no branch is left. Each must be finished before the next."""
@@ -54,36 +60,66 @@ class Program:
         if self.steps > _MOST_STEPS:
             raise NoBall("too many operations or branches")
 
-    def text(self) -> str:
-        """Zeros and infinities are left to the exact judge, since special values may apply."""
+    def _lines(self) -> list[str]:
+        """Unless the definition sees them, zeros and infinities are left to the exact judge."""
         places = list(enumerate(self.is_integer))
         floats = [f"x{at}" for at, is_integer in places if not is_integer]
-        parameters = ", ".join(f"x{at}: {'Any' if whole else 'f64'}" for at, whole in places)
         lines = []
         if self.passes_nan_on:
             lines += [
                 f"if {' or '.join(f'{x} != {x}' for x in floats) or False}:",
                 "    return not_a_number()",
             ]
-        for at, is_integer in places:
+        for at, is_integer in () if self.sees_all else places:
             kind = "of_integer" if is_integer else "of_double"
-            lines += _checked(f"a{at}", f"arithmetic.{kind}(x{at})")
-        body = "".join(f"    {line}\n" for line in (*lines, *self.root.text()))
-        return f"def derived({parameters}) -> Estimate:\n{body}"
+            lines.append(f"a{at} = arithmetic.{kind}(x{at})")
+        return [*lines, *self.root.text()]
 
-    def kernel(self) -> Kernel:
-        text = self.text()
+    def _helper(self, lines: Iterable[str], names: dict[str, Any]) -> Kernel:
+        kinds = ("Any" if whole else "f64" for whole in self.is_integer)
+        parameters = ", ".join(f"x{at}: {kind}" for at, kind in enumerate(kinds))
+        text = f"def derived({parameters}) -> Estimate:\n" + "".join(f"    {x}\n" for x in lines)
         file = f"<screen {fingerprint(text)}>"
         linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
-        names = {name: importlib.import_module(f"{__package__}.{name}") for name in self.modules}
-        scope = {**vars(estimate), **names, **dict(self._constants.values())}
-        scope |= {"__name__": __name__, "f64": f64, "Any": Any}
+        scope = {**vars(estimate), **names}
+        scope |= {"__name__": __name__, "f64": f64, "signbit": signbit, "Any": Any}
         exec(compile(text, file, "exec"), scope)
         return helper(scope["derived"])
 
+    def kernel(self, wide: bool) -> Kernel:
+        lines, constants = self._lines(), dict(self._constants.values())
+        modules = {name: importlib.import_module(f"{__package__}.{name}") for name in self.modules}
+        careful = self._helper(_carefully(lines), modules | constants)
+        # A user's text may have a pole in a value that it then drops, which only this one sees.
+        if wide or not self.sees_all:
+            return careful
+        quick = importlib.import_module(f"{__package__}.quick")
+        names = {k: quick.constant(v) if isinstance(v, tuple) else v for k, v in constants.items()}
+        first = self._helper(_quickly(lines), names | {"quick": quick})
+        given = ", ".join(f"x{at}" for at in range(len(self.is_integer)))
+        body = f"e = first({given})", f"return e if quick.is_telling(e) else careful({given})"
+        return self._helper(body, {"first": first, "careful": careful, "quick": quick})
 
-def _checked(name: str, call: str) -> list[str]:
-    return [f"{name} = {call}", f"if arithmetic.is_unknown({name}):", "    return unknown()"]
+
+def _unless(line: str, condition: str) -> list[str]:
+    indent = line[: len(line) - len(line.lstrip())]
+    return [f"{indent}if {condition}:", f"{indent}    return unknown()"]
+
+
+def _carefully(lines: list[str]) -> Iterator[str]:
+    """No operation is given an unknown number."""
+    for line in lines:
+        yield line
+        if assigned := re.match(r" *(\w+) = ", line):
+            yield from _unless(line, f"arithmetic.is_unknown({assigned[1]})")
+
+
+def _quickly(lines: list[str]) -> Iterator[str]:
+    """A radius carries any doubt to the end, so a number is checked only where its sign is read."""
+    for line in lines:
+        for name in re.findall(r"\b([avc]\d+)\[0\]", line):
+            yield from _unless(line, f"not quick.is_signed({name})")
+        yield _OPERATION.sub(r"quick.\1", line)
 
 
 class Path:
@@ -102,12 +138,19 @@ class Path:
             if not block.ending:
                 self.program.step()
                 self.program.modules.add(operation.partition(".")[0])
-                block.lines += _checked(self._values[call], call)
+                block.lines.append(f"{self._values[call]} = {call}")
         return self._values[call]
 
     def holds(self, value: str, relation: str) -> bool:
         """Whether a real number stands so to zero, on this path."""
-        test, block = f"if {value}[0] {relation} 0:", self._blocks[-1]
+        return self.decide(f"{value}[0] {relation} 0")
+
+    def assume(self, value: str, relation: str, outcome: bool) -> None:
+        """Note what `holds` need not ask, so that no branch is traced which is never taken."""
+        self._outcomes[f"if {value}[0] {relation} 0:"] = outcome
+
+    def decide(self, condition: str) -> bool:
+        test, block = f"if {condition}:", self._blocks[-1]
         if test not in self._outcomes:
             if not block.ending:
                 self.program.step()

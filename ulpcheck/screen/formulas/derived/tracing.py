@@ -8,6 +8,7 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, TypeAlias
 
 from flint import arb
@@ -19,10 +20,12 @@ from ulpcheck.balls.taylor import binary_exponent
 from ulpcheck.balls.working import NoBall
 from ulpcheck.language import f64, i64
 from ulpcheck.screen.formulas.derived import arithmetic
+from ulpcheck.screen.formulas.derived.elementary import TINY
 from ulpcheck.screen.formulas.derived.program import Path
 
 Growth: TypeAlias = Mapping[str, Fraction]
 _Operator: TypeAlias = Callable[["Traced", Any], "Traced"]
+_FLAT = 9  # Below this scale, an exponential is computed at once and not kept apart.
 _LONGEST_POWER = 32  # A whole power up to this is a product, and so may be exact.
 
 
@@ -86,16 +89,30 @@ def _of_doubles(name: str) -> Any:
 
 
 class Traced(Symbol):
+    terms: "tuple[Traced, Traced] | None" = None  # Of a sum, with the larger growth first.
+    addends: tuple[str, str] | None = None  # The factors of any sum's two terms.
+
     def __init__(self, path: Path, factor: str, growth: Growth | None = None) -> None:
         self.path, self.factor, self.growth = path, factor, growth or {}
-        self.terms: tuple[Traced, Traced] | None = None  # Of a sum, with the larger growth first.
-        self.addends: tuple[str, str] | None = None  # The factors of any sum's two terms.
 
     def _made(self, operation: str, *operands: str, growth: Growth | None = None) -> "Traced":
         return Traced(self.path, self.path.apply(operation, *operands), growth)
 
     def _is(self, constant: int) -> bool:
         return self.factor == lifted(self.path, constant).factor
+
+    def _places(self) -> int | None:
+        """n, if its factor is the constant 2^n."""
+        known = self.path.program.value_of(self.factor)
+        return int(known[3]) if known is not None and known[:3] == (1, 0, 0) else None
+
+    def is_below(self, scale: int) -> bool:
+        """Whether it is real, and smaller in size than about 2^scale."""
+        return not self.growth and self.path.decide(f"arithmetic.is_below({self.factor}, {scale})")
+
+    def sign_text(self) -> str:
+        """A double of its sign."""
+        return f"{self.real.factor}[0]"
 
     def exponent(self, growth: Growth | None = None) -> "Traced":
         """Its growth, or another, as a number."""
@@ -134,6 +151,12 @@ class Traced(Symbol):
     def __abs__(self) -> "Traced":
         return self._made("arithmetic.magnitude", self.real.factor, growth=self.growth)
 
+    def _is_positive(self, growth: Growth) -> bool:
+        if len(growth) > 1:
+            return bool(self.exponent(growth) > 0)
+        ((name, weight),) = growth.items()
+        return self.path.holds(Traced(self.path, name).real.factor, ">" if weight > 0 else "<")
+
     def _add(self, other: "Traced") -> "Traced":
         if self._is(0) or other._is(0):
             return other if self._is(0) else self
@@ -142,7 +165,7 @@ class Traced(Symbol):
             total = self._made("arithmetic.add", self.factor, other.factor, growth=self.growth)
             total.addends = self.factor, other.factor
             return total
-        if self.exponent(gap) > 0:
+        if self._is_positive(gap):
             self, other, gap = other, self, _combined({}, gap, -1)
         operands = self.factor, other.factor, self.exponent(gap).factor
         total = self._made("elementary.faded_sum", *operands, growth=self.growth)
@@ -153,12 +176,17 @@ class Traced(Symbol):
         growth = _combined(self.growth, other.growth)
         if self._is(1) or other._is(1):
             return Traced(self.path, other.factor if self._is(1) else self.factor, growth)
+        for a, b in ((self, other), (other, self)):
+            if (places := b._places()) is not None:
+                return self._made("arithmetic.shifted", a.factor, str(places), growth=growth)
         return self._made("arithmetic.multiply", self.factor, other.factor, growth=growth)
 
     def _divide(self, other: "Traced") -> "Traced":
         growth = _combined(self.growth, other.growth, -1)
         if other._is(1):
             return Traced(self.path, self.factor, growth)
+        if (places := other._places()) is not None:
+            return self._made("arithmetic.shifted", self.factor, str(-places), growth=growth)
         return self._made("arithmetic.divide", self.factor, other.factor, growth=growth)
 
     __add__, __radd__ = _operator(_add)
@@ -187,9 +215,25 @@ class Traced(Symbol):
     def call(self, name: str, *args: Any) -> Any:
         if name == "power":
             return _power(lifted(self.path, args[0]), args[1])
+        if name == "signed":
+            return Signed(self.path, args[0], self.sign_text())
+        if name == "signbit":
+            return self.path.decide(f"signbit({self.sign_text()})")
         if name not in _FUNCTIONS:
             raise NoBall(f"mpmath.{name}")
         return _FUNCTIONS[name](*(lifted(self.path, arg) for arg in args))
+
+
+class Signed(Traced):
+    """An answer of any kind, negated where the double `by` has its sign bit set."""
+
+    def __init__(self, path: Path, answer: Any, by: str) -> None:
+        self.path, self.answer, self.by = path, answer, by
+        self.growth = answer.growth if isinstance(answer, Traced) else {}
+
+    @cached_property
+    def factor(self) -> str:  # type: ignore[override]
+        return self.path.apply("arithmetic.signed", lifted(self.path, self.answer).factor, self.by)
 
 
 class _Double(Symbol):
@@ -261,15 +305,47 @@ def _log1p(x: Traced) -> Traced:
 
 
 def _atan2(y: Traced, x: Traced) -> Traced:
-    angle = (y.real / x.real).of("circular.atan")
-    if x > 0:
-        return angle
-    return angle + y / abs(y) * PI
+    ratio = Traced(y.path, y.real.factor, _combined(y.growth, x.real.growth, -1))
+    return ratio.of("circular.atan2", x.factor)
+
+
+def _grown_far(size: Traced) -> Traced:
+    """e^size, for a size that is known to be positive."""
+    size.path.assume(size.flat(), ">", True)
+    size.path.assume(size.flat(), "<", False)
+    return _exp(size)
+
+
+def _expm1(x: Traced) -> Traced:
+    if x.growth:
+        return _exp(x) - 1
+    if x.path.decide(f"arithmetic.is_below({x.factor}, {_FLAT}) or {x.factor}[0] < 0"):
+        return x.of("elementary.expm1")
+    total: Traced = _grown_far(x) - 1
+    return total
+
+
+def _hyperbolic(is_sine: bool) -> Callable[[Traced], Traced]:
+    def function(x: Traced) -> Traced:
+        flat = Traced(x.path, x.flat())
+        if flat.is_below(_FLAT):
+            return flat.of("elementary.hyperbolic", str(is_sine))
+        return flat.of("elementary.far_hyperbolic", str(is_sine)) * _grown_far(abs(flat))
+
+    return function
 
 
 def _asinh(x: Traced) -> Traced:
+    if x.is_below(TINY):
+        return x.of("elementary.tiny_odd", "-1")
     size = abs(x)
-    return x.of("arithmetic.sign") * _log1p(size + size * size / (1 + _sqrt(1 + size * size)))
+    if not (x.growth or x.is_below(-2)):
+        return Signed(x.path, _log(size + _sqrt(1 + size * size)), x.sign_text())
+    return Signed(x.path, _log1p(size + size * size / (1 + _sqrt(1 + size * size))), x.sign_text())
+
+
+def _atanh(x: Traced) -> Traced:
+    return x.of("elementary.tiny_odd", "2") if x.is_below(TINY) else _log1p(2 * x.real / (1 - x)) / 2
 
 
 def _acosh(x: Traced) -> Traced:
@@ -284,7 +360,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sqrt": _sqrt,
     "hypot": lambda x, y: _sqrt(x.real * x + y.real * y),
     "exp": _exp,
-    "expm1": lambda x: _exp(x) - 1,
+    "expm1": _expm1,
     "ln": _log,
     "log": lambda x, base: _log(x) / _log(base),
     "log1p": _log1p,
@@ -294,8 +370,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "cospi": _wave(1, True),
     "sinc": lambda x: _wave(0, False)(x) / x,
     "sincpi": lambda x: _wave(0, True)(x) / (x * PI),
-    "sinh": lambda x: (_exp(x) - 1 / _exp(x)) / 2,
-    "cosh": lambda x: (_exp(x) + 1 / _exp(x)) / 2,
+    "sinh": _hyperbolic(True),
+    "cosh": _hyperbolic(False),
     "tanh": lambda x: x.real.of("elementary.tanh"),
     "atan": lambda x: x.real.of("circular.atan"),
     "atan2": _atan2,
@@ -303,5 +379,5 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "acos": lambda x: 2 * _sqrt((1 - x.real) / (1 + x)).of("circular.atan"),
     "asinh": _asinh,
     "acosh": _acosh,
-    "atanh": lambda x: _log1p(2 * x.real / (1 - x)) / 2,
+    "atanh": _atanh,
 }

@@ -1,0 +1,64 @@
+"""The true results of C's complex functions, by MPC."""
+
+import math
+
+import gmpy2 as mp
+
+from tests.functions.mpfr_judge import LIMIT
+
+_EXACT_BITS = 4400
+_BY_NAME = "sqrt exp log sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh"
+
+
+def _log1p(z):
+    with mp.context(precision=_EXACT_BITS):
+        moved = mp.mpc(1 + z.real if z.real != -1 else 0, z.imag)
+    return mp.log(moved)
+
+
+JUDGES = {
+    **{f"c{name}": getattr(mp, name) for name in _BY_NAME.split()},
+    "cabs": abs,
+    "carg": mp.phase,
+    "clog1p": _log1p,
+    "cpow": pow,
+}
+# Beyond this size of x or y, MPC overflows or takes minutes.
+_GROWS_WITH = {**dict.fromkeys(("cexp", "csinh", "ccosh", "ctanh"), 0), "csin": 1, "ccos": 1, "ctan": 1}
+_FAR = 4000.0
+
+
+def _answer(value, is_exact, bits):
+    """An inexact value was rounded toward zero, so half a step onward is on its side of any tie."""
+    if not mp.is_regular(value):
+        return float(value)
+    if abs(exponent := mp.get_exp(value)) >= LIMIT:
+        return mp.sign(value) * mp.mpq(2) ** (LIMIT if exponent > 0 else -LIMIT)
+    step = 0 if is_exact else mp.sign(value) * mp.mpq(2) ** (exponent - bits - 1)
+    return mp.mpq(value) + step
+
+
+def true_results(name, args, bits):
+    """None where a part is not finite: MPC does not say which signs C leaves open there."""
+    if not all(map(math.isfinite, args)):
+        return None
+    args = list(args)
+    if name in _GROWS_WITH:  # From here on, no verdict in any format changes.
+        args[_GROWS_WITH[name]] = max(-_FAR, min(args[_GROWS_WITH[name]], _FAR))
+    with mp.context(precision=53):
+        operands = [mp.mpc(*args[at : at + 2]) for at in range(0, len(args), 2)]
+    if name == "cpow" and not operands[0] and args[2] <= 0:
+        return [(), ()]
+    if name == "cpow" and operands[0] and abs(operands[1] * mp.log(operands[0])) > 1e7:
+        return None
+    rounding = {"round": mp.RoundToZero, "emax": 1 << 29, "emin": -(1 << 29)}
+    with mp.context(precision=bits, **rounding):
+        value = JUDGES[name](*operands)
+    is_real = isinstance(value, mp.mpfr)
+    parts = [(value, value.rc)] if is_real else zip((value.real, value.imag), value.rc, strict=True)
+    answers = [_answer(part, code == 0, bits) for part, code in parts]
+    open_signs = [name == "cpow" or (name == "clog1p" and not any(args)), name == "cpow"]
+    return [
+        (0.0, -0.0) if answer == 0 and is_open else (answer,)
+        for answer, is_open in zip(answers, open_signs, strict=False)
+    ]
