@@ -24,18 +24,22 @@ JUDGES = {
     "cpow": pow,
 }
 # Beyond this size of x or y, MPC overflows or takes minutes.
-_GROWS_WITH = {**dict.fromkeys(("cexp", "csinh", "ccosh", "ctanh"), 0), "csin": 1, "ccos": 1, "ctan": 1}
+_GROWS_WITH = {
+    **dict.fromkeys(("cexp", "csinh", "ccosh", "ctanh"), 0),
+    "csin": 1,
+    "ccos": 1,
+    "ctan": 1,
+}
 _FAR = 4000.0
 
 
-def _answer(value, is_exact, bits):
-    """An inexact value was rounded toward zero, so half a step onward is on its side of any tie."""
+def _answer(value, excess, bits):
+    """`excess` has the sign of the rounding error. A step back is on the true side of any tie."""
     if not mp.is_regular(value):
         return float(value)
     if abs(exponent := mp.get_exp(value)) >= LIMIT:
         return mp.sign(value) * mp.mpq(2) ** (LIMIT if exponent > 0 else -LIMIT)
-    step = 0 if is_exact else mp.sign(value) * mp.mpq(2) ** (exponent - bits - 1)
-    return mp.mpq(value) + step
+    return mp.mpq(value) - mp.sign(excess) * mp.mpq(2) ** (exponent - bits - 2)
 
 
 def true_results(name, args, bits):
@@ -51,12 +55,11 @@ def true_results(name, args, bits):
         return [(), ()]
     if name == "cpow" and operands[0] and abs(operands[1] * mp.log(operands[0])) > 1e7:
         return None
-    rounding = {"round": mp.RoundToZero, "emax": 1 << 29, "emin": -(1 << 29)}
-    with mp.context(precision=bits, **rounding):
+    with mp.context(precision=bits, emax=1 << 29, emin=-(1 << 29)):
         value = JUDGES[name](*operands)
     is_real = isinstance(value, mp.mpfr)
     parts = [(value, value.rc)] if is_real else zip((value.real, value.imag), value.rc, strict=True)
-    answers = [_answer(part, code == 0, bits) for part, code in parts]
+    answers = [_answer(part, code, bits) for part, code in parts]
     open_signs = [name == "cpow" or (name == "clog1p" and not any(args)), name == "cpow"]
     return [
         (0.0, -0.0) if answer == 0 and is_open else (answer,)

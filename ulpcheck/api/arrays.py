@@ -53,7 +53,16 @@ def _in_numpy(array: Any) -> NDArray[Any]:
     import torch
 
     # PyTorch gives NumPy no bf16 or FP8, so the bits cross as bytes.
-    flat = array.detach().cpu().resolve_conj().resolve_neg().contiguous().view(-1).view(torch.uint8).numpy()
+    flat = (
+        array.detach()
+        .cpu()
+        .resolve_conj()
+        .resolve_neg()
+        .contiguous()
+        .view(-1)
+        .view(torch.uint8)
+        .numpy()
+    )
     name = str(array.dtype).removeprefix("torch.")
     return np.asarray(flat).view(getattr(ml_dtypes, name, name)).reshape(array.shape)
 

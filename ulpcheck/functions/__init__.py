@@ -21,8 +21,6 @@ __all__ = [
     "resolve_signature",
 ]
 
-_IRREGULAR_TWINS = {"fabs": "cabs", "iabs": "cabs"}
-
 
 @cache
 def families() -> dict[str, tuple[Function, ...]]:
@@ -46,7 +44,7 @@ def lookup_function(name: str) -> Function | None:
 
 def complex_twin(function: Function) -> Function | None:
     """The built-in function that extends a real one to complex values: csqrt for sqrt."""
-    twin = all_functions().get(_IRREGULAR_TWINS.get(function.name, f"c{function.name}"))
+    twin = all_functions().get("cabs" if function.name == "fabs" else f"c{function.name}")
     return twin if twin and twin.takes_complex else None
 
 

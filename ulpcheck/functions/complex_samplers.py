@@ -106,7 +106,13 @@ def power_sampler() -> Sampler:
 def plane_landmarks(signature: Signature) -> list[tuple[float, float]]:
     least, _, largest = extremes(signature)
     edge, small = math.log(largest), 2.0 ** -(float_format(signature).precision // 2 + 2)
-    points = [(0.6, 0.8), (0.5**0.5, 0.5**0.5), (3.0, 4.0), (1.0, small), (small * small / 2, small)]
+    points = [
+        (0.6, 0.8),
+        (0.5**0.5, 0.5**0.5),
+        (3.0, 4.0),
+        (1.0, small),
+        (small * small / 2, small),
+    ]
     points += [(math.pi / 2, least), (math.pi, small), (0.4, 0.8), (1.6, 0.8)]
     points += [(edge + step, turn) for step in (0.25, 1.0) for turn in (math.pi / 4, least)]
     mirrored = [(x * right, y * up) for x, y in points for right in (1, -1) for up in (1, -1)]

@@ -6,7 +6,13 @@ from pathlib import Path
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import Signature
-from ulpcheck.functions import Function, complex_twin, find_function, lookup_function, resolve_signature
+from ulpcheck.functions import (
+    Function,
+    complex_twin,
+    find_function,
+    lookup_function,
+    resolve_signature,
+)
 from ulpcheck.functions.parameters import (
     join_call,
     read_pairs,

@@ -22,12 +22,13 @@ from ulpcheck.storage import fingerprint
 from ulpcheck.targets.arrays import FRAMEWORKS, ArrayMap, hold_to_one_thread
 from ulpcheck.targets.autograd import gradient_of
 from ulpcheck.targets.builtin import routine_offer, routine_target
+from ulpcheck.targets.complex_arrays import on_parts, takes_complex_values
 from ulpcheck.targets.gpu_arrays import gpu_array_map, gpu_number
 from ulpcheck.targets.importing import Origin
 from ulpcheck.targets.model import BlockMap, Request, Target
-from ulpcheck.targets.naming import refuse_flags, settle
+from ulpcheck.targets.naming import function_named, refuse_flags, settle
 from ulpcheck.targets.offering import Offer, once_each
-from ulpcheck.targets.python_names import implied_by_python_name, with_keywords
+from ulpcheck.targets.python_names import complex_meaning, implied_by_python_name, with_keywords
 from ulpcheck.targets.scalars import numba_map, scalar_map, without_math_errors
 from ulpcheck.user_code import Source, is_users, signature_of
 
@@ -40,7 +41,7 @@ _DEVICE_ARRAYS = {
     "jaxlib": "jax",
     "cupyx": "cupy",
 }
-_PACKAGE_ARRAYS = {**_DEVICE_ARRAYS, "math": "scalar"}
+_PACKAGE_ARRAYS = {**_DEVICE_ARRAYS, "math": "scalar", "cmath": "scalar"}
 
 # Where a package keeps its elementwise functions. The first to have a function is asked for it.
 _MODULES = {
@@ -87,8 +88,10 @@ def resolve(request: Request) -> Target:
     keywords = dict(map(_keyword, request.kwarg))
     implied = implied_by_python_name(name.rpartition(".")[2], call, keywords)
     function, signature = settle(request, implied)
-    _check_parameters(request.target, with_keywords(call, function, keywords), len(signature.args))
-    array = _array_kind(request, call, packages, signature)
+    bound = with_keywords(call, function, keywords)
+    is_whole = takes_complex_values(bound, function_named(function), signature)
+    _check_parameters(request.target, bound, len(signature.args) // (2 if is_whole else 1))
+    array = _array_kind(request, call, packages, None if is_whole else signature)
     load = partial(
         _load, find, function, keywords, signature, array, request.device, request.autograd
     )
@@ -139,13 +142,19 @@ def _offers_of(request: Request, target: str, call: Any) -> list[Offer]:
         return [replace(routine_offer(target, call), flags={"array": None, "device": None})]
     implied = implied_by_python_name(target.rpartition(":")[2], call, {})
     choices = _BY_KEYWORD.get(target, {implied.function: ()})
+    twin = complex_meaning(implied, call)
     return [
         replace(
-            Offer.of(target, replace(implied, function=function), ("f16", "bf16", "f32", "f64")),
+            Offer.of(target, replace(implied, function=function), _usual_formats(function)),
             flags={"kwarg": keywords, "backend": None, "hardware": None},
         )
-        for function, keywords in choices.items()
+        for function, keywords in (choices | ({twin: ()} if twin else {})).items()
     ]
+
+
+def _usual_formats(function: str | None) -> tuple[str, ...]:
+    is_complex = function and function_named(function).takes_complex
+    return ("f32", "f64") if is_complex else ("f16", "bf16", "f32", "f64")
 
 
 def _split(target: str) -> tuple[Origin, str]:
@@ -212,8 +221,8 @@ def _check_parameters(target: str, call: Any, count: int) -> None:
         ) from None
 
 
-def _array_kind(request: Request, call: Any, packages: list[str], signature: Signature) -> str:
-    """A value of --array, or "numba" for a compiled loop over scalars."""
+def _array_kind(request: Request, call: Any, packages: list[str], scalars: Signature | None) -> str:
+    """A value of --array, or "numba" for a compiled loop, if it may be given these `scalars`."""
     known = (_PACKAGE_ARRAYS[package] for package in packages if package in _PACKAGE_ARRAYS)
     beside = {_DEVICE_ARRAYS[package] for package in _imported_beside(call)}
     usual = beside.pop() if request.device is not None and len(beside) == 1 else "numpy"
@@ -222,8 +231,8 @@ def _array_kind(request: Request, call: Any, packages: list[str], signature: Sig
     if request.device is not None and array not in _DEVICE_ARRAYS:
         raise UsageError(f"--device {request.device} needs --array torch, jax or cupy")
     jitted = "numba" in packages and not hasattr(call, "nin") and not request.kwarg
-    if jitted and request.array in (None, "scalar"):
-        return "numba" if numba_map(call, signature, required=bool(request.array)) else array
+    if scalars and jitted and request.array in (None, "scalar"):
+        return "numba" if numba_map(call, scalars, required=bool(request.array)) else array
     return array
 
 
@@ -273,6 +282,8 @@ def _load(
     if getattr(call, "__self__", None) is math:
         call = without_math_errors(call)
     call = with_keywords(call, function, keywords)
+    if takes_complex_values(call, mathematics := function_named(function), signature):
+        call = on_parts(call, mathematics, array)
     if autograd:
         call = gradient_of(call, array)
     if array == "scalar":

@@ -206,7 +206,14 @@ def _watch_files() -> None:
 class _Twin:
     """The definition on balls. Calling it raises `NoBall` if the file does not load that way."""
 
-    def __init__(self, file: Source, name: str, python: Callable[..., Any], texts: Texts, sides: tuple[int, bool]) -> None:
+    def __init__(
+        self,
+        file: Source,
+        name: str,
+        python: Callable[..., Any],
+        texts: Texts,
+        sides: tuple[int, bool],
+    ) -> None:
         modules = Modules(file, MPMATH)
         self.known_files: set[Path] = set()
         self._unknown_file = self._obstacle = ""

@@ -301,7 +301,7 @@ def _strict_rule(fmt: FloatFormat, rules: Rules, shared_ulp: bool) -> Kernel:
         unit = power_of_two(max(binade - least_binade, i64(-1000))) if shared_ulp else f64(1.0)
         if shared_ulp:  # In the larger ULP, an error that saturates here may not.
             clipped = binade - least_binade < -1000 and abs(error) > 2.0**900
-            unsure_error = unsure_error or gap[2] or clipped
+            unsure_error = unsure_error or (gap[2] and unit < 1) or clipped
         flags = i64(COMPARED) if steps == 0 else i64(COMPARED | MISROUNDED)
         if gated:
             over, unsure = misses_limits(got, exact, gap, steps, rounding_error, unit, limits)

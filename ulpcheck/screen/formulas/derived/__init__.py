@@ -29,7 +29,7 @@ _SECONDS = 2.0
 
 
 @lru_cache(maxsize=64)
-def derived_formula(definition: Definition, wide: bool) -> Formula | None:
+def derived_formula(definition: Definition, wide: bool = True) -> Formula | None:
     """None if the text does anything but arithmetic, comparisons and elementary functions."""
     is_integer = [place != "f" for place in definition.traced.split(",")]
     program = Program(is_integer, definition.passes_nan_on, definition.sees_all)

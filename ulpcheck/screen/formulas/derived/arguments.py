@@ -44,7 +44,9 @@ class Argument(Traced):
         return Argument(self.path, f"(-{self.double})")
 
     def __abs__(self) -> "Argument":
-        return self if self.double.startswith("abs(") else Argument(self.path, f"abs({self.double})")
+        return (
+            self if self.double.startswith("abs(") else Argument(self.path, f"abs({self.double})")
+        )
 
     __lt__ = _comparison("<", "__lt__")
     __le__ = _comparison("<=", "__le__")

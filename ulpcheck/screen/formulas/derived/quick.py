@@ -185,7 +185,9 @@ def expm1(a: Number) -> Number:
     if abs(a[0]) < 0.35:
         # The terms fall by a factor of five or more, so the roundings come to under 2^-51.
         value = a[0] * horner(a[0], _EXPM1_SERIES)
-        return (value, f64(0.0), fma(abs(value), 2.0**-50, 1.5 * a[2])) if a[2] < _WIDEST else _UNKNOWN
+        return (
+            (value, f64(0.0), fma(abs(value), 2.0**-50, 1.5 * a[2])) if a[2] < _WIDEST else _UNKNOWN
+        )
     return add(_exp(a), negate(ONE))
 
 
@@ -263,7 +265,11 @@ def atan2(y: Number, x: Number) -> Number:
     # The gradient is (-y, x) / (x^2 + y^2). Leaving out the low parts costs 2^-52 of the angle.
     inverse = 1.0 / size
     spread = fma(abs(x[0]) * inverse + _WIDEST, y[2], (abs(y[0]) * inverse + _WIDEST) * x[2])
-    return angle, f64(0.0), fma(abs(angle), 2.0**-51, radius + abs(low)) + spread * inverse * _UPWARD
+    return (
+        angle,
+        f64(0.0),
+        fma(abs(angle), 2.0**-51, radius + abs(low)) + spread * inverse * _UPWARD,
+    )
 
 
 @helper

@@ -345,7 +345,9 @@ def _asinh(x: Traced) -> Traced:
 
 
 def _atanh(x: Traced) -> Traced:
-    return x.of("elementary.tiny_odd", "2") if x.is_below(TINY) else _log1p(2 * x.real / (1 - x)) / 2
+    return (
+        x.of("elementary.tiny_odd", "2") if x.is_below(TINY) else _log1p(2 * x.real / (1 - x)) / 2
+    )
 
 
 def _acosh(x: Traced) -> Traced:
