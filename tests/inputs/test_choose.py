@@ -230,7 +230,9 @@ def test_every_built_in_function_can_be_sampled():
     for function in all_functions().values():
         takes_floats = "f" in function.shape
         first = function.shape.replace(":", ",").split(",")[0]
-        types = resolve_signature(function, "f32" if takes_floats else first.replace("n", "u64"))
+        types = resolve_signature(
+            function, "f32" if takes_floats else {"n": "u64", "any": "f32"}.get(first, first)
+        )
         inputs = choose(function, types, samples=10)
         block = inputs.block(0, inputs.count)
         assert [column.dtype for column in block] == [fmt.dtype for fmt in types.args]
