@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ulpcheck.api.objects import format_name
 from ulpcheck.errors import UsageError, unknown_name
 from ulpcheck.float_environment import called_from_python
+from ulpcheck.gate.conformance import standard_of
 from ulpcheck.options import SURVEY_OPTIONS, read_options, readers, take
 from ulpcheck.report.survey import flat_table
 from ulpcheck.run.engine import Engine
@@ -36,9 +37,10 @@ def survey(*sources: Any, function: Any = (), format: Any = (), **options: Any) 
         [format_name(each) for each in readers.items(format) if each is not None]
     )
     values = read_options(options)
+    standard = standard_of(values.get("profile"))
     with Engine(take(Execution, values)) as engine:
         cells = plan_cells(engine, labelled(texts), functions, formats, values)
-        return flat_table(completed(cells, measure_cells(engine, cells)), None).to_frame()
+        return flat_table(completed(cells, measure_cells(engine, cells, standard)), None).to_frame()
 
 
 def _text_of(source: object) -> str:

@@ -12,7 +12,7 @@ from msgspec import structs
 from ulpcheck.cli import options
 from ulpcheck.cli.completion import complete_function, complete_path, completer
 from ulpcheck.cli.messages import say
-from ulpcheck.errors import EXIT_BROKEN, UsageError
+from ulpcheck.errors import EXIT_BROKEN, EXIT_GATE_MISSED, UsageError
 from ulpcheck.options import OPTIONS, SURVEY_OPTIONS, Flags, take, words_for
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ Examples:
   ulpcheck survey libm musl=lib/libc.so --format f32 --exhaustive
   ulpcheck survey libm --format f64 --function exp --search 1e7
   ulpcheck survey torch jax numpy --format bf16 --format f16
+  ulpcheck survey wgsl --profile wgsl
   ulpcheck survey src/fast.c --write-gate accuracy.toml""",
 )
 @click.argument(
@@ -69,28 +70,33 @@ Examples:
 def command(sources: tuple[str, ...], out: Path, write_gate: Path | None, **given: Any) -> None:
     """Measure each routine that a SOURCE has, and print function by source.
 
-    A SOURCE is libm, cuda, a library of built-in routines, a shared library, a source file, or a
-    Python module or file, with LABEL= before it if you like. `ulpcheck list SOURCE` shows what is
-    recognised in it.
+    A SOURCE is libm, cuda, opencl, wgsl, a library of built-in routines, a shared library, a source
+    file, or a Python module or file, with LABEL= before it if you like. `ulpcheck list SOURCE`
+    shows what is recognised in it.
 
     --exhaustive sweeps each routine of at most 2^32 inputs, and --search hunts in the others; by
     default they are sampled. One --range serves every float argument. The exit code is 0 however
-    large the errors are, and 3 if a routine crashed or hung.
+    large the errors are, unless they miss a --profile's limit, and 3 if a routine crashed or hung.
     """
     import msgspec
 
     from ulpcheck.cli.output import watching
+    from ulpcheck.gate.conformance import standard_of
     from ulpcheck.report.survey import print_survey, record, write_survey
     from ulpcheck.run.engine import Engine
     from ulpcheck.run.execution import Execution
     from ulpcheck.run.survey import completed, labelled, measure_cells, plan_cells
 
+    standard = standard_of(given["profile"])
+    if standard.profile and write_gate:
+        raise UsageError("--write-gate holds today's figures, not a --profile's; give one of them")
     is_watched = sys.stderr.isatty()  # A bar then shows the progress.
     with watching() as progress, Engine(take(Execution, given, progress=progress)) as engine:
         cells = plan_cells(engine, labelled(sources), given["functions"], given["formats"], given)
         spared = _reserve(cells, out, write_gate, report=not given["no_report"])
         done, total = [], sum(cell.flags is not None for cell in cells)
-        with closing(measure_cells(engine, cells, out.absolute(), bool(write_gate))) as measured:
+        measured = measure_cells(engine, cells, standard, out.absolute(), bool(write_gate))
+        with closing(measured):
             try:
                 for cell in measured:
                     done.append(cell)
@@ -114,7 +120,11 @@ def command(sources: tuple[str, ...], out: Path, write_gate: Path | None, **give
         say(f"Wrote {click.format_filename(page)}")
         if write_gate:
             _write_gate(cells, write_gate)
-    raise click.exceptions.Exit(EXIT_BROKEN * any(cell.status == "failed" for cell in cells))
+    if any(cell.status == "failed" for cell in cells):
+        raise click.exceptions.Exit(EXIT_BROKEN)
+    if standard.profile and all(cell.conforms is None for cell in cells):
+        raise UsageError(f"{standard.profile} gives no limit for any of these; leave out --profile")
+    raise click.exceptions.Exit(EXIT_GATE_MISSED * any(cell.conforms is False for cell in cells))
 
 
 def _command(sources: tuple[str, ...], given: dict[str, Any]) -> str:
@@ -125,6 +135,7 @@ def _command(sources: tuple[str, ...], given: dict[str, Any]) -> str:
         for each in given[f"{key}s"]
         for word in (f"--{key}", each)
     ]
+    words += ["--profile", given["profile"]] if given["profile"] else []
     return shlex.join([*words, *words_for(structs.asdict(take(Flags, given, target="")))])
 
 

@@ -45,7 +45,7 @@ def names_in(*groups: Group) -> list[str]:
 SURVEY_OPTIONS = (
     *("exhaustive", "samples", "search", "seed", "spacing", "range", "rounding", "overflow", "ftz"),
     *(name for name in names_in(Group.ROUTINE) if name != "kwarg"),
-    *("jobs", "timeout", "scheduler"),
+    *("profile", "jobs", "timeout", "scheduler"),
 )
 
 

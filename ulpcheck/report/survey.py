@@ -46,6 +46,7 @@ def record(cell: Cell, folder: Path | None) -> dict[str, Any]:
         "lower_bound": result and wording.is_lower_bound(result),
         "mismatches": result and sum(result.mismatches.values()),
         **{name: result and getattr(result, name) for name in errors},
+        "conforms": cell.conforms,
         "worst_input": worst and " ".join(worst),
         "result": str(folder / cell.name / RESULT_FILE) if folder and cell.result else None,
         "reason": cell.reason or None,
@@ -73,6 +74,7 @@ class _Entry:
     link: str = ""
     is_best: bool = False
     has_failed: bool = False
+    verdict: str = ""  # Under a profile.
 
 
 class _Row(NamedTuple):
@@ -109,7 +111,9 @@ def _entry(cell: Cell | None, rivals: Sequence[Cell], pages: bool) -> _Entry:
         worst = ", ".join(show_decimal(bits, fmt) for bits, fmt in values)
     ranks = list(filter(None, map(_rank, rivals)))
     is_best = len(ranks) > 1 and _rank(cell) == min(ranks)
-    return _Entry(figure, sum(result.mismatches.values()), worst, variant, link, is_best)
+    verdict = {True: "passes", False: "FAILS", None: "no limit" * bool(cell.profile)}[cell.conforms]
+    mismatches, misses = sum(result.mismatches.values()), cell.conforms is False
+    return _Entry(figure, mismatches, worst, variant, link, is_best, misses, verdict)
 
 
 def _grids(cells: Sequence[Cell], pages: bool = False) -> list[_Grid]:
@@ -133,10 +137,17 @@ def _tally(cells: Sequence[Cell]) -> str:
         f"{statuses[word]:,} {word}" for word in ("measured", "absent", "failed") if statuses[word]
     )
     sentences = [f"{wording.counted(len(cells), 'cell')}: {counts}."]
+    if profile := next((cell.profile for cell in cells if cell.profile), ""):
+        verdicts = Counter(cell.conforms for cell in cells if cell.status == "measured")
+        sentences.append(
+            f"Against {profile}'s limits, on the inputs tried: {verdicts[True]:,} passed, "
+            f"{verdicts[False]:,} failed, {verdicts[None]:,} with no limit."
+        )
     if kept := sum(cell.is_kept for cell in cells):
         sentences.append(f"{kept:,} kept from before.")
     flags = next(cell.flags for cell in cells if cell.flags)
-    shared = {name: getattr(flags, name) for name in ("rounding", "overflow", "ftz")}
+    shared = {name: getattr(flags, name) for name in ("rounding", "overflow")}
+    shared["ftz"] = all(cell.flags.ftz for cell in cells if cell.flags)
     if words := words_for({"range": tuple({*flags.range} - {"all"}), **shared}):
         sentences.append(f"All are for {' '.join(words)}.")
     return " ".join(sentences)
@@ -157,6 +168,11 @@ def _remarks(cells: Sequence[Cell]) -> dict[str, list[tuple[str, str]]]:
     remarks = {
         "Not measured": [(", ".join(names), reason) for reason, names in absent.items()],
         "Undecided inputs": undecided,
+        "Outside the profile": [
+            (cell.name, "; ".join(cell.result.gate.reasons))
+            for cell in cells
+            if cell.conforms is False and cell.result and cell.result.gate
+        ],
         "Failed": [(cell.name, cell.reason) for cell in cells if cell.status == "failed"],
     }
     return {heading: items for heading, items in remarks.items() if items}
@@ -167,16 +183,16 @@ def print_survey(cells: Sequence[Cell]) -> None:
     for fmt, sources, rows in _grids(cells):
         lines = [[fmt]]
         for source in sources:
-            lines[0] += ["", source, ""]
+            lines[0] += ["", source, "", ""]
         for function, entries in rows:
             lines.append([function])
             for each in entries:
                 marks = "*" * each.is_best + "!" * bool(each.mismatches)
-                lines[-1] += [each.variant, each.figure, marks]
+                lines[-1] += [each.variant, each.figure, marks, each.verdict]
         if len(sources) == 1:
             worst = ["worst input", *(row.entries[0].worst for row in rows)]
             lines = [[*line, text] for line, text in zip(lines, worst, strict=True)]
-        terminal.table(grid(lines, right=range(2, 3 * len(sources), 3)))
+        terminal.table(grid(lines, right=range(2, 4 * len(sources), 4)))
         terminal.line()
     terminal.paragraph(f"{_LEGEND} The sign * marks the best for a function.", style="dim")
     remarks = _remarks(cells)
@@ -189,13 +205,15 @@ def print_survey(cells: Sequence[Cell]) -> None:
         for name, text in items:
             terminal.paragraph(f"{name}: {text}", "  - ")
     terminal.line()
-    terminal.paragraph(_tally(cells), style=STYLES["bad" if "Failed" in remarks else "plain"])
+    is_bad = any(cell.status == "failed" or cell.conforms is False for cell in cells)
+    terminal.paragraph(_tally(cells), style=STYLES["bad" if is_bad else "plain"])
 
 
 def _markdown_entry(entry: _Entry) -> str:
     text = f"[{entry.figure}]({entry.link})" if entry.link else entry.figure
     text = f"**{text}**" if entry.is_best else text
     notes = [
+        entry.verdict,
         f"! {entry.mismatches:,}" * bool(entry.mismatches),
         f"at {entry.worst}" * bool(entry.worst),
         entry.variant,

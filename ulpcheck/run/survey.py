@@ -55,6 +55,26 @@ class Cell:
     result: Result | None = None
     replayed: list[Case] = field(default_factory=list)  # Its worst inputs, each run alone.
     is_kept: bool = False  # From an earlier survey.
+    profile: str = ""  # That of the survey, whether or not it has a limit for this cell.
+
+    @property
+    def conforms(self) -> bool | None:
+        """None if it was not held to a limit."""
+        gate = self.result and self.status == "measured" and self.result.gate
+        return gate.passed if gate else None
+
+
+@dataclass(frozen=True)
+class Standard:
+    """What cells are held to. This one holds them to nothing; `gate/conformance.py` has another."""
+
+    profile: str = ""
+
+    def limits(self, harness: Harness) -> Limits:
+        return Limits()
+
+    def judged(self, result: Result) -> Result:
+        return result
 
 
 def labelled(sources: Sequence[str]) -> dict[str, str]:
@@ -214,24 +234,31 @@ def symbol_of(cell: Cell) -> str:
 
 
 def measure_cells(
-    engine: Engine, cells: Sequence[Cell], folder: Path | None = None, replay: bool = False
+    engine: Engine,
+    cells: Sequence[Cell],
+    standard: Standard,
+    folder: Path | None = None,
+    replay: bool = False,
 ) -> Generator[Cell, None, None]:
     """Each cell that has a routine, as it is done. With --resume, `folder` has earlier ones."""
-    work = partial(_measure, folder=folder, replay=replay)
+    work = partial(_measure, standard=standard, folder=folder, replay=replay)
     for cell, done in engine.each(work, [cell for cell in cells if cell.flags]):
         yield _unmeasured(cell, done) if isinstance(done, UlpcheckError) else done
 
 
-def _measure(engine: Engine, cell: Cell, folder: Path | None, replay: bool) -> Cell:
+def _measure(
+    engine: Engine, cell: Cell, standard: Standard, folder: Path | None, replay: bool
+) -> Cell:
+    cell = replace(cell, profile=standard.profile)
     assert cell.flags
     home = folder and folder / cell.name
     execution = structs.replace(engine.execution, folder=home, resume=False)
     with engine.harness(cell.flags, execution) as harness:
-        earlier = resumed = None
+        limits, earlier, resumed = standard.limits(harness), None, None
         if home and engine.execution.resume:
-            earlier = _finished(home, harness)
-            resumed = earlier or _from_checkpoint(home, harness)
-        result = resumed or harness.run(Limits())
+            earlier = _finished(home, harness, limits)
+            resumed = earlier or _from_checkpoint(home, harness, limits)
+        result = standard.judged(resumed or harness.run(limits))
         if (failure := result.failure) is None:
             if home and not earlier:
                 result.probe = _probe(harness)
@@ -256,19 +283,20 @@ def _unmeasured(cell: Cell, error: UlpcheckError) -> Cell:
     return replace(cell, status="failed", reason=str(error))
 
 
-def _from_checkpoint(folder: Path, harness: Harness) -> Result | None:
+def _from_checkpoint(folder: Path, harness: Harness, limits: Limits) -> Result | None:
     if any(folder.glob("checkpoint-*.json")):
         execution = structs.replace(harness.execution, resume=True)
         with suppress(UsageError):  # It is of another build, or of other options.
-            return replace(harness, execution=execution).run(Limits())
+            return replace(harness, execution=execution).run(limits)
     return None
 
 
-def _finished(folder: Path, harness: Harness) -> Result | None:
+def _finished(folder: Path, harness: Harness, limits: Limits) -> Result | None:
     """The result in a cell's folder, if it is whole, and of this very routine and these options."""
     with suppress(UlpcheckError):
         result = load_result(folder)
         is_same = (result.flags, result.identity) == (harness.flags, harness.target.identity)
+        is_same = is_same and result.limits == limits
         if is_same and result.complete and result.machine.ulpcheck == VERSION:
             return result if result.probe and result.probe == _probe(harness) else None
     return None
