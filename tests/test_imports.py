@@ -14,7 +14,7 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "ulpcheck"
 LAYERS = (
-    *("__main__", "cli", "__init__", "api", "report", "gate", "run", "workers", "result"),
+    *("__main__", "cli", "__init__", "api", "report", "gate", "run", "trace", "workers", "result"),
     *(
         "targets",
         "inputs",

@@ -102,6 +102,27 @@ class Diagnosis(Struct, kw_only=True):
     text: str  # What was seen, and the next step.
 
 
+class Step(Struct, kw_only=True):
+    """One float operation of a routine."""
+
+    file: str
+    line: int
+    text: str
+    value: float | None  # What it gave. This and the next are None unless they are finite.
+    ulp: float | None  # The signed share of the error that its rounding causes.
+
+
+class Trace(Struct, kw_only=True):
+    """Where one input's error comes from, in a routine of the routine language."""
+
+    part: int  # Which of the results it is of.
+    approximation_ulp: float | None  # The signed error if nothing were rounded.
+    rounding_ulp: float | None  # The rest of the error: the sum of the steps' shares.
+    trace: list[Step]  # As they ran.
+    causes: list[str]  # Sentences, the main cause first.
+    stops: list[str]  # Sentences on where bit operations stop the shadow.
+
+
 class Part(Struct, kw_only=True):
     """The figures of one result of several, in its own ULPs."""
 
@@ -213,6 +234,7 @@ class Result(Struct, kw_only=True):
     close_ups: list[CloseUp] = []  # Around the worst case, the widest first.
     overview: CloseUp | None = None  # Evenly spaced, where a function of one argument bends.
     diagnoses: list[Diagnosis] = []
+    worst_trace: Trace | None = None  # Of the first of `cases_to_show`.
     mismatch_ranges: list[MismatchRange] = []
     undecided_examples: list[Case] = []
     parts: list[Part] = []  # Only for several results.

@@ -22,6 +22,7 @@ from ulpcheck.language.primitives import Primitive
 from ulpcheck.language.scalars import NAMES, SIZED, f16, f64
 from ulpcheck.language.subroutines import Subroutine
 from ulpcheck.language.tree import (
+    TRANSLATING,
     Address,
     Apply,
     Assign,
@@ -110,7 +111,7 @@ class Calls(Operations):
         function = self.specialise(callee, args, bindings)
         operands = tuple(leaf for leaf in leaves(args) if isinstance(leaf, Expression))
         if callee.python.__module__ == prelude.__name__ and (alias := _alias_of(function)):
-            return replace(alias, operands=operands)
+            return replace(alias, operands=operands, place=TRANSLATING.get())
         returned = function.returned
         if is_scalar(returned) and not any(isinstance(leaf, Address) for leaf in operands):
             return Call(returned.kind, function, operands=operands, loose=returned.loose)

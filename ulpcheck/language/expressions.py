@@ -10,7 +10,7 @@ from ulpcheck.language.calls import Calls, Specialise
 from ulpcheck.language.operations import WHOLE
 from ulpcheck.language.scalars import SIGNED, f16, i64, u16, u32
 from ulpcheck.language.subroutines import Subroutine
-from ulpcheck.language.tree import Address, Expression, Load, Lookup, Store
+from ulpcheck.language.tree import Address, Expression, Load, Lookup, Store, translating
 from ulpcheck.language.values import Refusal, is_constant, is_scalar, kind, literal
 
 SYMBOLS: dict[type, str] = {
@@ -51,7 +51,7 @@ class Expressions(Calls):
         self.locals: ChainMap[str, Any] = ChainMap()
         self.local_names = {*python.__code__.co_varnames, *python.__code__.co_cellvars}
         self.outer = ChainMap(subroutine.captured(), python.__globals__, vars(builtins))
-        self.line = python.__code__.co_firstlineno
+        self.file, self.line = python.__code__.co_filename, python.__code__.co_firstlineno
 
     def read(self, name: str) -> Any:
         if name in self.locals:
@@ -62,7 +62,8 @@ class Expressions(Calls):
 
     def value(self, node: ast.expr) -> Any:
         outer_line, self.line = self.line, node.lineno
-        result = self._value(node)
+        with translating(self.file, node):
+            result = self._value(node)
         self.line = outer_line
         return result
 

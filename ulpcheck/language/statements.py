@@ -27,6 +27,7 @@ from ulpcheck.language.tree import (
     Variable,
     While,
     ends_flow,
+    translating,
     walk,
 )
 from ulpcheck.language.values import Refusal, identity, is_constant, is_scalar, kind
@@ -75,7 +76,7 @@ class Translator(Expressions):
         returned = self.lessons.placeholders.get(RESULT)
         results = [] if returned is None else [leaf.kind for leaf in leaves(returned)]
         name, doc = self.subroutine.name, self.subroutine.doc
-        return Function(name, doc, parameters, self.block, results, returned)
+        return Function(name, doc, parameters, self.block, results, returned, self.subroutine)
 
     def _receive(self, name: str, arg: Any) -> Any:
         if is_constant(arg):
@@ -163,7 +164,8 @@ class Translator(Expressions):
             if ends_flow(self.block):
                 return
             self.line = node.lineno
-            self._statement(node)
+            with translating(self.file, node):
+                self._statement(node)
 
     def _nested(self, nodes: list[ast.stmt]) -> list[Statement]:
         with self.within([]) as block:

@@ -4,15 +4,47 @@ It holds scalars only: tuples are flattened, f16 arithmetic is spelt out, and ea
 what it does in C. Expressions have no effects.
 """
 
+import ast
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from ulpcheck.language.primitives import Primitive
+from ulpcheck.language.subroutines import Subroutine
 
 # A larger helper is not worth evaluating just to avoid a branch.
 CHEAP_SIZE = 150
+
+
+class Place(NamedTuple):
+    """The source that an expression was made from."""
+
+    file: str
+    node: ast.expr | ast.stmt
+
+    @property
+    def line(self) -> int:
+        return self.node.lineno
+
+    @property
+    def text(self) -> str:
+        return ast.unparse(self.node).partition("\n")[0]
+
+
+TRANSLATING: ContextVar[Place | None] = ContextVar("translating", default=None)
+
+
+@contextmanager
+def translating(file: str, node: ast.expr | ast.stmt) -> Iterator[None]:
+    """Give this place to the expressions that are made in the block."""
+    outer = TRANSLATING.set(Place(file, node))
+    try:
+        yield
+    finally:
+        TRANSLATING.reset(outer)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +53,7 @@ class Expression:
     operands: tuple["Expression", ...] = field(default=(), kw_only=True)
     # Under `pure` the value may still be a Python number, as in `0.0 if tiny else x`.
     loose: bool = field(default=False, kw_only=True)
+    place: Place | None = field(default_factory=TRANSLATING.get, kw_only=True, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +168,7 @@ class Function:
     body: list[Statement]
     results: list[type]
     returned: Any  # What a call gives: nested tuples of variables that stand for the results.
+    subroutine: Subroutine
 
     @cached_property
     def size(self) -> int:

@@ -14,7 +14,7 @@ REPORT_PAGE = "report.html"
 _PLOTS = ("profile", "linear", "heat-map", "close-up", "histogram")
 _TABLES = (
     *("mismatches", "checks", "findings", "undecided", "parts"),
-    *("worst", "segments", "ranges", "histogram", "run"),
+    *("worst", "trace", "segments", "ranges", "histogram", "run"),
 )
 REPORT_FILES = (
     *(f"{name}.png" for name in _PLOTS),

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ulpcheck.outputs import write_files
-from ulpcheck.report import wording
+from ulpcheck.report import tracing, wording
 from ulpcheck.report.folder import REPORT_FILES, REPORT_PAGE
 from ulpcheck.report.result_tables import all_tables, worst_cases
 from ulpcheck.report.templating import render
@@ -16,6 +16,9 @@ _NOTEBOOK_CASES = 3
 def _opening(result: Result) -> dict[str, object]:
     checks = [(f"Check {name}", wording.check(found)) for name, found in result.checks.items()]
     why = [(f"Why: {name}", text) for name, text in wording.diagnoses(result)]
+    if trace := result.worst_trace:
+        sentences = [f"The error's parts: {tracing.split(trace)}.", *trace.causes, *trace.stops]
+        why.append(("Worst case, traced", " ".join(sentences)))
     notes = [("Note", note) for note in result.notes]
     return {
         "title": wording.title(result),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ulpcheck.report import wording
+from ulpcheck.report import tracing, wording
 from ulpcheck.report.bins import axis_format, error_bins, histogram_of, input_ranges, show_edge
 from ulpcheck.report.cells import Cell, Code, Digits, Figure, other_error_cells, portion
 from ulpcheck.report.table import Table
@@ -238,6 +238,21 @@ def run_details(result: Result) -> Table:
     return Table("run", "The run and the machine", {"item": "Item", "value": "Value"}, rows)
 
 
+def worst_trace(result: Result) -> Table:
+    lines = tracing.ranked_lines(result.worst_trace) if result.worst_trace else []
+    rows: list[list[Cell]] = [
+        [None if ulp is None else Figure(ulp, tracing.signed(ulp)), place, operations, text]
+        for place, ulp, operations, text in lines
+    ]
+    return Table(
+        "trace",
+        "Trace of the worst case",
+        {"ulp": "Share, ULP", "line": "Line", "operations": "Operations", "text": "Largest share"},
+        rows,
+        "The lines whose roundings add most to the error.",
+    )
+
+
 def all_tables(result: Result) -> dict[str, Table]:
     """Every table by name, empty ones too, in the order of the page."""
     makers = (
@@ -247,6 +262,7 @@ def all_tables(result: Result) -> dict[str, Table]:
         undecided,
         parts,
         worst_cases,
+        worst_trace,
         segments,
         error_by_range,
         error_counts,

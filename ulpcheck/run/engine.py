@@ -17,12 +17,13 @@ from typing import Any, Self, TypeVar
 
 from ulpcheck.errors import RunError, UlpcheckError
 from ulpcheck.options import Flags, Limits
-from ulpcheck.result import Case, Result
+from ulpcheck.result import Case, Result, Trace
 from ulpcheck.run import preloading, single
 from ulpcheck.run.execution import Execution
 from ulpcheck.run.frameworks import framework_of, may_use_gpu, restoring_settings
 from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.stages import Run, handling
+from ulpcheck.run.tracing import trace_case
 from ulpcheck.run.watched import load_offers, load_target
 from ulpcheck.storage import cache_folder, write_atomically
 from ulpcheck.targets import Request, Target
@@ -60,6 +61,10 @@ class Harness:
     def explain(self, numbers: Sequence[str]) -> single.Explanation:
         """Run it on one input, given as a number for each argument."""
         return single.explain(self.pool, self.target, self.flags, numbers)
+
+    def trace(self, case: Case) -> Trace:
+        """Which operations make the error of a case, for a routine in the routine language."""
+        return self.pool.call(trace_case, self.target, self.flags, case)
 
     def replay(self, inputs: Sequence[Sequence[str]]) -> list[Case]:
         """Run it on each of a few inputs. A capture cannot be asked again, and gives no cases."""

@@ -73,6 +73,9 @@ def merge(named: Sequence[tuple[str, Result]], progress: Progress) -> Result:
     centre = centre_of(whole.tally)
     around = (s.result.close_ups for s in shards if centre_of(s.swept.tally) == centre)
     result.close_ups = next(around, [])
+    worst = result.cases_to_show[:1]
+    traces = (s.result.worst_trace for s in shards if s.result.cases_to_show[:1] == worst)
+    result.worst_trace = next(traces, None)
     result.overview = next(filter(None, (shard.result.overview for shard in shards)), None)
     result.failure = next(filter(None, map(_failure, shards)), None)
     result.complete &= result.failure is None

@@ -28,6 +28,7 @@ from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.record import Subject, make_result
 from ulpcheck.run.resuming import resumed
 from ulpcheck.run.swept_blocks import SweptBlocks, blocks_of, to_slice
+from ulpcheck.run.tracing import trace_if_any
 from ulpcheck.targets import Target
 from ulpcheck.workers.tasks import INTERRUPT
 
@@ -164,6 +165,10 @@ class Run:
             result.close_ups, result.overview = pending.result() if pending else ([], None)
         if ran_whole and self._failure and self._failure.kind != "interrupt":
             self._failure.message += " (an input that was tried for a close-up)"
+        worst = next(iter(result.cases_to_show), None)
+        if worst and worst.ulp and job.target.routine and not self._failure:
+            with self._stage():
+                result.worst_trace = pool.call(trace_if_any, job.target, self._flags, worst)
         with self._stage():
             self._dump(job, result)
         if self._execution.shard and not self._failure:
