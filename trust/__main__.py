@@ -6,7 +6,7 @@ from functools import partial
 
 import click
 
-from trust import escalation, radii, verdicts
+from trust import escalation, extended, radii, verdicts
 from trust.subject import Findings, Subject
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import FORMATS, FloatFormat, RecodedFormat
@@ -21,7 +21,9 @@ def formats_of(function):
         # The independent judge knows IEEE 754's layout only. The tests hold the others, and casts
         # of integers, to gfloat and ml_dtypes.
         is_cast_of_integers = function.name == "cast" and not isinstance(fmt, FloatFormat)
-        if isinstance(fmt, RecodedFormat) or is_cast_of_integers:
+        if (isinstance(fmt, RecodedFormat) and not fmt.is_extended) or is_cast_of_integers:
+            continue
+        if fmt.is_extended and function.is_complex:
             continue
         try:
             function.definitions(Context(resolve_signature(function, name)))
@@ -31,6 +33,9 @@ def formats_of(function):
 
 
 def examine(subject, effort):
+    if subject.signature.is_extended:
+        extended.examine(subject, int(100 * effort) + 4)
+        return
     inputs = subject.inputs(int(subject.function.default_samples / 1000 * effort) + 200)
     columns = inputs.block(0, inputs.count)
     radii.check_radii(subject, columns, interior=max(int(2 * effort), 1))

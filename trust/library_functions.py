@@ -14,7 +14,7 @@ from functools import partial
 import flint
 import gmpy2 as mp
 
-from tests.functions import mpfr_judge
+from tests.functions import any_float, mpfr_judge
 
 INF, NAN = math.inf, math.nan
 ZEROS, NO_LIMIT = [0.0, -0.0], [NAN, INF, -INF]
@@ -361,7 +361,7 @@ def true_answers(name, args, bits=160, **parameters):
     """The answers that are right, as trust/truth.py gives them."""
     if any(map(math.isnan, args)):
         return (NAN,)
-    spare = 3 * max(abs(math.frexp(x)[1]) for x in args)
+    spare = 3 * max(abs(any_float.frexp(x)[1]) for x in args)
     with mp.context(precision=bits + 64 + spare):
         exact = {key: mp.mpq(value) for key, value in parameters.items()}
         value = (JUDGES | WITH_PARAMETERS)[name](*map(mp.mpfr, args), **exact)

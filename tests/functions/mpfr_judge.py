@@ -9,6 +9,8 @@ from fractions import Fraction
 import gmpy2 as mp
 import numpy as np
 
+from tests.functions import any_float
+
 # Magnitudes are clamped to 2^±LIMIT, far outside every format.
 LIMIT = 20_000
 MODES = {
@@ -223,7 +225,7 @@ def true_value(name, *args, bits=160):
             plain = _plain(value, inexact)
         # Truncated, so the truth is a little further from zero.
         return plain * (1 + Fraction(1, 2 << bits)) if inexact else plain
-    with mp.context(precision=bits + 64 + 3 * abs(math.frexp(x)[1])) as context:
+    with mp.context(precision=bits + 64 + 3 * abs(any_float.frexp(x)[1])) as context:
         value = COMPOSED[name](*orders, mp.mpfr(x))
         if not isinstance(value, tuple):
             return _plain(value, context.overflow or context.underflow)
@@ -240,8 +242,8 @@ def round_to(fmt, value, rounding="nearest"):
     largest = fmt.value(fmt.max_bits)
     if fmt.has_infinity or not abs(value) > largest:
         return value
-    inward = rounding in ("zero", "down" if value > 0 else "up") and math.isfinite(value)
-    return math.copysign(largest, value) if inward else math.nan
+    inward = rounding in ("zero", "down" if value > 0 else "up") and any_float.isfinite(value)
+    return any_float.copysign(largest, value) if inward else math.nan
 
 
 def correctly_rounded(name, args, fmt, rounding="nearest"):

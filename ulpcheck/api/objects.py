@@ -26,6 +26,11 @@ def label(call: Callable[..., Any]) -> str:
     return str(getattr(call, "__name__", type(call).__name__)).strip("<>")
 
 
+def dtype_name(dtype: np.dtype[Any]) -> str:
+    """NumPy calls its long double float128, though on x86 that is f80."""
+    return "longdouble" if dtype.char == "g" else dtype.name
+
+
 def format_name(given: Any) -> Any:
     """A dtype's name; anything else as it is."""
     if given is None or isinstance(given, str):
@@ -33,7 +38,7 @@ def format_name(given: Any) -> Any:
     if type(given).__module__ == "torch":
         return str(given).removeprefix("torch.")
     try:
-        return np.dtype(given).name
+        return dtype_name(np.dtype(given))
     except TypeError:
         return given
 

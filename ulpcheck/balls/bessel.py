@@ -66,7 +66,7 @@ class _Bessel:
             low, high = map(logarithm, x.bounds())
             return Real(fmpq(1), None, Real(fmpq(0), taylor.finite(low.union(high))))
         factor = taylor.finite(scaled(x.model(), self.order, scaled=True))
-        working().reach = max(working().reach, float(x))
+        working().reach = max(working().reach, float(x.bounds()[1]))
         return Real(fmpq(0), factor, x if self.kind == "i" else -x)
 
 

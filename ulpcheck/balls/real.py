@@ -24,6 +24,7 @@ from ulpcheck.balls import taylor
 from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.taylor import EXP, INVERSE, Arb, Model, product
 from ulpcheck.balls.working import InexactDouble, NoBall, Pole, Unsettled, working
+from ulpcheck.formats.floats import Extended
 
 Lead: TypeAlias = Any  # An fmpq, or an fmpq_poly of degree 1 or more.
 
@@ -408,7 +409,9 @@ class Real:
 
     def __float__(self) -> float:
         if self.rational() is not None:
-            return math.copysign(0.0, self.zero_sign) if not self.lead else float(self.fraction())
+            # An argument of f80 or f128 is refused, not rounded.
+            value = Extended(self.fraction()) if self.is_argument else self.fraction()
+            return float(value) if value else math.copysign(0.0, self.zero_sign)
         model = self.model()
         if type(model) is not arb:
             raise NoBall("a conversion to a Python float")
@@ -530,7 +533,7 @@ def from_ball(ball: Model) -> Real:
 
 def argument(value: float) -> Real | Infinite:
     """An input, which means exactly its value."""
-    if not math.isfinite(value):
+    if isinstance(value, float) and not math.isfinite(value):
         return Infinite(value)
     exact = Real(fmpq(*value.as_integer_ratio()))
     exact.zero_sign = 0 if value else int(math.copysign(1, value))

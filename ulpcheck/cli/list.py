@@ -25,7 +25,10 @@ def _functions() -> Rows:
 
 
 def _formats() -> Rows:
-    from ulpcheck.formats import FORMATS, FloatFormat, Format, show_decimal
+    from ulpcheck.formats import FORMATS, FloatFormat, Format, show_decimal, to_decimal
+
+    def least(fmt: FloatFormat) -> str:
+        return f"{to_decimal(fmt.least) if fmt.is_extended else fmt.least:.4g}"
 
     def row(fmt: Format) -> dict[str, Any]:
         largest = fmt.max_bits if isinstance(fmt, FloatFormat) else fmt.highest
@@ -33,7 +36,7 @@ def _formats() -> Rows:
             "name": fmt.name,
             "bits": fmt.length,
             **{key: getattr(fmt, key, None) for key in ("precision", "emin", "emax")},
-            "least_positive": f"{fmt.least:.4g}" if isinstance(fmt, FloatFormat) else None,
+            "least_positive": least(fmt) if isinstance(fmt, FloatFormat) else None,
             "largest": show_decimal(largest, fmt),
         }
 

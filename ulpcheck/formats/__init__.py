@@ -1,11 +1,13 @@
 """Number formats as data: bits, rounding, ULP, and reading and printing numbers."""
 
+from ulpcheck.formats.extended import F80, F128, ExtendedFormat
 from ulpcheck.formats.model import (
     Bits,
     FloatFormat,
     Format,
     IntFormat,
     SignallingNaN,
+    row_at,
 )
 from ulpcheck.formats.recoded import RecodedFormat
 from ulpcheck.formats.rounding import (
@@ -27,6 +29,7 @@ from ulpcheck.formats.table import (
     FORMATS,
     I32,
     I64,
+    LONG_DOUBLE,
     TF32,
     U32,
     U64,
@@ -40,6 +43,7 @@ from ulpcheck.formats.text import (
     show_decimal,
     show_hex,
     show_ulp,
+    to_decimal,
 )
 
 __all__ = [
@@ -47,15 +51,19 @@ __all__ = [
     "F16",
     "F32",
     "F64",
+    "F80",
+    "F128",
     "FORMATS",
     "I32",
     "I64",
+    "LONG_DOUBLE",
     "OVERFLOWS",
     "ROUNDINGS",
     "TF32",
     "U32",
     "U64",
     "Bits",
+    "ExtendedFormat",
     "FloatFormat",
     "Format",
     "IntFormat",
@@ -71,9 +79,11 @@ __all__ = [
     "overflows",
     "parse_number",
     "round_exact",
+    "row_at",
     "show_bits",
     "show_decimal",
     "show_hex",
     "show_ulp",
+    "to_decimal",
     "ulp_exponent",
 ]

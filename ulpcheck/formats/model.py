@@ -5,9 +5,10 @@ pattern's rank in the format's total order, so that a range of values is a range
 """
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,11 +24,23 @@ class SignallingNaN(float):
 class _Patterns:
     name: str
     width: int  # Of the word that stores a pattern.
+    is_extended: ClassVar[bool] = False  # Wider than a double: see `extended.py`.
 
     @cached_property
     def dtype(self) -> np.dtype[np.unsignedinteger[Any]]:
         """The type of an array of bit patterns."""
         return np.dtype(f"u{self.width // 8}")
+
+    @cached_property
+    def key_dtype(self) -> np.dtype[Any]:
+        return self.dtype
+
+    def pack(self, patterns: Iterable[int]) -> Bits:
+        return np.array(list(patterns), self.dtype)
+
+    def unpack(self, bits: Bits) -> list[int]:
+        patterns: list[int] = bits.tolist()
+        return patterns
 
     @cached_property
     def length(self) -> int:
@@ -120,6 +133,9 @@ class FloatFormat(_Patterns):
         """A format with these values in this class's own layout, in which the rules work."""
         return self
 
+    def is_pattern(self, words: Any) -> Any:
+        return True
+
     def to_plain(self, bits: Any) -> Any:
         """For an int, or an array of them."""
         return bits
@@ -153,15 +169,19 @@ class FloatFormat(_Patterns):
     def emax(self) -> int:
         return self.emin + max((self.plain.max_bits >> self.fraction_bits) - 1, 0)
 
+    def power(self, exponent: int) -> float:
+        """2^exponent, as a number of the type that this format's values have."""
+        return 2.0**exponent
+
     @cached_property
     def least(self) -> float:
         """The least positive value."""
-        return 2.0 ** (self.emin - self.fraction_bits)
+        return self.power(self.emin - self.fraction_bits)
 
     @cached_property
     def least_normal(self) -> float:
         """The least size that has a relative error. Fixed point has no subnormals."""
-        return self.least if self.is_fixed else 2.0**self.emin
+        return self.least if self.is_fixed else self.power(self.emin)
 
     @cached_property
     def largest(self) -> float:
@@ -219,7 +239,7 @@ class FloatFormat(_Patterns):
         return significand, binade + self.emin - self.fraction_bits
 
     def value(self, bits: int) -> float:
-        """The value, exactly: a double holds every format here."""
+        """The value, exactly: a double holds every format but the extended ones."""
         sign = -1.0 if bits & self.sign_bit else 1.0
         if self.is_nan(bits):
             nan = math.copysign(math.nan, sign)
@@ -277,3 +297,8 @@ class FloatFormat(_Patterns):
 
 
 Format: TypeAlias = FloatFormat | IntFormat
+
+
+def row_at(columns: Sequence[Bits], formats: Sequence[Format], lane: int) -> list[int]:
+    pairs = zip(columns, formats, strict=True)
+    return [fmt.unpack(column[lane : lane + 1])[0] for column, fmt in pairs]

@@ -56,6 +56,7 @@ _SPELLINGS = {
     for spelling in (fmt.name, getattr(fmt, "native_name", ""), *spellings.split())
     if spelling
 }
+LONG_DOUBLE = _SPELLINGS.get("longdouble", F64)  # This machine's.
 _FLOATING = re.compile(r"e(\d{1,3})m(\d{1,3})", re.ASCII)
 _FIXED = re.compile(r"(u?)q(?:(\d{1,3})\.)?(\d{1,3})", re.ASCII)
 
@@ -99,6 +100,10 @@ class Signature:
     @classmethod
     def named(cls, args: tuple[str, ...], results: tuple[str, ...]) -> "Signature":
         return cls(tuple(map(find_format, args)), tuple(map(find_format, results)))
+
+    @property
+    def is_extended(self) -> bool:
+        return any(fmt.is_extended for fmt in (*self.args, *self.results))
 
     def __str__(self) -> str:
         """As `--format` takes it."""

@@ -1,6 +1,7 @@
 """Reading and printing numbers. Nothing here goes through a double, so nothing rounds twice."""
 
 import re
+from bisect import bisect_left
 from decimal import ROUND_CEILING, Context, Decimal
 from fractions import Fraction
 
@@ -11,9 +12,9 @@ from ulpcheck.formats.rounding import round_exact
 
 MAX_NUMBER_LENGTH = 2000  # The longest exact decimal of a double has 1,077 characters.
 # Past this exponent every format has overflowed or underflowed, whatever the digits.
-_EXPONENT_CLAMP = 10 * MAX_NUMBER_LENGTH
+_EXPONENT_CLAMP = 15 * MAX_NUMBER_LENGTH
 
-_SUFFIX = r"(?:f|l|f16|f32|f64|bf16)?"
+_SUFFIX = r"(?:f|l|q|f16|f32|f64|f128|bf16)?"
 _DECIMAL = re.compile(rf"(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?{_SUFFIX}", re.ASCII)
 _HEX_FLOAT = re.compile(
     rf"0x(?=\.?[0-9a-f])([0-9a-f]*)(?:\.([0-9a-f]*))?(?:p([+-]?\d+){_SUFFIX})?", re.ASCII
@@ -64,10 +65,10 @@ def _is_pattern(word: int, fmt: Format) -> bool:
 
 
 def not_a_pattern(word: int, fmt: Format) -> UsageError:
-    return UsageError(
-        f"{show_bits(word, fmt)} is no {fmt} pattern, as those use only {fmt.length} of its "
-        f"{fmt.width} bits; check --format"
-    )
+    reason = f"those use only {fmt.length} of its {fmt.width} bits"
+    if fmt.is_extended:
+        reason = "its integer bit does not go with its exponent"
+    return UsageError(f"{show_bits(word, fmt)} is no {fmt} pattern, as {reason}; check --format")
 
 
 def _magnitude(body: str) -> Fraction | None:
@@ -130,11 +131,13 @@ def show_bits(bits: int, fmt: Format) -> str:
 
 
 def show_decimal(bits: int, fmt: Format) -> str:
-    """A decimal that reads back as this pattern (NaNs aside). For f32, the shortest.
+    """A decimal that reads back as this pattern (NaNs aside). From f32 up, the shortest.
 
     Other programs read a narrower value through a double, so it prints as that double does.
     """
     value = fmt.value(bits)
+    if isinstance(value, Fraction):
+        return _shortest(bits, fmt)
     if isinstance(fmt, IntFormat) or fmt.name != "f32" or not fmt.is_finite(bits):
         return repr(value).removesuffix(".0")
     # Whole numbers print in full: 100000, not 1e+05.
@@ -144,11 +147,33 @@ def show_decimal(bits: int, fmt: Format) -> str:
     return next(text for text in candidates if parse_number(text, fmt) == bits)
 
 
+def to_decimal(value: float | Fraction, digits: int = 40) -> Decimal:
+    """A finite float exactly, and a rational to so many digits."""
+    if not isinstance(value, Fraction):
+        return Decimal(value)
+    return Context(prec=digits).divide(value.numerator, value.denominator)
+
+
+def _shortest(bits: int, fmt: Format) -> str:
+    ample = to_decimal(fmt.value(bits), 60)
+
+    def spelt(digits: int) -> str:
+        number = Context(prec=digits).normalize(ample)
+        return f"{number:f}" if -4 <= number.adjusted() <= 20 else f"{number:e}"
+
+    return spelt(bisect_left(range(36), True, 1, key=lambda n: parse_number(spelt(n), fmt) == bits))
+
+
 def show_hex(bits: int, fmt: Format) -> str:
     """A hex float as C's %a prints it; an integer as a decimal."""
     if isinstance(fmt, IntFormat) or not fmt.is_finite(bits):
         return show_decimal(bits, fmt)
-    return re.sub(r"\.?0*p", "p", fmt.value(bits).hex())
+    if not isinstance(value := fmt.value(bits), Fraction):
+        return re.sub(r"\.?0*p", "p", value.hex())
+    significand, exponent = fmt.split(bits)
+    length = significand.bit_length()
+    fraction = f"{significand << 113 - length:x}"[1:].rstrip("0")
+    return f"{'-' * (value < 0)}0x1{'.' * bool(fraction)}{fraction}p{exponent + length - 1:+}"
 
 
 def show_ulp(error: float, digits: int = 4) -> str:

@@ -2,7 +2,7 @@
 
 import math
 
-from ulpcheck.formats import Signature
+from ulpcheck.formats import Signature, floats
 from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import extremes, is_negative, is_ordinary, to_fraction
 from ulpcheck.functions.model import Answer, Definition, Function, Mpf, Near
@@ -24,19 +24,19 @@ def _special(y: float, x: float) -> Answer | None:
         return math.nan
     if is_ordinary(x, y):
         return None
-    if math.isinf(x) and math.isinf(y):
+    if floats.isinf(x) and floats.isinf(y):
         eighths = 3 if x < 0 else 1
     elif abs(y) > abs(x):
         eighths = 2
     elif is_negative(x):
         eighths = 4
     else:
-        return math.copysign(0.0, y)
+        return floats.copysign(0.0, y)
     import mpmath
 
     # Answered here, since an mpf cannot be -0; the spare bits outlast any rise in precision.
     with mpmath.extraprec(512):
-        return mpmath.pi * math.copysign(eighths / 4, y)
+        return mpmath.pi * floats.copysign(eighths / 4, y)
 
 
 def _value(y: Mpf, x: Mpf) -> Answer:

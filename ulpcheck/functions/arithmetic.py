@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from ulpcheck.formats import Signature
+from ulpcheck.formats import Signature, floats
 from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import (
     exact_definition,
@@ -37,14 +37,14 @@ def _product(x: float, y: float) -> Fraction | float:
 def _quotient(x: float, y: float) -> Fraction | float:
     if is_ordinary(x, y):
         return Fraction(x) / Fraction(y)
-    return x * math.copysign(math.inf, y) if y == 0 else x / y
+    return x * floats.copysign(math.inf, y) if y == 0 else x / y
 
 
 def _sum(x: Fraction | float, y: float, down: bool) -> Fraction | float:
     """Opposite terms sum to -0 when rounding down, and else to +0."""
-    if isinstance(x, float) and not math.isfinite(x):
+    if isinstance(x, float) and not floats.isfinite(x):
         return x + y
-    if not math.isfinite(y):
+    if not floats.isfinite(y):
         return y
     if x == 0 and y == 0 and is_negative(float(x)) == is_negative(y):
         return y
@@ -57,7 +57,7 @@ def _fdim(x: float, y: float) -> Answer:
 
 def _prelu(x: float, slope: float) -> Answer:
     """At zero, PyTorch multiplies by the slope and ONNX does not."""
-    if x == 0 and (is_negative(slope) or not math.isfinite(slope)):
+    if x == 0 and (is_negative(slope) or not floats.isfinite(slope)):
         return Either((x * slope, x))
     return x if x > 0 else _product(x, slope)
 
@@ -78,14 +78,15 @@ def _by_rounding(name: str) -> Callable[[Context], tuple[Definition]]:
 
 
 def _half_ulp_of_one(signature: Signature) -> float:
-    return 2.0 ** -float_format(signature).precision
+    fmt = float_format(signature)
+    return fmt.power(-fmt.precision)
 
 
 def _sum_landmarks(signature: Signature) -> list[tuple[float, float]]:
     least, least_normal, largest = extremes(signature)
-    half = _half_ulp_of_one(signature)
+    half, fmt = _half_ulp_of_one(signature), float_format(signature)
     pairs = [(1.0, 1.0), (1.0, half), (1.0, half / 2), (1 + 2 * half, half), (least_normal, least)]
-    pairs += [(largest, 2.0 ** float_format(signature).emax * half), (largest, largest)]
+    pairs += [(largest, fmt.power(fmt.emax) * half), (largest, largest)]
     return [(x, sign * y) for x, y in pairs for sign in (1, -1)]
 
 
@@ -96,7 +97,7 @@ def _product_landmarks(signature: Signature) -> list[tuple[float, float]]:
 
 def _quotient_landmarks(signature: Signature) -> list[tuple[float, float]]:
     fmt = float_format(signature)
-    top, least = 2.0**fmt.emax, fmt.least
+    top, least = fmt.power(fmt.emax), fmt.least
     # Ties between subnormals, and quotients on either side of half the least one.
     underflows = [(top * least * units, top) for units in (0.5, 0.75, 1.5, 2.5)]
     return [*_product_landmarks(signature), *underflows, (1.0, 3.0), (1.0, fmt.value(fmt.max_bits))]

@@ -8,7 +8,7 @@ import mpmath
 import numpy as np
 from numpy.typing import NDArray
 
-from ulpcheck.formats import Bits, IntFormat, Signature
+from ulpcheck.formats import Bits, IntFormat, Signature, floats
 from ulpcheck.functions.bessel_values import first_kind, modified, second_kind
 from ulpcheck.functions.model import Answer, Definition, Either, Function, Mpf
 from ulpcheck.functions.unary import (
@@ -36,11 +36,11 @@ def _of_any_order(kind: Callable[[int, Mpf], Mpf], n: int, x: Mpf) -> Mpf:
 
 
 def _is_mirrored(n: int, x: float) -> bool:
-    return n % 2 == 1 and (n < 0) != (math.copysign(1.0, x) < 0)
+    return n % 2 == 1 and (n < 0) != (floats.copysign(1.0, x) < 0)
 
 
 def _special_jn(n: int, x: float) -> Answer | None:
-    if math.isinf(x):
+    if floats.isinf(x):
         return _EITHER_ZERO if _is_mirrored(n, x) else 0
     if x == 0:
         return 1 if n == 0 else -0.0 if _is_mirrored(n, x) else 0

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ulpcheck.formats import Signature
+from ulpcheck.formats import Signature, floats, nearest_bits
 from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import (
     despite_nan,
@@ -31,7 +31,8 @@ def _isinf(x: float) -> Answer:
 def _extreme(sign: float, context: Context) -> tuple[Definition]:
     """The larger of two values, or for a negative sign, the smaller."""
     # WGSL lets a device compare subnormals as zeros, and return either.
-    alike_below = 2.0 ** float_format(context.signature).emin if context.dialect == "wgsl" else 0.0
+    fmt = float_format(context.signature)
+    alike_below = fmt.power(fmt.emin) if context.dialect == "wgsl" else 0.0
 
     def answer(x: float, y: float) -> Answer:
         if x != x or y != y:
@@ -56,10 +57,10 @@ def _nextafter(context: Context) -> tuple[Definition]:
         if x == y:
             return y
         if x == 0:
-            step, leap = math.copysign(fmt.least, y), math.copysign(2.0**fmt.emin, y)
+            step, leap = floats.copysign(fmt.least, y), floats.copysign(fmt.power(fmt.emin), y)
             return Either((step, leap)) if may_leap else step
-        pattern = int(fmt.encode(np.array([x]))[0]) + (1 if (y > x) == (x > 0) else -1)
-        return fmt.value(pattern) if fmt.is_finite(pattern) else math.copysign(math.inf, x)
+        pattern = nearest_bits(fmt, x) + (1 if (y > x) == (x > 0) else -1)
+        return fmt.value(pattern) if fmt.is_finite(pattern) else floats.copysign(math.inf, x)
 
     return (exact_definition(answer, "nextafter", fmt, may_leap),)
 
@@ -85,7 +86,7 @@ FUNCTIONS = (
     Function(
         "fabs",
         "f:f",
-        (exact_definition(math.fabs, "fabs"),),
+        (exact_definition(abs, "fabs"),),
         "|x|",
         aliases=("abs", "absolute"),
         ties=ties.identities,
@@ -94,14 +95,14 @@ FUNCTIONS = (
         rising=((0.0, math.inf),),
         falling=((-math.inf, 0.0),),
     ),
-    _predicate("isfinite", math.isfinite, "1 if x is finite, else 0"),
-    _predicate("isnan", math.isnan, "1 if x is NaN, else 0"),
+    _predicate("isfinite", floats.isfinite, "1 if x is finite, else 0"),
+    _predicate("isnan", floats.isnan, "1 if x is NaN, else 0"),
     _predicate("signbit", is_negative, "the sign bit, of zeros and NaNs too"),
     Function("isinf", "f:i32", (exact_definition(_isinf, "isinf"),), "1 if x is infinite, else 0"),
     Function(
         "copysign",
         "f,f:f",
-        (exact_definition(math.copysign, "copysign"),),
+        (exact_definition(floats.copysign, "copysign"),),
         "|x| with the sign of y",
     ),
     Function("fmax", "f,f:f", partial(_extreme, 1.0), "the larger, ignoring a NaN", sampler=_CLOSE),

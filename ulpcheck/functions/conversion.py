@@ -53,7 +53,7 @@ def _landmarks(signature: Signature) -> list[tuple[float]]:
         sizes = (1 << power for power in range(fmt.width + 1))
         halves = [size + half for size in (0, *sizes) for half in (-0.5, 0, 0.5, 1.5)]
         return [(sign * size,) for size in halves for sign in (1, -1)]
-    values = [0.0, fmt.least, 2.0**fmt.emin, fmt.largest]
+    values = [0.0, fmt.least, fmt.power(fmt.emin), fmt.largest]
     if fmt.mask < _MOST_LISTED:
         finite = range(fmt.plain.max_bits + 1)
         values = [fmt.plain.value(magnitude) for magnitude in finite]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import mpmath
 
+from ulpcheck.formats import floats
 from ulpcheck.functions.exponential import exp
 from ulpcheck.functions.logarithmic import log1p
 from ulpcheck.functions.model import ANY_ZERO, Answer, Function, Mpf
@@ -25,7 +26,7 @@ def _logaddexp2(x: Mpf, y: Mpf) -> Answer:
 
 
 def _larger_infinity(x: float, y: float) -> Answer | None:
-    return max(x, y) or ANY_ZERO if math.isinf(x) or math.isinf(y) else None
+    return max(x, y) or ANY_ZERO if floats.isinf(x) or floats.isinf(y) else None
 
 
 def _near_the_root(x: Draw, y: Draw) -> list[Values]:
@@ -54,7 +55,7 @@ def _times_logarithm(
     def special(x: float, y: float) -> Answer | None:
         if x == 0:
             return ANY_ZERO
-        if math.isinf(x) or y == INF:
+        if floats.isinf(x) or y == INF:
             return math.nan if y < pole or y == pole + 1 else x * (INF if y > pole + 1 else -INF)
         return math.nan if y == -INF else None
 

@@ -70,14 +70,17 @@ def _solve(erf: Mpf, erfc: Mpf) -> Mpf:
     half_root_pi = mpmath.sqrt(mpmath.pi) / 2
     if erf < 2**-17:
         y = erf * half_root_pi
+    elif erfc < 1e-300:
+        depth = -mpmath.ln(erfc)
+        y = mpmath.sqrt(depth - mpmath.ln(mpmath.pi * depth) / 2)
     else:
-        y = mpmath.mpf(-NormalDist().inv_cdf(max(float(erfc / 2), math.ulp(0))) / math.sqrt(2))
+        y = mpmath.mpf(-NormalDist().inv_cdf(float(erfc / 2)) / math.sqrt(2))
     while True:
         excess = mpmath.erf(y) - erf if erf < erfc else erfc - mpmath.erfc(y)
         step = excess * half_root_pi * mpmath.exp(y * y)
         y -= step / (1 + y * step)
-        # The error that remains is about step^3 (y^2 + 1) / 3, and y is below 28.
-        if not step or 3 * mpmath.mag(step) + 8 < mpmath.mag(y) - mpmath.mp.prec:
+        # The error that remains is about step^3 (y^2 + 1) / 3, and y is below 108.
+        if not step or 3 * mpmath.mag(step) + 12 < mpmath.mag(y) - mpmath.mp.prec:
             return y
 
 

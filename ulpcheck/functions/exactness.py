@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
-from ulpcheck.formats import FloatFormat, IntFormat, SignallingNaN, Signature
+from ulpcheck.formats import FloatFormat, IntFormat, SignallingNaN, Signature, floats
 from ulpcheck.functions.model import SKIP, Answer, Definition, Either, Mpf
 
 
@@ -20,12 +20,12 @@ def exact_definition(answer: Callable[..., Answer], *key: Any) -> Definition:
 
 def is_ordinary(*values: float) -> bool:
     """Whether all are finite and nonzero."""
-    return all(value != 0 and math.isfinite(value) for value in values)
+    return all(value != 0 and floats.isfinite(value) for value in values)
 
 
 def is_negative(value: float) -> bool:
     """The sign bit, which zeros and NaNs have too."""
-    return math.copysign(1.0, value) < 0
+    return floats.copysign(1.0, value) < 0
 
 
 def despite_nan(answer: float, *args: float) -> Answer:
@@ -39,8 +39,11 @@ def if_it_fits(value: int, fmt: IntFormat) -> Answer:
 
 
 def to_fraction(value: Mpf) -> Fraction:
-    """An argument of a definition, which always fits a double."""
-    return Fraction(float(value))
+    """A finite argument of a definition, as an mpf or a ball. It is exact in any format."""
+    if not hasattr(value, "_mpf_"):
+        return Fraction(value.fraction() if value.rational() is not None else float(value))
+    significand, exponent = map(int, value.man_exp)
+    return Fraction(floats.scaled(-significand if value < 0 else significand, exponent))
 
 
 def to_mpf(value: Fraction) -> Mpf:
@@ -62,4 +65,4 @@ def integer_result(signature: Signature) -> IntFormat:
 def extremes(signature: Signature) -> tuple[float, float, float]:
     """The least subnormal, the least normal and the largest value of the first float argument."""
     fmt = float_format(signature)
-    return fmt.least, min(2.0**fmt.emin, fmt.largest), fmt.largest
+    return fmt.least, min(fmt.power(fmt.emin), fmt.largest), fmt.largest

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ulpcheck.formats import IntFormat, Signature, floor_log2
+from ulpcheck.formats import IntFormat, Signature, floats, floor_log2
 from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import exact_definition, extremes, float_format, is_ordinary
 from ulpcheck.functions.model import (
@@ -33,10 +33,10 @@ def _frexp(context: Context) -> tuple[Definition, Definition]:
     is_total = context.dialect == "opencl"
 
     def exponent(x: float) -> Answer:
-        return math.frexp(x)[1] if is_total or math.isfinite(x) else SKIP
+        return floats.frexp(x)[1] if is_total or floats.isfinite(x) else SKIP
 
     return (
-        exact_definition(lambda x: math.frexp(x)[0], "frexp fraction"),
+        exact_definition(lambda x: floats.frexp(x)[0], "frexp fraction"),
         exact_definition(exponent, "frexp exponent", is_total),
     )
 
@@ -47,7 +47,7 @@ def _ilogb(context: Context) -> tuple[Definition]:
     def answer(x: float) -> Answer:
         if is_ordinary(x):
             return floor_log2(Fraction(x))
-        if math.isinf(x):
+        if floats.isinf(x):
             return INT_MAX
         if x == 0 and context.dialect == "opencl":
             return Either((-INT_MAX - 1, -INT_MAX))
@@ -68,11 +68,11 @@ def _ldexp(context: Context) -> tuple[Definition]:
     def answer(x: float, n: int) -> Answer:
         if not is_ordinary(x):
             return x
-        if abs(n + math.frexp(x)[1]) > FAR:
+        if abs(n + floats.frexp(x)[1]) > FAR:
             return enormous(x) if n > 0 else negligible(x)
         exact = Fraction(x) * Fraction(2) ** n
         may_flush = emin is not None and n < emin <= floor_log2(exact)
-        return Either((exact, math.copysign(0.0, x))) if may_flush else exact
+        return Either((exact, floats.copysign(0.0, x))) if may_flush else exact
 
     return (exact_definition(answer, "ldexp", emin),)
 

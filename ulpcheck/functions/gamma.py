@@ -6,7 +6,7 @@ from functools import cache
 
 import mpmath
 
-from ulpcheck.formats import FloatFormat
+from ulpcheck.formats import FloatFormat, floats
 from ulpcheck.functions.model import Answer, Mpf, enormous, negligible, stands_for
 from ulpcheck.functions.unary import GUARD_BITS, INF, unary
 
@@ -25,7 +25,7 @@ def is_pole(x: float) -> bool:
 
 def _exact_gamma(x: float) -> Answer | None:
     if is_pole(x):
-        return math.nan if x else math.copysign(INF, x)
+        return math.nan if x else floats.copysign(INF, x)
     return math.factorial(int(x) - 1) if x % 1 == 0 and x < _FAR_ARGUMENT else None
 
 
@@ -45,7 +45,7 @@ def _lgamma(x: Mpf) -> Mpf:
 
 def _exact_digamma(x: float) -> float | None:
     if is_pole(x):
-        return math.nan if x else -math.copysign(INF, x)
+        return math.nan if x else -floats.copysign(INF, x)
     return None
 
 
@@ -88,7 +88,7 @@ def _digamma_of_positive(x: Mpf) -> Mpf:
 
 def _hard(fmt: FloatFormat) -> list[float]:
     """Small integers and half-integers, and the last argument that is not a pole."""
-    return [k / 2 for k in range(-100, 72)] + [0.5 - 2.0**fmt.fraction_bits]
+    return [k / 2 for k in range(-100, 72)] + [0.5 - fmt.power(fmt.fraction_bits)]
 
 
 FUNCTIONS = (

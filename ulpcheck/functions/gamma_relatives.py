@@ -50,6 +50,8 @@ def _psi(order: int, x: Mpf) -> Mpf:
     """mpmath would step up from a negative x one at a time, so reflect it."""
     if x > 0:
         return mpmath.psi(order, x)
+    if x > -0.5:  # A difference quotient would step over the pole.
+        return mpmath.psi(order, 1 + x) + math.factorial(order) / (-x) ** (order + 1)
     wave = mpmath.diff(lambda t: mpmath.cospi(t) / mpmath.sinpi(t), x - mpmath.nint(x), order)
     return (-1) ** order * mpmath.psi(order, 1 - x) - mpmath.pi * wave
 
@@ -77,6 +79,8 @@ def _multigammaln(p: Fraction = Fraction(2)) -> Function:
 
 @stands_for(expansions.zeta)
 def _zeta(x: Mpf) -> Mpf:
+    if mpmath.mag(x) < -mpmath.mp.prec:  # mpmath would reflect it onto the pole.
+        return mpmath.mpf(-0.5)
     return mpmath.zeta(x) if x < 2 * mpmath.mp.prec else 1 + exp(-x * mpmath.ln2)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TypeAlias
 
-from ulpcheck.formats import IntFormat, Signature
+from ulpcheck.formats import IntFormat, Signature, floats
 from ulpcheck.functions.exactness import exact_definition, float_format, if_it_fits, integer_result
 from ulpcheck.functions.model import SKIP, Answer, Context, Definition, Either, Function
 from ulpcheck.functions.samplers import Draw, Values, mixture
@@ -33,7 +33,7 @@ def _as_float(direction: str) -> Definition:
     to_integer = DIRECTIONS[direction]
 
     def answer(x: float) -> float:
-        return math.copysign(to_integer(x), x) if math.isfinite(x) else x
+        return floats.copysign(to_integer(x), x) if floats.isfinite(x) else x
 
     return exact_definition(answer, "whole float", direction)
 
@@ -41,8 +41,8 @@ def _as_float(direction: str) -> Definition:
 def _either_way(x: float) -> Answer:
     """GLSL leaves the direction of a tie to the implementation."""
     if x % 1 == 0.5 and x * 2 % 1 == 0:
-        return Either((math.copysign(round(x), x), math.copysign(2 * x - round(x), x)))
-    return math.copysign(round(x), x) if math.isfinite(x) else x
+        return Either((floats.copysign(round(x), x), floats.copysign(2 * x - round(x), x)))
+    return floats.copysign(round(x), x) if floats.isfinite(x) else x
 
 
 def _whole(direction: str | None, context: Context) -> Definition:
@@ -58,18 +58,18 @@ def _as_integer(direction: str, fmt: IntFormat) -> Definition:
     to_integer = DIRECTIONS[direction]
 
     def answer(x: float) -> Answer:
-        return if_it_fits(to_integer(x), fmt) if math.isfinite(x) else SKIP
+        return if_it_fits(to_integer(x), fmt) if floats.isfinite(x) else SKIP
 
     return exact_definition(answer, "whole integer", direction, fmt)
 
 
 def _fraction(x: float) -> float:
-    return math.copysign(0.0 if math.isinf(x) else x if x != x else x - math.trunc(x), x)
+    return floats.copysign(0.0 if floats.isinf(x) else x if x != x else x - math.trunc(x), x)
 
 
 def _landmarks(signature: Signature) -> list[tuple[float]]:
     fmt = float_format(signature)
-    last_tie = 2.0**fmt.fraction_bits - 0.5
+    last_tie = fmt.power(fmt.fraction_bits) - 0.5
     sizes = (0.5, 1.0, 1.5, 2.5, 3.5, last_tie - 1, last_tie, 2 * last_tie, 2.0**31, 2.0**63)
     return [(sign * size,) for size in sizes for sign in (1, -1)]
 

@@ -30,7 +30,7 @@ def _family(base: int, aliases: str) -> tuple[Function, Function]:
         return lambda x: function(x) / (mpmath.ln2 if base == 2 else mpmath.ln10)
 
     def powers(fmt: FloatFormat) -> list[float]:
-        return [float(base**n) for n in range(fmt.precision + 2) if base**n < 2**fmt.emax]
+        return [fmt.power(0) * base**n for n in range(fmt.precision + 2) if base**n < 2**fmt.emax]
 
     plain = unary(
         f"log{base}",

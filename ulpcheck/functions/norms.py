@@ -6,19 +6,19 @@ from functools import partial
 
 import numpy as np
 
-from ulpcheck.formats import Signature
+from ulpcheck.formats import Signature, floats
 from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import despite_nan, extremes, float_format, to_fraction, to_mpf
 from ulpcheck.functions.model import Answer, Context, Definition, Function, Mpf, Near
 from ulpcheck.functions.samplers import Draw, Values, alike, edge_exponent, everyday, mixture
 
-_LEAD_BITS = 64  # Enough for any float or midpoint.
+_LEAD_BITS = 120  # Enough for any float or midpoint.
 
 
 def _special(reciprocal: bool, *legs: float) -> Answer | None:
-    if any(map(math.isinf, legs)):
+    if any(map(floats.isinf, legs)):
         return despite_nan(0.0 if reciprocal else math.inf, *legs)
-    if any(map(math.isnan, legs)):
+    if any(map(floats.isnan, legs)):
         return math.nan
     if not any(legs):
         return math.inf if reciprocal else 0.0
@@ -48,7 +48,9 @@ def _landmarks(signature: Signature) -> list[tuple[float, ...]]:
     least, least_normal, largest = extremes(signature)
     # Where a square, or the length itself, overflows or underflows.
     sizes = (1.0, least, least_normal, largest, largest / count**0.5, 1 / largest)
-    points = [(size,) * count for size in (*sizes, largest**0.5, least**0.5, least_normal**0.5)]
+    points = [
+        (size,) * count for size in (*sizes, *map(floats.sqrt, (largest, least, least_normal)))
+    ]
     whole = [(3.0, 4.0), (1.0, 2.0, 2.0), (1.0, 2.0, 2.0, 4.0), (3.0, 4.0, least)]
     lopsided = [(largest, least), (1.0, least), (1.0, 2.0 ** (-fmt.fraction_bits / 2))]
     for legs in (*whole, *lopsided, (3 * least, 4 * least)):

@@ -7,7 +7,7 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 
-from ulpcheck.formats import Signature
+from ulpcheck.formats import Signature, floats
 from ulpcheck.functions import ties
 from ulpcheck.functions.exactness import despite_nan, extremes, float_format, is_negative
 from ulpcheck.functions.model import (
@@ -34,14 +34,14 @@ def _special(x: float, y: float) -> Answer | None:
         return despite_nan(1.0, x, y)
     if x != x or y != y:
         return math.nan
-    if math.isinf(y):
+    if floats.isinf(y):
         return 1.0 if x == -1 else math.inf if (abs(x) > 1) == (y > 0) else 0.0
     sign = -1 if is_negative(x) and abs(y) % 2 == 1 else 1
-    if x == 0 or math.isinf(x):
-        return math.copysign(math.inf if (x == 0) == (y < 0) else 0.0, sign)
+    if x == 0 or floats.isinf(x):
+        return floats.copysign(math.inf if (x == 0) == (y < 0) else 0.0, sign)
     if x < 0 and not y.is_integer():
         return math.nan
-    exponent = y * math.log2(abs(x))
+    exponent = y * floats.log2(abs(x))
     if abs(exponent) > FAR:
         return enormous(sign) if exponent > 0 else negligible(sign)
     exact = _rational_power(Fraction(abs(x)), Fraction(y))
@@ -64,7 +64,7 @@ def _rational_power(base: Fraction, exponent: Fraction) -> Fraction | None:
 
 
 def _value(x: Mpf, y: Mpf) -> Answer:
-    sign = -1 if x < 0 and float(y) % 2 == 1 else 1
+    sign = -1 if x < 0 and y % 2 == 1 else 1
     with mpmath.extraprec(_GUARD_BITS):
         logarithm = y * mpmath.log(abs(x))
         if abs(logarithm) < 2.0**-20:
@@ -75,11 +75,11 @@ def _value(x: Mpf, y: Mpf) -> Answer:
 def _landmarks(signature: Signature) -> list[tuple[float, float]]:
     fmt = float_format(signature)
     least, _, largest = extremes(signature)
-    step = 2.0**-fmt.fraction_bits
+    step = fmt.power(-fmt.fraction_bits)
     # Where powers underflow to zero, turn subnormal and overflow.
     edges = (fmt.emin - fmt.precision, fmt.emin, fmt.emax + 1)
     bases = (2.0, 0.5, 10.0, 1 + step, 1 - step / 2, least, largest)
-    points = [(x, edge / math.log2(x)) for x in bases for edge in edges]
+    points = [(x, edge / floats.log2(x)) for x in bases for edge in edges]
     # Parity: the last odd exponent, and the last with a fraction.
     points += [(x, y) for x in (-1.0, -1 - step, -0.0) for y in (2 / step - 1, 1 / step - 0.5)]
     points += [(x, y) for x in (-2.0, 3.0, 9.0, 10.0) for y in (-2.0, -1.0, 0.5, 1.5, 2.0, 3.0)]
@@ -159,9 +159,9 @@ def _pow(exponent: Fraction | None = None) -> Function:
         return mpmath.power(x, int(exponent) if is_whole else real(exponent))
 
     def special(x: float) -> Answer | None:
-        if x == 0 or math.isinf(x):
+        if x == 0 or floats.isinf(x):
             size = large if x else small
-            return math.copysign(size, x) if is_odd else size
+            return floats.copysign(size, x) if is_odd else size
         return None
 
     fixed = unary(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
-from ulpcheck.formats import Signature
+from ulpcheck.formats import Signature, floats
 from ulpcheck.functions.exactness import exact_definition, extremes
 from ulpcheck.functions.model import SKIP, Answer, Congruent, Context, Definition, Function
 from ulpcheck.functions.samplers import Draw, Values, alike, everyday, few_bits, mixture
@@ -14,17 +14,17 @@ _LARGEST_SHOWN = 1 << 29
 
 
 def _is_defined(x: float, y: float) -> bool:
-    return math.isfinite(x) and abs(y) > 0
+    return floats.isfinite(x) and abs(y) > 0
 
 
 def _remainder(to_integer: Callable[[Fraction], int]) -> Callable[[float, float], Answer]:
     def answer(x: float, y: float) -> Answer:
         if not _is_defined(x, y):
             return math.nan
-        if math.isinf(y):
+        if floats.isinf(y):
             return x
         rest = Fraction(x) - to_integer(Fraction(x) / Fraction(y)) * Fraction(y)
-        return rest or math.copysign(0.0, x)
+        return rest or floats.copysign(0.0, x)
 
     return answer
 
@@ -37,7 +37,7 @@ def _quotient(context: Context) -> Definition:
     def answer(x: float, y: float) -> Answer:
         if not _is_defined(x, y):
             return 0 if is_opencl else SKIP
-        whole = 0 if math.isinf(y) else round(Fraction(x) / Fraction(y))
+        whole = 0 if floats.isinf(y) else round(Fraction(x) / Fraction(y))
         # A quotient too long for an i32 keeps its low bits, and a top bit to carry its sign.
         size = min(abs(whole), _LARGEST_SHOWN + abs(whole) % _LARGEST_SHOWN)
         return Congruent(-size if whole < 0 else size, modulus)

@@ -1,28 +1,30 @@
 """Square and cube roots, and reciprocals."""
 
-import math
 from collections.abc import Callable
 from fractions import Fraction
 
 import mpmath
+from flint import fmpz
 
-from ulpcheck.formats import FloatFormat
+from ulpcheck.formats import FloatFormat, floats
 from ulpcheck.functions import ties
 from ulpcheck.functions.unary import EVERYWHERE, INF, NEGATIVE, POSITIVE, unary
 
+_BITS = 113  # The longest significand.
+
 
 def _root(x: float, degree: int) -> Fraction | None:
-    """The root of a positive double, if it is rational."""
-    fraction, exponent = math.frexp(x)
-    scale, spare = divmod(exponent - 53, degree)
-    whole = int(math.ldexp(fraction, 53 + spare))
-    guess = round(whole ** (1 / degree))  # Below 2^27, so the rounding errors do not reach 1/2.
+    """The root of a positive value, if it is rational."""
+    fraction, exponent = floats.frexp(x)
+    scale, spare = divmod(exponent - _BITS, degree)
+    whole = int(fraction * 2.0 ** (_BITS + spare))
+    guess = int(fmpz(whole).root(degree))
     return guess * Fraction(2) ** scale if guess**degree == whole else None
 
 
 def _reciprocal_root(x: float, degree: int) -> Fraction | float | None:
     if x == 0:
-        return math.copysign(INF, x)
+        return floats.copysign(INF, x)
     root = _root(x, degree)
     return None if root is None else 1 / root
 

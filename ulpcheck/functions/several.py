@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
+from ulpcheck.formats import floats
 from ulpcheck.functions.model import Answer, Definition, Function, Sampler
 
 
@@ -23,7 +24,7 @@ def several(
     """
 
     def special_or_nan(*args: float) -> Answer | None:
-        return math.nan if any(map(math.isnan, args)) else special(*args)
+        return math.nan if any(map(floats.isnan, args)) else special(*args)
 
     places = ",".join("f" * len(landmarks[0]))
     return Function(

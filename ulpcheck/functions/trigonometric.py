@@ -17,15 +17,16 @@ HALF_PI_UP = math.nextafter(math.pi / 2, INF)
 
 
 @cache
-def _inverse_pi() -> int:
-    """2^1400 / pi."""
-    with mpmath.workprec(1420):
-        return int(mpmath.ldexp(1 / mpmath.pi, 1400))
+def _inverse_pi(places: int) -> int:
+    """2^places / pi."""
+    with mpmath.workprec(places + 20):
+        return int(mpmath.ldexp(1 / mpmath.pi, places))
 
 
 def half_turns_in_power(exponent: int) -> Fraction:
     """2^exponent / pi, modulo 2, in [-1, 1) and to within 2^-320."""
-    fixed = _inverse_pi() >> (1400 - 320 - exponent)
+    places = 1400 if exponent <= 1080 else 16800
+    fixed = _inverse_pi(places) >> (places - 320 - exponent)
     return (Fraction(fixed, 1 << 320) + 1) % 2 - 1
 
 
@@ -35,22 +36,26 @@ def near_multiples_of_half_pi(fmt: FloatFormat) -> list[float]:
 
     With the exponent fixed, the best significand is the denominator of the best fraction for
     2^exponent / (pi/2). This finds 16367173 * 2^72 in f32 and 6381956970095103 * 2^797 in f64.
+    In f80 and f128, only one binade in 16 is tried.
     """
-    distances = {}
-    for exponent in range(-fmt.fraction_bits, fmt.emax - fmt.fraction_bits + 1):
+    distances, stride = {}, 16 if fmt.is_extended else 1
+    for exponent in range(-fmt.fraction_bits, fmt.emax - fmt.fraction_bits + 1, stride):
         quarter_turns = half_turns_in_power(exponent + 1) % 1
         best = quarter_turns.limit_denominator(2**fmt.precision - 1)
         if best:
             distance = abs(best.denominator * quarter_turns - best.numerator)
-            distances[math.ldexp(best.denominator, exponent)] = float(distance)
+            distances[best.denominator * fmt.power(exponent)] = float(distance)
     hardest = sorted(distances, key=distances.__getitem__)[:64]
-    return [k * math.pi / 4 for k in range(1, 33)] + hardest
+    pi = fmt.power(0) * Fraction(1 << 1400, _inverse_pi(1400))
+    return [k * pi / 4 for k in range(1, 33)] + hardest
 
 
 def _quarters(fmt: FloatFormat) -> list[float]:
     """Quarters, half-integers and integers: the first ones, and the last that the format has."""
-    last = [2.0**fmt.precision / parts for parts in (1, 2, 4)]
-    return [k / 4 for k in range(1, 17)] + [x * (1 - 2.0**-fmt.precision) for x in last] + last
+    last = [fmt.power(fmt.precision) / parts for parts in (1, 2, 4)]
+    return (
+        [k / 4 for k in range(1, 17)] + [x * (1 - fmt.power(-fmt.precision)) for x in last] + last
+    )
 
 
 def _stretches(half_turn: float, start: float, every: int) -> tuple[Interval, ...]:

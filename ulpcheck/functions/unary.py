@@ -4,12 +4,11 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import mpmath
-import numpy as np
 
-from ulpcheck.formats import FloatFormat, Signature
+from ulpcheck.formats import FloatFormat, Signature, floats, nearest_bits
 from ulpcheck.functions.model import Answer, Definition, Either, Function, Mpf, Near, Skip
 from ulpcheck.functions.ties import Rows, Tie
 
@@ -67,7 +66,7 @@ def unary(
     def special(x: float) -> Answer | None:
         if not domain[0] <= x <= domain[1]:
             return math.nan
-        if symmetry and math.copysign(1.0, x) < 0 and (x == 0 or x not in at):
+        if symmetry and floats.copysign(1.0, x) < 0 and (x == 0 or x not in at):
             answer = special(-x)
             return negated(answer) if symmetry == "odd" and answer is not None else answer
         if x in at:
@@ -77,7 +76,7 @@ def unary(
     def mirrored(x: Mpf) -> Answer:
         return negated(value(-x)) if symmetry == "odd" and x < 0 else value(abs(x))
 
-    breaks = tuple(sorted(x for x in {*domain, *poles} if math.isfinite(x)))
+    breaks = tuple(sorted(x for x in {*domain, *poles} if floats.isfinite(x)))
     parity = {"odd": -1, "even": 1, None: 0}[symmetry]
     whole = mirrored if symmetry else value
     definition = Definition(whole, special, breaks, (name, *variant), parity=parity, domain=domain)
@@ -90,12 +89,14 @@ def unary(
         assert isinstance(fmt, FloatFormat) and isinstance(result, FloatFormat)
         levels = _levels(result, [at[end] for end in (-INF, INF) if end in at])
         points = {*at, *breaks, *(hard(fmt) if hard else ())}
-        with mpmath.workprec(96):
+        with _ample_for(fmt):
             points.update(x for span in outer for x in _crossings(definition, fmt, span, levels))
             points.update(x for span in roots for x in _crossings(definition, fmt, span, [0]))
         if symmetry:
             points |= {-x for x in points}
-        return [(float(x),) for x in sorted(points) if math.isfinite(x)]
+        return [
+            (x if floats.is_float(x) else float(x),) for x in sorted(points) if floats.isfinite(x)
+        ]
 
     @cache
     def bisected(tie: Tie) -> Rows:
@@ -104,7 +105,7 @@ def unary(
         assert isinstance(fmt, FloatFormat) and isinstance(result, FloatFormat)
         if result.precision >= fmt.precision:
             return []
-        with mpmath.workprec(96):
+        with _ample_for(fmt):
             levels = [mpmath.ldexp(sign * tie.odd, tie.exponent) for sign in (1, -1)]
             levels = levels[:1] if symmetry else levels
             found = [x for span in outer for x in _crossings(definition, fmt, span, levels)]
@@ -125,8 +126,12 @@ def unary(
     )
 
 
+def _ample_for(fmt: FloatFormat) -> Any:
+    return mpmath.workprec(max(fmt.precision + 32, 96))
+
+
 def _reaches_an_extreme(low: float, high: float) -> bool:
-    return low <= 0 <= high or math.isinf(low) or math.isinf(high)
+    return low <= 0 <= high or floats.isinf(low) or floats.isinf(high)
 
 
 def _levels(fmt: FloatFormat, limits: Sequence[Answer]) -> list[Mpf]:
@@ -158,8 +163,8 @@ def _crossings(
     def height(key: int) -> Mpf:
         return _approximate(definition, fmt.value(fmt.from_key(key)))
 
-    inside = np.clip(span, fmt.value(fmt.lowest_bits), fmt.largest)
-    first, last = (fmt.key(int(bits)) for bits in fmt.encode(inside))
+    inside = (min(max(end, fmt.value(fmt.lowest_bits)), fmt.largest) for end in span)
+    first, last = (fmt.key(nearest_bits(fmt, end)) for end in inside)
     found = []
     for level in levels:
         low, high = first, last

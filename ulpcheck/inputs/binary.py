@@ -20,6 +20,7 @@ class BinaryRows:
     count: int
     offset: int
     record: np.dtype[np.void]  # An unsigned field for each column, in the file's byte order.
+    formats: Sequence[Format]
     by_column: bool = False  # Each column is stored whole, before the next.
 
     def block(self, start: int, stop: int) -> tuple[Bits, ...]:
@@ -32,7 +33,7 @@ class BinaryRows:
         else:
             rows = self._read(self.record, start, stop - start)
             columns = [rows[name] for name in names]
-        return tuple(np.require(column, f"u{column.itemsize}", ["C", "A"]) for column in columns)
+        return tuple(map(_tidied, columns, self.formats))
 
     def _read(self, dtype: np.dtype[Any], first: int, count: int) -> np.ndarray[Any, Any]:
         items = np.empty(count, dtype)
@@ -45,6 +46,13 @@ class BinaryRows:
         if size != items.nbytes:
             raise RunError(f"{self.path} became shorter during the run; run again")
         return items
+
+
+def _tidied(column: Bits, fmt: Format) -> Bits:
+    """Aligned, in this machine's byte order, and with f80's padding cleared."""
+    if fmt.is_extended:
+        return fmt.pack(fmt.unpack(column))
+    return np.require(column, fmt.dtype, ["C", "A"])
 
 
 def packed_record(formats: Sequence[Format]) -> np.dtype[np.void]:
@@ -64,7 +72,7 @@ def read_bin(path: Path, formats: Sequence[Format]) -> BinaryRows:
             f"{path} has {size:,} bytes, which is not a whole number of {record.itemsize}-byte "
             f"rows ({', '.join(map(str, formats))}); check --format, and that the file is complete"
         )
-    return BinaryRows(path.absolute(), count, 0, record)
+    return BinaryRows(path.absolute(), count, 0, record, formats)
 
 
 def read_npy(path: Path, formats: Sequence[Format]) -> BinaryRows:
@@ -96,12 +104,15 @@ def read_npy(path: Path, formats: Sequence[Format]) -> BinaryRows:
     record = np.dtype(
         {
             "names": [f"f{place}" for place in range(len(cells))],
-            "formats": [f"{cell.byteorder}u{cell.itemsize}" for cell, _ in cells],
+            "formats": [
+                fmt.dtype.newbyteorder(cell.byteorder)
+                for (cell, _), fmt in zip(cells, formats, strict=True)
+            ],
             "offsets": [start for _, start in cells],
             "itemsize": per_row * dtype.itemsize,
         }
     )
-    return BinaryRows(path.absolute(), shape[0], offset, record, by_column)
+    return BinaryRows(path.absolute(), shape[0], offset, record, formats, by_column)
 
 
 def _read_header(path: Path, file: BinaryIO) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
@@ -130,6 +141,8 @@ def _cells(dtype: np.dtype[Any]) -> list[tuple[np.dtype[Any], int]]:
 def _check_type(path: Path, cell: np.dtype[Any], fmt: Format) -> None:
     # NumPy saves the types of ml_dtypes as raw bytes, of kind V.
     fits = cell.kind in ("u", fmt.native.kind) and not cell.shape
+    if fmt.is_extended:  # Another machine's long double has the same name in a header.
+        fits = cell in (fmt.native, fmt.dtype)
     if not fits or cell.itemsize != fmt.dtype.itemsize:
         raise UsageError(
             f"{path} holds {cell.name}, not {fmt}, and a cast could change its values; correct "

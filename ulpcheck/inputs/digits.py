@@ -48,7 +48,7 @@ class DecimalColumn:
         is_shortest = True
         for cell in self.short.values():
             number = Decimal(cell.text)
-            if not fmt.is_finite(cell.bits) or number == fmt.value(cell.bits):
+            if not fmt.is_finite(cell.bits) or Fraction(number) == fmt.value(cell.bits):
                 continue
             last_place = number.adjusted() + 1 - self.longest if places is None else -places
             ulp = Fraction(2) ** ulp_exponent(fmt, Fraction(fmt.value(cell.bits)))

@@ -35,6 +35,7 @@ FEWEST_ROWS = 256
 FEW_SAMPLES = 100_000
 # Bessel functions of a larger order take too long, in the routine and in mpmath.
 MODEST_INTEGER = 128
+_NEAR_POWERS, _POWER_STRIDE = 256, 161
 
 
 def edge_values(
@@ -127,7 +128,7 @@ def _inside(rows: Iterable[Row], ranges: Sequence[KeyRange]) -> list[Row]:
 
 def _columns(rows: Sequence[Row], formats: Sequence[Format]) -> tuple[Bits, ...]:
     return tuple(
-        fmt.from_keys(np.array([row[place] for row in rows], fmt.dtype))
+        fmt.from_keys(np.array([row[place] for row in rows], fmt.key_dtype))
         for place, fmt in enumerate(formats)
     )
 
@@ -169,14 +170,14 @@ def _special_floats(fmt: FloatFormat) -> list[int]:
     def nearest(value: float) -> int:
         return min(round_exact(fmt, Fraction(value)), fmt.max_bits)
 
-    one, whole = nearest(1), 2.0**fmt.precision
+    one, whole = nearest(1), fmt.power(fmt.precision)
     sizes = [0, one, fmt.overflow_bits, fmt.nan_bits, fmt.max_bits, 1, fmt.min_normal_bits]
     sizes += [*map(nearest, (2, 0.5, 3)), fmt.min_normal_bits - 1, one - 1, one + 1]
     sizes += [fmt.first_nan_bits, fmt.sign_bit - 1, *map(nearest, (1.5, 2.5, 10, 0.1))]
     # The last odd integer and the last half; then where squares and reciprocals leave the format.
     sizes += map(nearest, (whole - 1, whole, whole / 2 - 0.5))
     powers = ((fmt.emax + 1) // 2, (fmt.emin - fmt.precision) // 2, fmt.emax)
-    sizes += (nearest(2.0**power) for power in powers)
+    sizes += (nearest(fmt.power(power)) for power in powers)
     signed = [size | sign for size in sizes for sign in (0, fmt.sign_bit)]
     return [*sizes[:5], *signed]
 
@@ -187,7 +188,9 @@ def _ladder(fmt: Format, keys: KeyRange, budget: int) -> list[int]:
         sizes: list[float] = [*range(17), *(1 << power for power in range(fmt.width + 1))]
     else:
         powers = sorted(range(fmt.emin - fmt.fraction_bits, fmt.emax + 1), key=abs)
-        sizes = [*(halves / 2 for halves in range(33)), *(2.0**power for power in powers)]
+        if fmt.is_extended:  # Too many to make, and then thin out. The last are the subnormals.
+            powers = powers[:_NEAR_POWERS] + powers[: _NEAR_POWERS - 1 : -_POWER_STRIDE][::-1]
+        sizes = [*(halves / 2 for halves in range(33)), *map(fmt.power, powers)]
     centres = _within(keys, (_key(fmt, sign * size) for size in sizes for sign in (1, -1)))
     room = budget // 3
     if len(centres) > room:  # Keep those nearest 1, and thin out the rest.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ulpcheck.formats import Bits, Format
+from ulpcheck.formats import Bits, ExtendedFormat, Format
 from ulpcheck.inputs.model import KeyRange
 from ulpcheck.storage import fingerprint
 
@@ -42,6 +42,9 @@ class _Axis:
             KeyRange(keys.low, min(keys.high, middle - 1)),
             KeyRange(max(keys.low, middle), keys.high),
         )
+        # The patterns of f80 are not consecutive, so they are counted as its twin's.
+        self._extended = fmt if isinstance(fmt, ExtendedFormat) else None
+        fmt = self._extended.plain if self._extended else fmt
         self.runs = sorted(
             (min(map(fmt.from_key, half)) // fmt.spacing, half.size)
             for half in halves
@@ -66,7 +69,10 @@ class _Axis:
         while done < length:
             first, left = self._next_run((start + done) % self.size)
             step = min(left, length - done, _RAMP_LENGTH)
-            np.add(_ramp(self.dtype)[:step], first, out=patterns[done : done + step])
+            if fmt := self._extended:
+                patterns[done:][:step] = fmt.pack(map(fmt.from_plain, range(first, first + step)))
+            else:
+                np.add(_ramp(self.dtype)[:step], first, out=patterns[done : done + step])
             done += step
         if self.spacing > 1:
             patterns *= self.spacing

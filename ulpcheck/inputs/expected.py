@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import Format, parse_number
+from ulpcheck.formats import Format, parse_number, to_decimal
 from ulpcheck.functions import Context, Definition, Function, resolve_signature
 from ulpcheck.functions.model import Either, Near
 
@@ -30,7 +30,7 @@ def ends_in_results(
                 fmt.value(parse_number(cell, fmt))
                 for cell, fmt in zip(cells, (*formats, result), strict=False)
             )
-            value = _roughly(definition, args)
+            given, value = float(to_decimal(given)), _roughly(definition, args)
         except (UsageError, ArithmeticError, ValueError, TypeError):
             continue  # A mistyped cell, or a value that is not real. Neither is evidence.
         agreeing += math.isclose(given, value, rel_tol=tolerance) or (
@@ -47,4 +47,4 @@ def _roughly(definition: Definition, args: Sequence[float]) -> float:
         answer = definition.value(*(x if isinstance(x, int) else mpmath.mpf(x) for x in args))
     if isinstance(answer, Near):
         return float(Fraction(answer.lead)) + float(answer.rest)
-    return float(answer.answers[0] if isinstance(answer, Either) else answer)  # type: ignore[arg-type]
+    return float(mpmath.mpmathify(answer.answers[0] if isinstance(answer, Either) else answer))

@@ -99,6 +99,6 @@ def read_inputs(path: Path, formats: Sequence[Format], function: Function | None
         for place, (fmt, column) in enumerate(zip(formats, block, strict=True)):
             keys, (low, high) = fmt.keys(column), ranges[place]
             if (strays := column[fmt.from_keys(keys) != column]).size:
-                raise UsageError(f"{path}: {not_a_pattern(int(strays[0]), fmt)}")
+                raise UsageError(f"{path}: {not_a_pattern(fmt.unpack(strays)[0], fmt)}")
             ranges[place] = KeyRange(min(low, int(keys.min())), max(high, int(keys.max())))
     return Listed(rows, tuple(ranges), fingerprint(*map(str, formats), content_hash(rows)))

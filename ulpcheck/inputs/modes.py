@@ -5,13 +5,14 @@ from pathlib import Path
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import FloatFormat, Format, Signature
-from ulpcheck.functions import Function
+from ulpcheck.functions import Context, Function
 from ulpcheck.inputs.edges import edge_values
 from ulpcheck.inputs.exhaustive import Exhaustive
 from ulpcheck.inputs.listed import read_inputs
 from ulpcheck.inputs.model import Inputs, KeyRange
 from ulpcheck.inputs.ranges import parse_ranges, whole_range
 from ulpcheck.inputs.sampled import Sampled
+from ulpcheck.screen.direct import direct_formula
 
 MAX_INPUTS = 1 << 40
 SPACINGS = ("bits", "linear")
@@ -57,7 +58,7 @@ def choose(
             )
         return space
 
-    draws = function.default_samples if samples is None else samples
+    draws = default_draws(function, signature) if samples is None else samples
     if not 1 <= draws <= MAX_INPUTS:
         raise UsageError(f"--samples {draws} is out of range; give a count from 1 to 2^40")
     if spacing == "linear":
@@ -74,6 +75,14 @@ def choose(
         linear=spacing == "linear",
         sampler=function.sampler,
     )
+
+
+def default_draws(function: Function, signature: Signature) -> int:
+    """In f80 and f128 a ball judges each input, which for most functions is slow."""
+    if not signature.is_extended:
+        return function.default_samples
+    is_quick = all(map(direct_formula, function.definitions(Context(signature))))
+    return min(function.default_samples, 100_000 if is_quick else 10_000)
 
 
 def _show_count(count: int) -> str:

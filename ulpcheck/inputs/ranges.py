@@ -1,11 +1,10 @@
 """From the text of `--range` to ranges of keys."""
 
-import math
 import re
 from collections.abc import Sequence
 
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import FloatFormat, Format, parse_number, show_bits, show_decimal
+from ulpcheck.formats import FloatFormat, Format, floats, parse_number, show_bits, show_decimal
 from ulpcheck.inputs.model import KeyRange
 
 _INFINITY_OR_PATTERN = re.compile(r"[+-]?inf(inity)?|0x[0-9a-f_]+", re.IGNORECASE)
@@ -41,7 +40,7 @@ def _parse_range(text: str, fmt: Format) -> KeyRange:
     if low > high:
         raise UsageError(f"--range {text} is reversed; write {ends[1]}:{ends[0]}")
     overflowed = [end for end in ends if not _INFINITY_OR_PATTERN.fullmatch(end)]
-    if overflowed and low == high and math.isinf(fmt.value(fmt.from_key(low))):
+    if overflowed and low == high and floats.isinf(fmt.value(fmt.from_key(low))):
         raise UsageError(
             f"--range {text} holds no finite value, as {overflowed[0]} is infinite in {fmt}; "
             "check --format, or write inf"

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ulpcheck.formats import Bits, FloatFormat, Format, Signature
+from ulpcheck.formats import F64, Bits, ExtendedFormat, FloatFormat, Signature
 from ulpcheck.functions.model import WORDS_PER_ARGUMENT, Sampler
 from ulpcheck.inputs.draws import Words, random_words, uniform_below, uniform_values
+from ulpcheck.inputs.extended import draw_patterns, draw_values
 from ulpcheck.inputs.model import KeyRange
 from ulpcheck.inputs.ranges import whole_range
 from ulpcheck.storage import fingerprint
@@ -42,7 +43,7 @@ class Sampled:
         """Whether every draw is uniform over the bit patterns of its range."""
         pairs = zip(self.signature.args, self.ranges, strict=True)
         supplied = self.sampler and any(keys == whole_range(fmt) for fmt, keys in pairs)
-        return not (self.linear or supplied)
+        return not (self.linear or supplied or self.signature.is_extended)
 
     def stream(self, place: int) -> str:
         return f"{self.seed} argument {place}"
@@ -68,21 +69,27 @@ class Sampled:
             words = np.empty((WORDS_PER_ARGUMENT * len(formats), len(indices)), np.uint64)
             for row, into in enumerate(words):
                 random_words(f"{self.seed} sampler {row}", indices, into)
-            # A sampler may fill a whole word, of which some formats use only a part.
+            # Samplers compute in doubles. And one may fill a whole word, of which some formats use
+            # only a part.
+            sides = (formats, self.signature.results)
+            usual = Signature(*(tuple(F64 if f.is_extended else f for f in side) for side in sides))
             supplied = [
                 column if fmt.length == fmt.width else fmt.from_keys(fmt.keys(column))
-                for fmt, column in zip(formats, self.sampler(self.signature, words), strict=True)
+                for fmt, column in zip(usual.args, self.sampler(usual, words), strict=True)
             ]
         return [
-            supplied[place]
-            if supplied is not None and free[place]
-            else self._draw_argument(fmt, keys, self.stream(place), indices)
-            for place, (fmt, keys) in enumerate(zip(formats, self.ranges, strict=True))
+            self._draw_argument(place, indices, supplied[place] if supplied and is_free else None)
+            for place, is_free in enumerate(free)
         ]
 
-    def _draw_argument(self, fmt: Format, keys: KeyRange, stream: str, indices: Words) -> Bits:
+    def _draw_argument(self, place: int, indices: Words, supplied: Bits | None) -> Bits:
+        fmt, keys, stream = self.signature.args[place], self.ranges[place], self.stream(place)
+        if isinstance(fmt, ExtendedFormat) and not self.linear:
+            return draw_patterns(fmt, keys, stream, indices, supplied)
+        if supplied is not None:
+            return supplied
         if self.linear and isinstance(fmt, FloatFormat):
             if keys == whole_range(fmt):
                 keys = KeyRange(fmt.key(fmt.lowest_bits), fmt.key(fmt.max_bits))
-            return uniform_values(fmt, keys, stream, indices)
+            return (draw_values if fmt.is_extended else uniform_values)(fmt, keys, stream, indices)
         return fmt.from_keys(uniform_below(keys.size, stream, indices) + np.uint64(keys.low))

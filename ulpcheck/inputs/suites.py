@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import F32, F64, FloatFormat, Format, nearest_bits, parse_number
+from ulpcheck.formats import F32, F64, F128, FloatFormat, Format, nearest_bits, parse_number
 from ulpcheck.functions import Function, lookup_function
 
 
@@ -74,6 +74,8 @@ def _libc_test(line: str, wanted: Wanted) -> list[int] | None:
 
 
 def _is_exact(text: str, fmt: FloatFormat, bits: int) -> bool:
+    if fmt.is_extended:
+        return fmt.value(bits) == F128.value(parse_number(text, F128, bare_hex_is_value=True))
     is_long_double = text.endswith("L")
     return not is_long_double and fmt.value(bits) == F64.value(
         parse_number(text, F64, bare_hex_is_value=True)
@@ -98,16 +100,16 @@ def _cpython(line: str, wanted: Wanted) -> list[int] | None:
 
 
 _E = sum((Fraction(1, math.factorial(n)) for n in range(40)), Fraction(0))
+_PI = Fraction("3.14159265358979323846264338327950288419716939937510")
 _MULTIPLE_OF_PI = re.compile(r"(\d?)pi(?:/(\d))?")
 
 
 def _glibc_constant(name: str, fmt: FloatFormat) -> float | Fraction | None:
     if match := _MULTIPLE_OF_PI.fullmatch(name):
-        pi = Fraction(math.pi) + Fraction(math.sin(math.pi))  # The sine is what the double lacks.
-        return pi * int(match[1] or 1) / int(match[2] or 1)
+        return _PI * int(match[1] or 1) / int(match[2] or 1)
     constants: dict[str, float | Fraction] = {
         "max": fmt.largest,
-        "min": 2.0**fmt.emin,
+        "min": fmt.power(fmt.emin),
         "min_subnorm": fmt.least,
         "min_subnorm_p120": Fraction(fmt.least) * 2**120,
         "e": _E,

@@ -8,7 +8,7 @@ from array import array
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -177,7 +177,7 @@ def _without_comment(line: str) -> str:
 def _collect(
     path: Path, lines: Iterator[Line], formats: Sequence[Format], parse: RowParser
 ) -> TextRows:
-    columns = [array(fmt.dtype.char) for fmt in formats]
+    columns: list[Any] = [[] if fmt.is_extended else array(fmt.dtype.char) for fmt in formats]
     for number, line in lines:
         try:
             row = parse(number, line)
@@ -187,7 +187,8 @@ def _collect(
             continue
         for column, bits in zip(columns, row, strict=True):
             column.append(bits)
-    return TextRows(tuple(map(np.asarray, columns)))
+    pairs = zip(columns, formats, strict=True)
+    return TextRows(tuple(fmt.pack(c) if fmt.is_extended else np.asarray(c) for c, fmt in pairs))
 
 
 def _excerpt(text: str) -> str:

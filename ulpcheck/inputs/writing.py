@@ -92,10 +92,11 @@ def _packed_rows(columns: Sequence[Bits], formats: Sequence[Format]) -> bytes:
 def _csv_rows(columns: Sequence[Bits], formats: Sequence[Format]) -> bytes:
     cells = []
     for column, fmt in zip(columns, formats, strict=True):
-        shifts = np.arange(fmt.width - 4, -1, -4).astype(fmt.dtype)
-        cell = np.empty((len(column), len(shifts) + 3), np.uint8)
+        octets = np.require(column, fmt.dtype.newbyteorder("<"), ["C"]).view(np.uint8)
+        octets = octets.reshape(len(column), -1)[:, fmt.width // 8 - 1 :: -1]
+        cell = np.empty((len(column), fmt.width // 4 + 3), np.uint8)
         cell[:, :2], cell[:, -1] = list(b"0x"), ord(",")
-        cell[:, 2:-1] = _HEX_DIGITS[column[:, None] >> shifts & 15]
+        cell[:, 2:-1:2], cell[:, 3:-1:2] = _HEX_DIGITS[octets >> 4], _HEX_DIGITS[octets & 15]
         cells.append(cell)
     cells[-1][:, -1] = ord("\n")
     return np.hstack(cells).tobytes()

@@ -34,7 +34,7 @@ class Batch:
 
     start: int
     size: int
-    values: NDArray[np.uint64]  # A row of STRIDE for each argument, then each result.
+    values: NDArray[Any]  # A row of STRIDE for each argument, then each result.
     channels: tuple[Verdicts, ...]  # The headline; then, if there are several, each result.
 
 
@@ -67,7 +67,7 @@ class Judge:
         self.unproved = 0  # and those among them that it could not prove.
 
         columns = len(signature.args) + len(signature.results)
-        self.values = np.zeros((columns, STRIDE), np.uint64)
+        self.values: NDArray[Any] = np.zeros((columns, STRIDE), np.uint64)
         self.estimates = [np.zeros(4 * STRIDE) for _ in definitions]
         self.channels = tuple(Verdicts.empty(STRIDE) for _ in range(self.setup.channels))
         self._words = np.zeros(columns * READINGS, np.uint64)
@@ -109,7 +109,7 @@ class Judge:
 
     def audit(self, args: Sequence[int], got: Sequence[int]) -> Judgement:
         """Hold the screen's estimate and verdict at one input against mpmath's."""
-        self.values[:, 0] = np.array([*args, *got], np.uint64)
+        self.values[:, 0] = np.array([*args, *got], self.values.dtype)
         self._screen(1)
         judgement = self._confirm(0)
         headline, screened = judgement.headline, self.channels[0]

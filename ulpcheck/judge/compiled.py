@@ -35,6 +35,8 @@ def compiled(backend: str, factory: Callable[..., Kernel], *args: Hashable) -> C
 
 
 def formula_of(definition: Definition, signature: Signature, fmt: Format) -> Formula | None:
+    if signature.is_extended:
+        return None
     wide = tier_of(signature).is_wide and isinstance(fmt, FloatFormat)
     return find_formula(definition, wide)
 
@@ -45,7 +47,7 @@ class Verdicts:
     def __init__(self, rows: NDArray[np.uint64]) -> None:
         self.rows = rows
         self.codes, self.errors = rows[0].view(np.int64), rows[1].view(np.float64)
-        self.steps = rows[2]
+        self.steps: NDArray[Any] = rows[2]
 
     @classmethod
     def empty(cls, size: int) -> "Verdicts":

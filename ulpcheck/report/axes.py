@@ -12,7 +12,15 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ulpcheck.formats import FloatFormat, Format, IntFormat, parse_number, show_decimal
+from ulpcheck.formats import (
+    FloatFormat,
+    Format,
+    IntFormat,
+    floats,
+    parse_number,
+    show_decimal,
+    to_decimal,
+)
 from ulpcheck.report.bins import key
 
 Tick = tuple[float, str]
@@ -21,6 +29,7 @@ _Labelled = tuple[int, str | None]  # A bit pattern, and a label if not its shor
 _LINEAR_UP_TO = 16  # Errors, in ULP.
 _LOG_HEIGHT = 3  # The height of all the decades above 1 ULP, where 0 to 1 ULP has height 1.
 _LINEAR_BINADES = 5
+_MOST_TICKS = 100
 _OVERHANG = 3  # How many characters of a label fit in the margin beside a plot.
 
 
@@ -157,18 +166,31 @@ class InputAxis:
     def _candidates(self) -> Iterator[list[_Labelled]]:
         """Sets of round inputs with their labels, finest first."""
         if isinstance(self.fmt, FloatFormat) and self._is_logarithmic:
-            return (self._decades(self.fmt, step) for step in (1, 2, 5, 10, 20, 50, 100, 200))
+            steps = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000)
+            return (self._decades(self.fmt, step) for step in steps)
         return self._round_values()
 
     def _decades(self, fmt: FloatFormat, step: int) -> list[_Labelled]:
-        lowest, highest = fmt.least, fmt.largest
-        powers = range(math.ceil(math.log10(lowest)), math.floor(math.log10(highest)) + 1)
+        lowest, highest = (to_decimal(end).log10() for end in (fmt.least, fmt.largest))
+        powers = range(math.ceil(lowest), math.floor(highest) + 1)
+        if fmt.is_extended:  # It has ten thousand decades, too many to spell at every step.
+            powers = self._decades_in_sight(fmt, powers)
+            if len(powers) > _MOST_TICKS * step:
+                return []
         sizes = [show_power(power) for power in sorted(powers, key=abs) if power % step == 0]
         sizes[1:1] = ["inf"] * fmt.has_infinity
         signs = ("", "-") if fmt.sign_bit else ("",)
         zero = ["0"] if fmt.value(0) == 0 else []
         texts = [*zero, *(sign + size for size in sizes for sign in signs)]
         return [(parse_number(text, fmt), text) for text in texts]
+
+    def _decades_in_sight(self, fmt: FloatFormat, powers: range) -> range:
+        ends = [fmt.value(fmt.from_key(rank)) for rank in (self.first, self.last)]
+        low, high = sorted(
+            to_decimal(end).adjusted() if end and floats.isfinite(end) else powers[-bool(end)]
+            for end in ends
+        )
+        return range(powers[0] if self.first < fmt.key(0) <= self.last else low, high + 1)
 
     def _round_values(self) -> Iterator[list[_Labelled]]:
         fmt, first, last = self.fmt, self.first, self.last
@@ -177,7 +199,7 @@ class InputAxis:
             last = min(last, fmt.key(fmt.max_bits))
         if last <= first:
             return
-        low, high = (Decimal(fmt.value(fmt.from_key(rank))) for rank in (first, last))
+        low, high = (to_decimal(fmt.value(fmt.from_key(rank))) for rank in (first, last))
         for most in range(10, 1, -1) if high > low else ():
             step = round_step(max((high - low) / most, Decimal(isinstance(fmt, IntFormat))))
             yield [self._labelled(value) for value in _multiples(step, low, high)]

@@ -1,5 +1,6 @@
 """Single inputs as a result shows them, each judged afresh, with mpmath as a second witness."""
 
+import sys
 from collections.abc import Sequence
 from decimal import Context
 from fractions import Fraction
@@ -38,6 +39,11 @@ def show_exact(known: Certain | None) -> str:
     if isinstance(known, float):
         return repr(known).removesuffix(".0")
     return "unknown" if known is None else "unspecified"
+
+
+def as_double(size: Fraction, is_extended: bool) -> float | None:
+    """An absolute error, rounded up. That of f80 or f128 may be beyond any double."""
+    return None if is_extended and size > sys.float_info.max else round_outward(size)
 
 
 def signed_error(ruling: Ruling) -> float | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ulpcheck.formats import Bits, FloatFormat, show_bits
+from ulpcheck.formats import Bits, FloatFormat, row_at, show_bits
 from ulpcheck.judge.exact import ExactJudge
 from ulpcheck.judge.tallying.tally import CELL_WITNESSES, CELL_WITNESSES_AT, Axis, Grid, Tally
 from ulpcheck.judge.verdict import COMPARED, MISMATCH_OUTCOMES, OUTCOME, OVER_LIMIT
@@ -67,12 +67,13 @@ def close_ups(job: Job, worst: Sequence[int]) -> tuple[list[CloseUp], CloseUp | 
         if len(moved) < 2:
             continue
         args = [
-            np.full(len(moved), bits, own.dtype)
+            own.pack([bits] * len(moved))
             for bits, own in zip(centre, job.signature.args, strict=True)
         ]
-        args[axis.argument] = np.array(moved, fmt.dtype)
+        args[axis.argument] = fmt.pack(moved)
         found.append(_sample(job, args, axis))
-    return found, _overview(job, axis, fmt) if len(centre) == 1 else None
+    has_overview = len(centre) == 1 and not job.signature.is_extended  # It is laid out in doubles.
+    return found, _overview(job, axis, fmt) if has_overview else None
 
 
 def _sample(job: Job, args: Sequence[Bits], axis: Axis) -> CloseUp:
@@ -81,12 +82,13 @@ def _sample(job: Job, args: Sequence[Bits], axis: Axis) -> CloseUp:
     verdicts = sweeper.judge.verdicts(args, got)
     errors = np.where((verdicts.codes & OUTCOME) == COMPARED, verdicts.errors, np.nan)
     fmt, *further = job.signature.results
-    values = _values(got[0], errors, fmt) if isinstance(fmt, FloatFormat) and not further else None
+    has_values = not (further or fmt.is_extended)
+    values = _values(got[0], errors, fmt) if isinstance(fmt, FloatFormat) and has_values else None
     kinds = [(verdicts.codes & OUTCOME) == outcome for outcome in MISMATCH_OUTCOMES.values()]
     over_limit = (verdicts.codes & OVER_LIMIT) != 0
     lanes = dict.fromkeys(int(found.argmax()) for found in (over_limit, *kinds) if found.any())
     return CloseUp(
-        inputs=[show_bits(bits, axis.format) for bits in args[axis.argument].tolist()],
+        inputs=[show_bits(bits, axis.format) for bits in axis.format.unpack(args[axis.argument])],
         errors=_rounded(errors, 6),
         values=[] if values is None else _rounded(values, 9),
         over_limit=np.flatnonzero(over_limit).tolist(),
@@ -95,7 +97,8 @@ def _sample(job: Job, args: Sequence[Bits], axis: Axis) -> CloseUp:
 
 
 def _case(judge: ExactJudge, args: Sequence[Bits], got: Sequence[Bits], lane: int) -> Case:
-    given, results = ([int(column[lane]) for column in side] for side in (args, got))
+    signature = judge.signature
+    given, results = row_at(args, signature.args, lane), row_at(got, signature.results, lane)
     return case_of(judge, given, results, judge.judge(given, results))
 
 

@@ -11,6 +11,8 @@ from ulpcheck.formats import Bits
 from ulpcheck.inputs import aligned_empty
 from ulpcheck.inputs.exhaustive import Exhaustive
 from ulpcheck.judge.arrays import Judge
+from ulpcheck.judge.extended import ExtendedJudge
+from ulpcheck.judge.tallying.extended import ExtendedRecorder
 from ulpcheck.judge.tallying.recorder import Recorder
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.language import default_backend
@@ -32,12 +34,19 @@ class Sweeper:
         self.function = function_named(job.target.function)
         self.backend = default_backend()
         self.routine = Watched(job.target, job.rules.rounding)
-        self.judge = Judge(self.function, job.signature, job.rules, job.screens, self.backend)
-        self.recorder = Recorder(self.judge, job.inputs.ranges, self.backend, job.cuts)
+        subject, is_extended = (self.function, job.signature, job.rules), job.signature.is_extended
+        self.judge = (
+            ExtendedJudge(*subject, self.backend)
+            if is_extended
+            else Judge(*subject, job.screens, self.backend)
+        )
+        recorder = ExtendedRecorder if is_extended else Recorder
+        self.recorder = recorder(self.judge, job.inputs.ranges, self.backend, job.cuts)
         most = BATCH if job.target.is_program else MAX_BLOCK
         self._outputs = [aligned_empty(most, fmt.dtype) for fmt in job.signature.results]
         self.deadline = math.inf  # On the monotonic clock. After it, `sweep` starts no more blocks.
         self._is_run = isinstance(job.inputs, Exhaustive) and len(job.signature.args) == 1
+        self._is_run &= not is_extended
         self._checks = None
         if job.checks:
             from ulpcheck.run.checks import Checks

@@ -288,6 +288,8 @@ def diagnose(result: Result) -> list[Diagnosis]:
     axis, out = result.signature.args[result.profile.axis], result.signature.results[0]
     if not (isinstance(axis, FloatFormat) and isinstance(out, FloatFormat)):
         return []
+    if result.signature.is_extended:  # The evidence is weighed in doubles.
+        return []
     seen = _Evidence(result, axis, out)
     with np.errstate(all="ignore"):
         found: dict[DiagnosisKind, list[Span]] = {

@@ -99,9 +99,10 @@ def _lines(job: Job, start: int, args: Sequence[Bits]) -> tuple[bytes, tuple[int
     args = [np.ascontiguousarray(column) for column in args]
     got = sweeper.run(args, start)
     exact = job.inputs.count <= MAX_EXACT_ROWS or not sweeper.judge.screened
+    formats = (*job.signature.args, *job.signature.results)
     cells: list[list[str]] = []
-    if exact:
-        rows = zip(*(column.tolist() for column in (*args, *got)), strict=True)
+    if exact or job.signature.is_extended:
+        rows = zip(*(f.unpack(c) for f, c in zip(formats, (*args, *got), strict=True)), strict=True)
         cells = [_exact_cells(sweeper.judge, row) for row in rows]
     else:
         for batch in sweeper.judge.batches(args, got):
@@ -113,7 +114,8 @@ def _lines(job: Job, start: int, args: Sequence[Bits]) -> tuple[bytes, tuple[int
 
 def _hexes(patterns: Bits | Sequence[int], fmt: Format) -> list[str]:
     spelling = f"0x%0{fmt.width // 4}x"
-    return [spelling % bits for bits in np.asarray(patterns, np.uint64).tolist()]
+    words = fmt.unpack(patterns) if isinstance(patterns, np.ndarray) else patterns
+    return [spelling % bits for bits in words]
 
 
 def _exact_cells(judge: Judge, row: Sequence[int]) -> list[str]:

@@ -27,7 +27,7 @@ def stopped_by(fault: Fault, signature: Signature | None = None) -> Stopped:
     found = []
     if signature and fault.culprit:
         columns = zip(columns_of(fault.culprit, signature), signature.args, strict=True)
-        found = [(int(column[0]), fmt) for column, fmt in columns]
+        found = [(fmt.unpack(column)[0], fmt) for column, fmt in columns]
     shown = ", ".join(f"{show_decimal(*each)} ({show_bits(*each)})" for each in found)
     args = [show_bits(*each) for each in found]
     return Stopped(Failure(kind=fault.kind, message=_message(fault, shown), args=args), fault.start)

@@ -28,7 +28,6 @@ from ulpcheck.judge.tallying.tally import (
     HISTOGRAM_EDGES,
     MAX_ABSOLUTE,
     MAX_RELATIVE,
-    NOBODY,
     Axis,
     Channel,
     Grid,
@@ -56,7 +55,7 @@ from ulpcheck.result import (
     Segment,
     patterns,
 )
-from ulpcheck.run.cases import case_of
+from ulpcheck.run.cases import as_double, case_of
 
 WORST_CASES = 20
 _CANDIDATES = 64  # Cells whose worst input mpmath ranks; the screen alone may swap near-ties.
@@ -148,7 +147,7 @@ class Figures:
         max_ulp, worst = self.worst[0]
         shown = largest_errors(self.judge.judge(patterns(worst.args), patterns(worst.got)))
         absolute, relative = (
-            round_outward(size_of(max(int(sizes[place]), rank_of(least))))
+            as_double(size_of(max(int(sizes[place]), rank_of(least))), self.channel.is_extended)
             for place, least in zip((MAX_ABSOLUTE, MAX_RELATIVE), shown, strict=True)
         )
         mean = min(sum_of_errors(sizes) / compared, Fraction(max_ulp))
@@ -237,7 +236,7 @@ class Figures:
                     raise audit_failure(self.judge, args)
                 yield MismatchRange(
                     kind=kind,
-                    low=_spelt(axis, NOBODY - int(lows[cells].max())),
+                    low=_spelt(axis, self.channel.nobody - int(lows[cells].max())),
                     high=_spelt(axis, int(highs[cells].max())),
                     count=int(counts[cells].sum()),
                     example=case,

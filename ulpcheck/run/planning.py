@@ -8,11 +8,13 @@ from typing import Any
 
 import msgspec
 
+from ulpcheck.errors import UsageError
 from ulpcheck.functions import Function
 from ulpcheck.functions.model import SHADERS
 from ulpcheck.inputs import EDITION, Inputs, choose
 from ulpcheck.inputs.exhaustive import Exhaustive
 from ulpcheck.judge.compiled import formula_of
+from ulpcheck.judge.extended import has_short_rule
 from ulpcheck.judge.piecewise_limits import floor_of
 from ulpcheck.judge.verdict import Rules, Thresholds, dialect_of
 from ulpcheck.options import Flags, Limits
@@ -31,7 +33,7 @@ from ulpcheck.targets import Target, function_named
 _FEW_INPUTS = 1024
 # Rough CPU seconds an input, only for announcing a long run.
 _SECONDS_SINGLY, _SECONDS_SAMPLED, _SECONDS_EXHAUSTIVE = 3e-4, 1e-7, 1e-8
-_SECONDS_SEARCHED, _SECONDS_ON_GPU = 4e-7, 1e-10
+_SECONDS_SEARCHED, _SECONDS_ON_GPU, _SECONDS_BY_A_BALL = 4e-7, 1e-10, 2e-5
 _LONG_RUN_SECONDS = 1800
 # What a user's screen may leave to the exact judge without slowing a default run.
 _LEFT_BY_USERS, _NEGLIGIBLE_SHARE = 50_000, 1e-4
@@ -108,6 +110,8 @@ def plan(
     inputs = inputs_of(flags, target, function)
     cuts = cuts_of(flags.segments, target.signature.args[0], inputs.ranges[0])
     job = fit_capture(Job(target, inputs, rules, None, flags.check, cuts), shard)
+    if job.signature.is_extended:
+        return _extended(job, function, pool, progress, admit)
     if (limits.is_gate or flags.check) and not flags.chooses_inputs:
         job = _on_every_input(job, function, most_unasked, pool, progress) or job
     is_brief = not flags.chooses_inputs or 0 < (flags.samples or 0) <= function.default_samples
@@ -130,6 +134,20 @@ def plan(
             advice = f"{share:.1%} of these inputs have to be judged singly, so {advice}"
         each = _usual_seconds(job) + share * _SECONDS_SINGLY
         _announce_if_long(job, each, advice, pool, progress)
+    return job
+
+
+def _extended(
+    job: Job, function: Function, pool: TargetPool, progress: Progress, admit: Callable[[Job], None]
+) -> Job:
+    """f80 and f128 have no screen to fit."""
+    if job.checks:
+        raise UsageError(f"--check {job.checks[0]} does not take f80 or f128; leave it out")
+    admit(job)
+    definitions = function.definitions(job.rules.context(job.signature))
+    is_quick = has_short_rule(definitions, job.signature, job.rules)
+    each = _SECONDS_BY_A_BALL if is_quick else _SECONDS_SINGLY
+    _announce_if_long(job, each, "ask for fewer inputs", pool, progress)
     return job
 
 

@@ -9,14 +9,14 @@ from typing import Literal
 import numpy as np
 
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import FloatFormat, Format, Signature, parse_number
+from ulpcheck.formats import FloatFormat, Format, Signature, parse_number, row_at
 from ulpcheck.functions.parameters import split_call
 from ulpcheck.judge import verdict
 from ulpcheck.judge.exact import ExactJudge, round_outward
 from ulpcheck.judge.rules import Ruling
 from ulpcheck.options import Flags, Limits
 from ulpcheck.result import Case
-from ulpcheck.run.cases import case_of
+from ulpcheck.run.cases import as_double, case_of
 from ulpcheck.run.condition import condition_numbers
 from ulpcheck.run.planning import rules_of
 from ulpcheck.run.pool import TargetPool
@@ -72,7 +72,9 @@ def explain(pool: TargetPool, target: Target, flags: Flags, numbers: Sequence[st
         abs_errors=absolute,
         rel_errors=relative,
         correct_bits=correct,
-        condition=condition_numbers(floats, values),
+        condition=[None] * len(args)
+        if signature.is_extended
+        else condition_numbers(floats, values),
         target=target.name,
         function=function,
         params=params,
@@ -94,11 +96,12 @@ def _distances(
         return None, None, None
     value = exact.center if isinstance(exact, Ball) else Fraction(0)
     distance = abs(Fraction(fmt.value(got)) - value)
+    absolute = as_double(distance, fmt.is_extended)
     if not value:
-        return round_outward(distance), None, None
+        return absolute, None, None
     relative = round_outward(distance / abs(value))
     bits = -math.log2(relative) if relative else math.inf
-    return round_outward(distance), relative, min(max(0.0, bits), float(fmt.precision))
+    return absolute, relative, min(max(0.0, bits), float(fmt.precision))
 
 
 def replay(
@@ -136,10 +139,10 @@ def _results(
     """Runs in a worker: one input at a time, since a result may depend on its neighbours."""
     routine, signature, results = Watched(target, flags.rounding), target.signature, []
     for args in rows:
-        inputs = [np.array([x], fmt.dtype) for x, fmt in zip(args, signature.args, strict=True)]
+        inputs = [fmt.pack([x]) for x, fmt in zip(args, signature.args, strict=True)]
         outputs = [np.zeros(1, fmt.dtype) for fmt in signature.results]
         routine(0, inputs, outputs)
-        results.append([int(output[0]) for output in outputs])
+        results.append(row_at(outputs, signature.results, 0))
     return results, sorted(routine.notes)
 
 

@@ -7,8 +7,10 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from ulpcheck.errors import UsageError
+from ulpcheck.formats import F128
 from ulpcheck.judge.tallying.checks import Check
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.options import Flags, Limits
@@ -88,9 +90,22 @@ def _seal(origin: Mapping[str, str], blocks: Sequence[tuple[int, int]], tally: b
     return fingerprint(msgspec.json.encode((origin, blocks), order="sorted"), tally)
 
 
+def _to_bytes(array: NDArray[Any]) -> bytes:
+    """Python's ints take 16 bytes each."""
+    if array.dtype.hasobject:
+        return F128.pack(map(int, array.ravel())).tobytes()
+    return array.astype(array.dtype.newbyteorder("<")).tobytes()
+
+
+def _from_bytes(content: bytes, dtype: np.dtype[Any]) -> NDArray[Any]:
+    if dtype.hasobject:
+        return np.array(F128.unpack(np.frombuffer(content, F128.dtype)), object)
+    return np.frombuffer(content, dtype.newbyteorder("<"))
+
+
 def to_slice(swept: SweptBlocks, origin: dict[str, str]) -> Slice:
     tally = swept.tally
-    arrays = [array.astype(array.dtype.newbyteorder("<")).tobytes() for array in tally.arrays()]
+    arrays = list(map(_to_bytes, tally.arrays()))
     stored = _Stored(
         arrays,
         tally.digest,
@@ -123,7 +138,7 @@ def from_slice(saved: Slice, empty: Tally, name: str) -> SweptBlocks:
         empty.extend(stored.cuts, stored.has_failures)
         empty.has_sizes = stored.has_sizes
         for array, content in zip(empty.arrays(), stored.arrays, strict=True):
-            array[...] = np.frombuffer(content, array.dtype.newbyteorder("<")).reshape(array.shape)
+            array[...] = _from_bytes(content, array.dtype).reshape(array.shape)
     except (ValueError, zlib.error, msgspec.DecodeError) as error:
         raise UsageError(f"{name} is damaged ({error}); make it again") from None
     empty.digest, empty.escalated, empty.audited = stored.digest, stored.escalated, stored.audited

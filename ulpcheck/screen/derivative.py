@@ -19,6 +19,7 @@ from ulpcheck.balls.duals import Approach, Dual
 from ulpcheck.balls.real import ONE, ZERO, Infinite, Real
 from ulpcheck.balls.working import NoBall, Pole, Unsettled, working
 from ulpcheck.errors import UsageError
+from ulpcheck.formats import floats
 from ulpcheck.functions import Context, Definition, Function
 from ulpcheck.functions.exactness import exact_definition
 from ulpcheck.functions.model import ANY_ZERO, SKIP, Answer, Between, Either, Mpf, Near
@@ -93,7 +94,7 @@ def _special(base: Definition, x: float) -> Answer | None:
         return None
     if math.isnan(given):
         return given
-    return None if math.isinf(x) else SKIP if x == 0 or x in base.domain else math.nan
+    return None if floats.isinf(x) else SKIP if x == 0 or x in base.domain else math.nan
 
 
 def _slope(base: Definition, x: Any) -> Answer:

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from ulpcheck.errors import UsageError
 from ulpcheck.float_environment import restoring_defaults
+from ulpcheck.formats import F80, LONG_DOUBLE
 from ulpcheck.options import Group, names_in, take
 from ulpcheck.routines import LIBRARIES
 from ulpcheck.targets.fenv import Isolated
@@ -82,6 +83,8 @@ def resolve(request: Request) -> Target:
     refuse_flags(request, (f for f in names_in(Group.ROUTINE) if f not in kind.flags), kind.label)
     with restoring_defaults():
         target: Target = importlib.import_module(f"{__name__}.{kind.module}").resolve(request)
+    if target.signature.is_extended:
+        _check_extended(kind, request, target)
     if request.rounding != "nearest" and not (target.native or target.rounds_as_asked):
         raise UsageError(
             f"{target.name} cannot switch to --rounding {request.rounding} on the "
@@ -89,6 +92,24 @@ def resolve(request: Request) -> Target:
             "--backend c can"
         )
     return dataclasses.replace(target, request=request)
+
+
+def _check_extended(kind: Kind, request: Request, target: Target) -> None:
+    """Refuse a target that cannot be handed f80 or f128."""
+    formats = {
+        fmt for fmt in (*target.signature.args, *target.signature.results) if fmt.is_extended
+    }
+    is_compiled = kind.module in ("libm", "source", "shared", "static") and not request.runner
+    is_numpys = target.backend in ("numpy", "python") and formats == {LONG_DOUBLE}
+    if is_compiled and F80 in formats and LONG_DOUBLE != F80:
+        raise UsageError(f"this processor has no f80; its long double is {LONG_DOUBLE}")
+    if function_named(target.function).is_complex:
+        raise UsageError(f"complex functions do not take {min(map(str, formats))}; use f64")
+    if not (is_compiled or is_numpys or kind.module in ("capture", "program")):
+        raise UsageError(
+            f"{target.name} cannot be called in {target.signature}; f80 and f128 take C and C++ "
+            f"with no --runner, NumPy's longdouble (here {LONG_DOUBLE}), exec: and captured results"
+        )
 
 
 def offers(request: Request) -> list[Offer]:

@@ -31,7 +31,7 @@ _COMPLEX_NAME = re.compile(
     r"|__(mul|div)[sdxt]c3"
 )
 # C23's operations that round to a narrower type, as far as they take or give a wide one.
-_WIDE_NAME = re.compile(r"nexttowardf?|([fd]|f\d+x?)(add|sub|mul|div|fma|sqrt)(l|f64x|f128)")
+_WIDE_NAME = re.compile(r"nexttoward[fl]?|([fd]|f\d+x?)(add|sub|mul|div|fma|sqrt)(l|f64x|f128)")
 # A vector register's width in bits, and the instruction set that has it.
 _X86_REGISTERS = {64: "sse2", 128: "sse2", 256: "avx", 512: "avx512f"}
 _ARM_REGISTERS = {64: "neon", 128: "neon"}
@@ -85,8 +85,10 @@ def refuse_unsupported(name: str) -> None:
         raise _needs_wrapper(name, "takes a complex value")
     wide = re.fullmatch(r"(\w+?)(l|f64x|f128|q)(_r)?", name)
     has_float_form = wide and hasattr(LIBM, f"{wide[1]}f") and hasattr(LIBM, wide[1])
-    if has_float_form or _WIDE_NAME.fullmatch(name):
-        raise _needs_wrapper(name, "takes a type wider than f64")
+    if (has_float_form and not implied_by_c_name(name).function) or _WIDE_NAME.fullmatch(name):
+        raise _needs_wrapper(
+            name, "takes a type wider than f64, in a way that its name does not tell"
+        )
 
 
 def _needs_wrapper(symbol: str, reason: str) -> UsageError:
@@ -112,6 +114,8 @@ def settle_call(request: Request, symbol: str, *, typed: bool) -> tuple[str, Con
         raise UsageError(f"{symbol} has {reading.lanes} lanes, not {lanes}; leave out --lanes")
     if request.abi == "array" and lanes != 1:
         raise UsageError("--abi array takes any length; it does not go with --lanes or a vector")
+    if signature.is_extended and (lanes != 1 or request.abi not in (None, "array")):
+        raise UsageError(f"C has no vectors of {signature}, nor its bits; drop --lanes and --abi")
     if not typed and reading.is_binding:
         _check_against_name(symbol, reading, signature)
     array, scalable = request.abi == "array", "sve" in (request.abi, reading.instruction_set)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import Bits, Format, show_decimal
+from ulpcheck.formats import Bits, Format, row_at, show_decimal
 from ulpcheck.inputs import Rows, arguments_beside, content_hash, read_rows
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets.model import BlockMap, Request, Target
@@ -42,7 +42,9 @@ class _Replay:
     def _match(self, start: int, args: Sequence[Bits], listed: Sequence[Bits]) -> None:
         for fmt, ours, theirs in zip(self.formats, args, listed, strict=True):
             for lane in np.flatnonzero(ours != theirs).tolist():
-                wanted, found = (show_decimal(int(bits[lane]), fmt) for bits in (ours, theirs))
+                wanted, found = (
+                    show_decimal(*row_at([bits], [fmt], lane), fmt) for bits in (ours, theirs)
+                )
                 if not (wanted.endswith("nan") and found.endswith("nan")):
                     raise UsageError(
                         f"row {start + lane + 1:,} of {self.path} is for the argument {found}, "

@@ -28,7 +28,7 @@ _PREDICATES = {
         ("isfinite", "finite"),
         ("signbit", "signbit"),
     )
-    for suffix in ("", "f")
+    for suffix in ("", "f", "l", "f128")
 }
 # The rest of libc is left out: its `div` is no function of ours.
 _FROM_LIBC = ("abs", "labs", "llabs", *_PREDICATES)

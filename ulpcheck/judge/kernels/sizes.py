@@ -8,6 +8,9 @@ depend on their order, and is within 2^-13 of the largest error.
 import math
 from fractions import Fraction
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from ulpcheck.formats import floor_log2
 from ulpcheck.language import Index, bits, f32, f64, helper, i32, i64
 
@@ -36,6 +39,14 @@ def rank_of(size: Fraction) -> int:
     exponent = max(floor_log2(size), 1 - _BIAS)
     significand = math.ceil(size / Fraction(2) ** (exponent - _PLACES))
     return ((exponent + _BIAS - 1) << _PLACES) + max(significand, 1 << _PLACES)
+
+
+def ranks_of(sizes: NDArray[np.float64], exponents: ArrayLike) -> NDArray[np.int64]:
+    """As `rank_of`, of sizes * 2^exponents."""
+    fractions, own = np.frexp(sizes)
+    leading = np.ceil(np.ldexp(fractions, _PLACES + 1)).astype(np.int64)
+    ranks = (own.astype(np.int64) + np.asarray(exponents) + _BIAS - 2 << _PLACES) + leading
+    return np.where(sizes > 0, np.maximum(ranks, 1 << _PLACES), 0)
 
 
 def size_of(ranked: int) -> Fraction:

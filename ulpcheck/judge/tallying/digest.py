@@ -3,12 +3,12 @@
 Each step of the mix is one-to-one, so a change to one word of one output always shows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from ulpcheck.formats import Bits, FloatFormat, Signature
+from ulpcheck.formats import U64, Bits, ExtendedFormat, FloatFormat, Format, Signature
 from ulpcheck.judge.compiled import address
 from ulpcheck.judge.kernels.verdicts import tuple_of
 from ulpcheck.language import Array, helper, i32, i64, native, u32, u64
@@ -82,8 +82,33 @@ def pair_hasher(signature: Signature) -> Kernel:
     return hash_pair
 
 
+def _as_words(fmt: Format) -> tuple[Format, ...]:
+    return (U64, U64) if fmt.is_extended else (fmt,)
+
+
+def _halved(columns: Sequence[Bits], signature: Signature) -> Iterator[Bits]:
+    """With each column of f80 or f128 as two of u64."""
+    formats = (*signature.args, *signature.results)
+    for place, (column, fmt) in enumerate(zip(columns, formats, strict=True)):
+        if not isinstance(fmt, ExtendedFormat):
+            yield column
+            continue
+        high, low = fmt.halves(column)
+        if place >= len(signature.args):
+            size, (top, bottom) = (
+                high & (fmt.sign_bit >> 64) - 1,
+                divmod(fmt.overflow_bits, 1 << 64),
+            )
+            is_nan = (size > top) | ((size == top) & (low > bottom))
+            high[is_nan], low[is_nan] = divmod(fmt.nan_bits, 1 << 64)
+        yield from (high, low)
+
+
 class Digester:
     def __init__(self, signature: Signature, backend: str) -> None:
+        self._signature = signature
+        sides = (signature.args, signature.results)
+        signature = Signature(*(tuple(f for fmt in side for f in _as_words(fmt)) for side in sides))
         formats = (*signature.args, *signature.results)
         self._words = [np.uint64 if fmt.width == 64 else np.uint32 for fmt in formats]
         hash_pair = pair_hasher(signature)
@@ -102,6 +127,8 @@ class Digester:
 
     def __call__(self, columns: Sequence[Bits]) -> tuple[int, int]:
         """The sums over a block, given its arguments and then its results."""
+        if self._signature.is_extended:
+            columns = list(_halved(columns, self._signature))
         wide = [c.astype(word, copy=False) for c, word in zip(columns, self._words, strict=True)]
         both: int = self._kernel(len(wide[0]), *map(address, wide))
         return divmod(both, 1 << 32)

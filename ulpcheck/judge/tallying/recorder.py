@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ulpcheck.formats import F32, Bits
+from ulpcheck.formats import F32, Bits, row_at
 from ulpcheck.judge.arrays import Batch, Judge, audit_failure, is_close
 from ulpcheck.judge.compiled import address, compiled
 from ulpcheck.judge.exact import round_outward
@@ -35,16 +35,24 @@ class Recorder:
     ) -> None:
         self.judge, self.cuts = judge, cuts
         self._ranges, self._backend = ranges, backend
+        self._takes_runs = False
+        self._was_run = False  # Whether the last block was of consecutive inputs.
+        self._prepare()
+        self.reset()
+
+    def _prepare(self) -> None:
+        """What the counting kernels need."""
+        judge, ranges, cuts = self.judge, self._ranges, self.cuts
         grid = Grid.over(judge.signature, ranges)
         axes = grid.along, grid.across, Axis.cut(0, judge.signature.args[0], ranges[0], 1)
         words = [word for axis in axes for word in axis.words()]
         self.axes = np.array([*words, len(cuts) + 1, 0, *cuts], np.uint64)
         self._places = np.zeros(3 * STRIDE, np.int64)
         self._takes_runs = judge.screened and is_supported(judge.signature)
-        self._was_run = False  # Whether the last block was of consecutive inputs.
-        self.reset()
-        self._routes = tuple(self.tally.routes())
-        self._count_batch = compiled(backend, batch_counter, self._routes, judge.setup.channels)
+        self._routes = tuple(self._empty().routes())
+        self._count_batch = compiled(
+            self._backend, batch_counter, self._routes, judge.setup.channels
+        )
 
     def reset(self) -> None:
         """Start a fresh tally."""
@@ -85,8 +93,9 @@ class Recorder:
         """Hold one lane of the block just added against mpmath."""
         if not self.judge.screened:
             return
-        given = [int(column[lane]) for column in args]
-        ruling = self.judge.audit(given, [int(column[lane]) for column in got]).headline
+        signature = self.judge.signature
+        given, results = row_at(args, signature.args, lane), row_at(got, signature.results, lane)
+        ruling = self.judge.audit(given, results).headline
         self.tally.audited += 1
         if self._was_run:
             start = lane - min(lane, given[0] % MAX_SPAN)

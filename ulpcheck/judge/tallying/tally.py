@@ -46,6 +46,8 @@ CELL_HIGHS = 6
 FIRST_OVER_LIMIT, FIRST_UNDECIDED, CELL_WITNESSES_AT = range(3)
 CELL_WITNESSES = 4
 NOBODY = (1 << 64) - 1
+# In f80 and f128, `highs` and `witnesses` are arrays of Python's ints.
+_EXTENDED_NOBODY = (1 << 128) - 1
 # `sizes` has a row for each segment: the ranks of the largest absolute and relative error, and the
 # sum of the errors. Those up to SCORE_RANGE are summed as scores, in a high and a low half. Each
 # later bin of the histogram has its own sum, in units of 2^-SHARE_BITS of its upper edge.
@@ -67,7 +69,7 @@ class Axis:
 
     @classmethod
     def cut(cls, argument: int, fmt: Format, keys: Keys, most: int) -> "Axis":
-        shift = next(s for s in range(65) if (keys[1] >> s) - (keys[0] >> s) < most)
+        shift = next(s for s in range(129) if (keys[1] >> s) - (keys[0] >> s) < most)
         return cls(argument, fmt, keys, shift)
 
     @property
@@ -128,23 +130,34 @@ class Channel:
 
     sums: NDArray[np.int64]
     peaks: NDArray[np.float64]
-    highs: NDArray[np.uint64]
-    witnesses: NDArray[np.uint64]
+    highs: NDArray[Any]
+    witnesses: NDArray[Any]
 
     @classmethod
-    def empty(cls, cells: int, columns: int) -> "Channel":
+    def empty(cls, cells: int, columns: int, is_extended: bool) -> "Channel":
+        word, nobody = (object, _EXTENDED_NOBODY) if is_extended else (np.uint64, NOBODY)
         return cls(
             np.zeros(CELLS_AT + cells * CELL_SUMS, np.int64),
             np.full((cells, CELL_PEAKS), -math.inf),
-            np.zeros(1 + cells * CELL_HIGHS, np.uint64),
-            np.full((CELL_WITNESSES_AT + cells * CELL_WITNESSES, columns), NOBODY, np.uint64),
+            np.zeros(1 + cells * CELL_HIGHS, word),
+            np.full((CELL_WITNESSES_AT + cells * CELL_WITNESSES, columns), nobody, word),
         )
 
     @classmethod
-    def side_by_side(cls, count: int, columns: int) -> list["Channel"]:
+    def side_by_side(cls, count: int, columns: int, is_extended: bool) -> list["Channel"]:
         """Channels of one cell whose arrays follow each other in memory."""
-        stacks = (np.repeat(own[None], count, axis=0) for own in cls.empty(1, columns).arrays)
+        one = cls.empty(1, columns, is_extended)
+        stacks = (np.repeat(own[None], count, axis=0) for own in one.arrays)
         return [cls(*arrays) for arrays in zip(*stacks, strict=True)]
+
+    @property
+    def is_extended(self) -> bool:
+        return bool(self.witnesses.dtype.hasobject)
+
+    @property
+    def nobody(self) -> int:
+        """Above every pattern and key."""
+        return _EXTENDED_NOBODY if self.is_extended else NOBODY
 
     @property
     def arrays(self) -> tuple[NDArray[Any], ...]:
@@ -196,7 +209,7 @@ class Tally:
     def empty(cls, signature: Signature, ranges: Sequence[Keys]) -> "Tally":
         """It takes on the segments and the failures of a tally that it merges."""
         columns, grids = len(signature.args) + len(signature.results), cls.grids(signature, ranges)
-        return cls([Channel.empty(grid.cells, columns) for grid in grids])
+        return cls([Channel.empty(grid.cells, columns, signature.is_extended) for grid in grids])
 
     def arrays(self) -> list[NDArray[Any]]:
         """All of them. Those that the first release had come first."""
@@ -208,10 +221,11 @@ class Tally:
 
     def extend(self, cuts: int, failures: bool) -> None:
         """Give an empty tally channels for segments, and for failures."""
-        cells, columns = len(self.channels[0].peaks), self.channels[0].witnesses.shape[1]
+        first = self.channels[0]
+        cells, layout = len(first.peaks), (first.witnesses.shape[1], first.is_extended)
         self.sizes = np.zeros((cuts + 1, SIZES), np.int64)
-        self.segments = Channel.side_by_side(cuts + 1, columns) if cuts else []
-        self.failures = Channel.empty(cells, columns) if failures else None
+        self.segments = Channel.side_by_side(cuts + 1, *layout) if cuts else []
+        self.failures = Channel.empty(cells, *layout) if failures else None
 
     def routes(self) -> dict[Route, Channel]:
         """The first segment's channel stands for them all."""

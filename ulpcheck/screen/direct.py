@@ -1,0 +1,83 @@
+"""The screen of f80 and f128: an elementary function as one or two of FLINT's calls on a ball.
+
+A formula need only be right where its ball is finite and narrow, at finite, nonzero arguments.
+Everything else goes to the exact judge, which runs the definition's own text.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from flint import arb
+
+from ulpcheck.functions import Definition
+
+Direct = Callable[..., Any]
+
+# From here on, a saturating function is within 2^-30000 of its limit, or beyond 2^30000.
+_HIGH, _LOW = arb(1 << 15), arb(-(1 << 15))
+_ONE = arb(1)
+
+
+def _saturating(function: Direct) -> Direct:
+    """FLINT gives no finite ball for exp(2^1000), and no format tells that from exp(2^15)."""
+    return lambda x: function(_HIGH if x > _HIGH else _LOW if x < _LOW else x)
+
+
+def _power(x: Any, y: Any) -> Any:
+    """The logarithm of a negative base is NaN, which leaves those to the exact judge."""
+    return _exp(y * x.log())
+
+
+_exp = _saturating(arb.exp)
+
+# By the name that starts a definition's key.
+_FORMULAS: dict[str, Direct] = {
+    "exp": _exp,
+    "exp2": _saturating(lambda x: (x * arb.const_log2()).exp()),
+    "exp10": _saturating(lambda x: (x * arb.const_log10()).exp()),
+    "expm1": _saturating(arb.expm1),
+    "exp2m1": _saturating(lambda x: (x * arb.const_log2()).expm1()),
+    "exp10m1": _saturating(lambda x: (x * arb.const_log10()).expm1()),
+    "log": arb.log,
+    "log2": lambda x: x.log() / arb.const_log2(),
+    "log10": lambda x: x.log() / arb.const_log10(),
+    "log1p": arb.log1p,
+    "log2p1": lambda x: x.log1p() / arb.const_log2(),
+    "log10p1": lambda x: x.log1p() / arb.const_log10(),
+    "sqrt": arb.sqrt,
+    "rsqrt": arb.rsqrt,
+    "cbrt": lambda x: x.root(3) if x > 0 else -(-x).root(3),
+    "recip": lambda x: _ONE / x,
+    "sin": arb.sin,
+    "cos": arb.cos,
+    "tan": arb.tan,
+    "sinpi": arb.sin_pi,
+    "cospi": arb.cos_pi,
+    "tanpi": arb.tan_pi,
+    "asin": arb.asin,
+    "acos": arb.acos,
+    "atan": arb.atan,
+    "asinpi": lambda x: x.asin() / arb.pi(),
+    "acospi": lambda x: x.acos() / arb.pi(),
+    "atanpi": lambda x: x.atan() / arb.pi(),
+    "sinh": _saturating(arb.sinh),
+    "cosh": _saturating(arb.cosh),
+    "tanh": _saturating(arb.tanh),
+    "asinh": arb.asinh,
+    "acosh": arb.acosh,
+    "atanh": arb.atanh,
+    "erf": _saturating(arb.erf),
+    "erfc": _saturating(arb.erfc),
+    "atan2": arb.atan2,
+    "pow": _power,
+    "norm": lambda *legs: sum(leg * leg for leg in legs).sqrt(),
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "div": operator.truediv,
+}
+
+
+def direct_formula(definition: Definition) -> Direct | None:
+    return _FORMULAS.get(definition.key[0]) if definition.key else None
