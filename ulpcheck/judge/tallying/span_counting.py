@@ -167,10 +167,18 @@ def count_scores(
     counts: tuple[i64, i64, i32],
 ) -> None:
     """`counts` says how many are scored, how many of those are misrounded, and the most steps."""
-    (least, greatest, above), (remaining, wrong, steps) = found[:3], counts
-    count_code(counters, place, i64(COMPARED), remaining - wrong)
+    (least, greatest), (scored, wrong, steps) = found[:2], counts
+    count_code(counters, place, i64(COMPARED), scored - wrong)
     count_code(counters, place, i64(COMPARED | MISROUNDED), wrong)
     raise_peaks(counters, place, f64(least) / ONE, f64(greatest) / ONE, u64(steps))
+    count_score_bins(counters, place, scores, count, found, scored)
+
+
+@helper
+def count_score_bins(
+    counters: Counters, place: Place, scores: Array[i32], count: i64, found: Survey, scored: i64
+) -> None:
+    (least, greatest, above), remaining = found[:3], scored
     for edge, beyond in enumerate(above):
         count_bin(counters, place, edge, remaining - i64(beyond))
         remaining = i64(beyond)
