@@ -42,6 +42,14 @@ def _answer(value, excess, bits):
     return mp.mpq(value) - mp.sign(excess) * mp.mpq(2) ** (exponent - bits - 2)
 
 
+def _log_of_size(x, y, bits):
+    """By MPFR, since MPC 1.4.1 can be wrong in the third digit very near the unit circle."""
+    excess = mp.mpfr(x * x + y * y - 1, 2 * _EXACT_BITS)
+    with mp.context(precision=bits):
+        twice = mp.log1p(excess)
+    return _answer(twice, twice.rc, bits) / 2
+
+
 def true_results(name, args, bits):
     """None where a part is not finite: MPC does not say which signs C leaves open there."""
     if not all(map(math.isfinite, args)):
@@ -60,6 +68,8 @@ def true_results(name, args, bits):
     is_real = isinstance(value, mp.mpfr)
     parts = [(value, value.rc)] if is_real else zip((value.real, value.imag), value.rc, strict=True)
     answers = [_answer(part, code, bits) for part, code in parts]
+    if name in ("clog", "clog1p"):
+        answers[0] = _log_of_size(mp.mpq(args[0]) + (name == "clog1p"), mp.mpq(args[1]), bits)
     open_signs = [name == "cpow" or (name == "clog1p" and not any(args)), name == "cpow"]
     return [
         (0.0, -0.0) if answer == 0 and is_open else (answer,)

@@ -54,7 +54,7 @@ def share_used(estimate, y, fmt, bits):
     return max(miss - abs(mp.mpq(high)) / 2 ** (bits - 2), 0) / mp.mpq(radius)
 
 
-def _bits_needed(high, radius):
+def bits_needed(high, radius):
     """Well past the radius, in a few sizes, so that true values are shared."""
     if not (radius and high and math.isfinite(high)):
         return 160
@@ -68,7 +68,7 @@ def check_estimates(subject, judge, result, columns):
         shares.append(0.0)
         if estimate[2] == math.inf:
             continue
-        bits = _bits_needed(estimate[0], estimate[2])
+        bits = bits_needed(estimate[0], estimate[2])
         truths = subject.truths(row, judge.rules.rounding, bits)
         if truths is None:
             continue

@@ -20,7 +20,7 @@ INF, NAN = math.inf, math.nan
 _ANY_INFINITY = Either((INF, -INF))
 # Far more digits than any format has, for the one answer that is irrational and has either sign.
 _HALF_PI = Fraction("1.57079632679489661923132169163975144209858469968755291048747229615390820314")
-_TINY = Fraction(1, 1 << 100)
+_TINY = 2.0**-100
 
 
 def signed(answer: Answer, by: Mpf) -> Answer:
@@ -85,7 +85,8 @@ def modulus(x: Mpf, y: Mpf) -> Answer:
         return INF
     if _has_nan(x, y):
         return NAN
-    return 0.0 if x == 0 and y == 0 else mpmath.hypot(x, y)
+    x, y = (x, y) if x > y else (y, x)
+    return x if y == 0 else x + y * y / (mpmath.hypot(x, y) + x)
 
 
 def _root_part(x: Mpf, y: Mpf, is_larger: bool) -> Mpf:
