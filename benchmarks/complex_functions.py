@@ -1,7 +1,7 @@
 """How fast the C library's complex functions are measured, on the default kind of sample.
 
-Each figure is millions of inputs a CPU second with one worker, for the whole warm command. Name some
-functions to run only those. `hypotf`, which has a hand-written screen, is the yardstick.
+Each figure is millions of inputs a CPU second with one worker, for the whole warm command. Name
+some functions to run only those. `hypotf`, with its hand-written screen, is the yardstick.
 """
 
 import sys

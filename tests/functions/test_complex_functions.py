@@ -33,7 +33,9 @@ def code_of(function, args, got, rounding="nearest"):
 def draws(name, fmt, count):
     function = find_function(name)
     inputs = choose(function, resolve_signature(function, fmt.name), samples=count)
-    return rows_of([fmt.decode(column) for column in inputs.block(inputs.count - count, inputs.count)])
+    return rows_of(
+        [fmt.decode(column) for column in inputs.block(inputs.count - count, inputs.count)]
+    )
 
 
 @pytest.mark.parametrize("name", JUDGES)

@@ -59,8 +59,7 @@ def test_an_assumed_prototype_is_shown(load, build_library, level):
 @pytest.mark.parametrize(
     "name, message",
     [
-        ("cabsf", "complex"),
-        ("cexp", "complex"),
+        ("cexpl", "complex"),
         ("conjf", "complex"),
         ("expl", "wider than f64"),
         ("lgammal_r", "wider than f64"),

@@ -96,6 +96,8 @@ def inputs_file(rows: Any, folder: Path) -> Path:
 def _spelt(number: Any) -> str:
     if isinstance(number, str | Integral):
         return str(number)
+    if isinstance(number, complex | np.complexfloating):
+        return f"{_spelt(number.real)} {_spelt(number.imag)}"
     try:
         if math.isnan(double := float(number)):
             return "-nan" if math.copysign(1, double) < 0 else "nan"

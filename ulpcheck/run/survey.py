@@ -14,7 +14,8 @@ from msgspec import structs
 
 from ulpcheck.errors import RunError, UlpcheckError, UsageError
 from ulpcheck.formats import FloatFormat, Signature, find_format
-from ulpcheck.functions import find_function, lookup_function, resolve_signature
+from ulpcheck.functions import complex_twin, find_function, lookup_function, resolve_signature
+from ulpcheck.functions.signatures import COMPLEX_FORMATS, names_complex
 from ulpcheck.inputs import parse_ranges
 from ulpcheck.inputs.modes import MAX_INPUTS
 from ulpcheck.options import Flags, Group, Limits, names_in, take
@@ -119,13 +120,19 @@ def plan_cells(
 ) -> list[Cell]:
     """The whole table, by format, function and source. Cells with flags are to be measured."""
     functions = [find_function(name).name for name in functions]
-    formats = list(dict.fromkeys(find_format(name).name for name in formats))
+    only_complex = bool(formats) and all(map(names_complex, formats))
+    if only_complex:
+        functions = [(complex_twin(f) or f).name for f in map(find_function, functions)]
+    parts = (COMPLEX_FORMATS.get(name.strip().lower(), name) for name in formats)
+    formats = list(dict.fromkeys(find_format(name).name for name in parts))
     _check_options(options)
     offered: dict[tuple[str, str, str], list[Cell]] = {}
     asked = {"function": functions, "format": formats}
     only = {name: values[0] for name, values in asked.items() if len(values) == 1}
     for label, source in sources.items():
         for offer in offers_of(engine, source, {**options, **only}):
+            if only_complex and not (offer.function and _is_complex(offer.function)):
+                continue
             for cell in _cells_of(label, offer, functions, formats, options):
                 offered.setdefault((cell.format, cell.function, label), []).append(cell)
     if not offered:
@@ -144,6 +151,11 @@ def plan_cells(
         for cell in offered.get((fmt, name, label), [Cell(label, name, fmt)])
     ]
     return _named(cells, {key for key, variants in offered.items() if len(variants) > 1})
+
+
+def _is_complex(name: str) -> bool:
+    function = lookup_function(name)
+    return function is not None and function.takes_complex
 
 
 def _check_options(options: Mapping[str, Any]) -> None:

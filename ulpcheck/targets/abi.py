@@ -12,7 +12,7 @@ from ulpcheck.formats import IntFormat, Signature
 from ulpcheck.functions import find_function, lookup_function, resolve_signature
 from ulpcheck.targets.calling import Convention, returns_first
 from ulpcheck.targets.model import Request
-from ulpcheck.targets.naming import Implied, implied_by_c_name, settle
+from ulpcheck.targets.naming import Implied, function_named, implied_by_c_name, settle
 
 _BITS_WIDTHS = {"bits": (16, 32, 64), "bits16": (16,)}
 
@@ -80,9 +80,9 @@ def implied_by_symbol(symbol: str) -> Implied:
 
 
 def refuse_unsupported(name: str) -> None:
-    """C's cabs, sinl and their like, which would be called with the wrong types."""
-    if _COMPLEX_NAME.fullmatch(name):
-        raise _needs_wrapper(name, "takes a complex value")
+    """C's cproj, sinl and their like, which would be called with the wrong types."""
+    if _COMPLEX_NAME.fullmatch(name) and implied_by_c_name(name).format not in ("f32", "f64"):
+        raise _needs_wrapper(name, "is not one of the built-in complex functions in f32 or f64")
     wide = re.fullmatch(r"(\w+?)(l|f64x|f128|q)(_r)?", name)
     has_float_form = wide and hasattr(LIBM, f"{wide[1]}f") and hasattr(LIBM, wide[1])
     if (has_float_form and not implied_by_c_name(name).function) or _WIDE_NAME.fullmatch(name):
@@ -131,7 +131,13 @@ def settle_call(request: Request, symbol: str, *, typed: bool) -> tuple[str, Con
         require_instruction_sets(symbol, [reading.instruction_set or "sve"])
     if lanes != 1 and not needs_driver(request, convention):
         require_instruction_sets(f"--lanes {lanes}", [_register_set(signature, lanes)])
-    return function, convention.with_bits(*_BITS_WIDTHS.get(request.abi or "", ()))
+    convention = convention.with_bits(*_BITS_WIDTHS.get(request.abi or "", ()))
+    # A name of the C library's tells the types, whatever the routine is compared with.
+    own = reading.implied.function if reading.is_binding else None
+    convention = convention.for_complex(function_named(own or function))
+    if not typed and _COMPLEX_NAME.fullmatch(symbol) and not convention.whole:
+        raise UsageError(f"{symbol} takes one complex value at a time; leave out --abi and --lanes")
+    return function, convention
 
 
 def has_one_width(convention: Convention) -> bool:

@@ -14,7 +14,7 @@ from ulpcheck.targets.abi import refuse_unsupported
 from ulpcheck.targets.building import SHARED, Build
 from ulpcheck.targets.calling import Convention, MachineCode, returns_first
 from ulpcheck.targets.model import BlockMap, Request, Target
-from ulpcheck.targets.naming import implied_by_c_name, refuse_flags, settle
+from ulpcheck.targets.naming import function_named, implied_by_c_name, refuse_flags, settle
 from ulpcheck.targets.offering import Offer, once_each
 from ulpcheck.targets.predicates import read_as_c
 from ulpcheck.targets.runner import driven_target
@@ -71,6 +71,7 @@ def resolve(request: Request) -> Target:
                 "as libm:sinf is f32 and libm:sin is f64"
             )
     convention = Convention(signature, returns_first=returns_first(implied.function or name))
+    convention = convention.for_complex(function_named(implied.function or function))
     if request.runner:
         return _under_runner(request, name, function, convention)
     refuse_flags(request, ("cc", "cflags"), "already built, unless a --runner needs a driver")
@@ -97,6 +98,7 @@ def _under_runner(request: Request, name: str, function: str, convention: Conven
     """The compiler's headers give the prototype, as a `long` may be narrower there."""
     build, wanted = Build.plan(request, None), prototypes.fitting(convention, cplusplus=False)
     entry = "#define _GNU_SOURCE\n#include <math.h>\n#include <stdlib.h>\n"
+    entry += "#include <complex.h>\n" * bool(convention.whole)
     entry += prototypes.entry_source(_PREDICATES.get(name, name), wanted, cplusplus=False)
     content = build.link(entry, *SHARED)[0]
     if (found := content and prototypes.chosen(content, wanted)) is None:
