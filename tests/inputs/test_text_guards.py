@@ -61,3 +61,28 @@ def test_exact_and_shortest_results_may_be_short(tmp_path, text):
     assert values(save(tmp_path, "short.csv", text), "f64", "result") == [
         [float(cell)] for cell in text.split()
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("f16", "1.41421354"),
+        ("f16", "0x1.6a09e6p+0"),
+        ("f16", "70000"),
+        ("f16", "1e-30"),
+        ("f32", "1.4142135623730951"),
+        ("f32", "0x1p+9999"),
+    ],
+)
+def test_a_wider_result_is_not_rounded_for_the_routine(tmp_path, name, cell):
+    with pytest.raises(UsageError, match=f"line 1: .* is no {name} value"):
+        values(save(tmp_path, "wide.csv", cell), name, "result")
+
+
+@pytest.mark.parametrize("name", ["f16", "bf16", "e4m3"])
+@pytest.mark.parametrize("spell", [repr, float.hex, "{:.9g}".format, "{:.30e}".format])
+def test_every_value_is_read_back_as_a_result(tmp_path, name, spell):
+    fmt = FORMATS[name]
+    results = fmt.decode(np.arange(0, fmt.max_bits + 1, 1 + fmt.max_bits // 500, dtype=fmt.dtype))
+    path = save(tmp_path, "all.csv", "\n".join(map(spell, results.tolist())))
+    assert values(path, name, "result") == [[result] for result in results.tolist()]

@@ -6,6 +6,8 @@ column's longest cell is taken as the length at which all were printed.
 
 import math
 import re
+import sys
+from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
@@ -14,6 +16,9 @@ from ulpcheck.errors import UsageError
 from ulpcheck.formats import FloatFormat, parse_number, ulp_exponent
 
 _DECIMAL = re.compile(r"[+-]?(?=\.?\d)\d*(\.\d*)?(e[+-]?\d{1,4})?", re.IGNORECASE | re.ASCII)
+_HEX_FLOAT = re.compile(
+    r"[+-]?0x(?=\.?[0-9a-f])[0-9a-f]*\.?[0-9a-f]*p[+-]?\d+", re.IGNORECASE | re.ASCII
+)
 # Shortest spellings may all be short by chance. Below this chance, they are taken as cut short.
 _LEAST_CHANCE = 1 / 20
 
@@ -33,13 +38,37 @@ class DecimalColumn:
         self.short: dict[int, _Cell] = {}  # By bit pattern.
 
     def add(self, line: int, text: str, bits: int) -> None:
+        if _HEX_FLOAT.fullmatch(text):
+            self._require_a_value(text, float.fromhex, bits, 0)
         if not (match := _DECIMAL.fullmatch(text)):
             return
         digits = len(Decimal(text).as_tuple().digits)
+        significant = len("".join(map(str, Decimal(text).as_tuple().digits)).rstrip("0"))
+        # A printer may be off in its last digit, and in any past the 15 that a double is sure of.
+        slack = 10.0 ** (2 - min(significant, 15)) if significant > self.enough else 1 / 2
+        self._require_a_value(text, float, bits, slack)
         self.longest = max(self.longest, digits)
         self.places.add(None if match[2] or not match[1] else len(match[1]) - 1)
         if digits < self.enough and (self.longest < self.enough or len(self.places) == 1):
             self.short.setdefault(bits, _Cell(line, text, bits))
+
+    def _require_a_value(
+        self, text: str, read: Callable[[str], float], bits: int, slack: float
+    ) -> None:
+        """A cell must be within this share of its float. More is a wider result, never rounded."""
+        if self.format.precision >= sys.float_info.mant_dig:
+            return
+        try:
+            number = read(text)
+        except OverflowError:
+            number = math.inf
+        if not (
+            math.isfinite(number) and abs(number - self.format.value(bits)) <= slack * abs(number)
+        ):
+            raise UsageError(
+                f"{text} is no {self.format} value, and rounding it would hide the routine's own "
+                "error; correct --format, or print the results as the routine gave them"
+            )
 
     def check(self) -> None:
         """Refuse the column if some cell could stand for more than one float."""
