@@ -20,7 +20,8 @@ def for_one_target() -> None:
 @cache
 def for_many_targets() -> None:
     _import_all("functions", "language", "balls", "screen", "judge", "routines", "targets", "run")
-    for name in ("llvmlite.binding", "elftools.elf.elffile"):
+    # NumPy imports its masked arrays at the first call of `unique`.
+    for name in ("llvmlite.binding", "elftools.elf.elffile", "numpy.ma"):
         importlib.import_module(name)
     # These keep what they read of the installed packages, and of ulpcheck's source.
     Loaded().fingerprint()
