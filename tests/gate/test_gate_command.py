@@ -79,6 +79,7 @@ def test_every_check_runs_and_the_highest_code_wins(project, tmp_path):
     name = "bare"
     [[check]]
     name = "unbounded"
+    function = "cbrt"
     profile = "vulkan"
     """
     done = project(checks, {1.5625: 2, 1.75: None}, "--json", "--no-report", "--out", "out")
@@ -109,9 +110,9 @@ def test_every_check_runs_and_the_highest_code_wins(project, tmp_path):
     assert "1.5625" in suite.find("testcase[@name='root-under']/failure").get("message")
     assert "a <b> | c" in suite.find("testcase[@name='root-allowed']/system-out").text
     summary = (out / "summary.md").read_text()
-    assert (
-        "| root-at | PASSED | f16 | 2 | 1.5625 | 1 | 0 | 1 | exhaustive | 2 ULP | yes |" in summary
-    )
+    (row,) = (line for line in summary.splitlines() if line.startswith("| root-at |"))
+    assert row.startswith("| root-at | PASSED | f16 | 2 | 1.5625 | ")
+    assert row.endswith(" | 1 | 0 | 1 | exhaustive | 2 ULP | yes |")
     assert r"nan waived at 1 input: a &lt;b> \| c" in summary and "until 2.0" in summary
 
 
@@ -135,7 +136,7 @@ def test_the_table_the_index_and_an_optional_check(project, tmp_path):
     assert 'href="a%20b/report.html"' in (tmp_path / "reports/index.html").read_text()
     assert (tmp_path / "reports/a b/report.html").exists()
 
-    waived = checks.replace("check = [", 'allow = "monotonic"\ncheck = [')
+    waived = checks.replace("check = [", 'max_ulp = 3\nallow = "monotonic"\ncheck = [')
     found = by_name(project(waived, {1.5625: 3}, "--json", "--no-report", "--backend", "pure"))
     assert [check["verdict"] for check in found.values()] == ["PASSED", "PASSED"]
     assert [check["result"]["backend"] for check in found.values()] == ["numpy", "pure"]
@@ -216,6 +217,21 @@ def test_a_checks_limit_holds_wherever_no_region_does(project):
         "r-rest-1": ("PASSED", 512),
         "r-rest-2": ("FAILED", 128),
     }
+
+
+def test_a_checks_own_range_is_held_beside_its_regions_or_refused(project):
+    check = (
+        '[[check]]\nname = "r"\nrange = "1:1.5"\n[[check.region]]\nrange = "1:1.25"\nmax_ulp = 1'
+    )
+    flags = ("--json", "--no-report")
+    assert by_name(project(check, {}, *flags))["r-rest"]["exit_code"] == 2
+    assert project(check, {}, *flags, "--update").returncode == 0
+    assert by_name(project(check, {1.375: 2}, *flags))["r-rest"]["verdict"] == "FAILED"
+
+
+def test_a_check_whose_only_test_is_allowed_to_fail_is_refused(project):
+    done = project('[[check]]\ncheck = "range"\nallow = "range"', {1.375: 99}, "--no-report")
+    assert done.returncode == 2 and "nothing can fail this check" in done.stdout
 
 
 def test_a_gain_in_one_range_hides_no_loss_in_another(project):

@@ -193,7 +193,7 @@ def _entries(defaults: Table, check: Table, place: Place, variables: Variables) 
         words = [own["name"]] if "name" in own else []
         words += [name_of_target(typed)] if len(table["target"]) > 1 or not words else []
         one = table | dict(zip(lists, values, strict=True)) | {"target": target}
-        for entry in _with_regions(one, regions, place):
+        for entry in _with_regions(one, regions, place, has_range="range" in own):
             # A list's values are in the name even while there is one, so adding to it renames none.
             name, plain = (
                 "-".join(filter(None, [*words, *told, entry.name]))
@@ -203,9 +203,9 @@ def _entries(defaults: Table, check: Table, place: Place, variables: Variables) 
 
 
 def _with_regions(
-    table: Table, regions: list[tuple[Table, Place]], place: Place
+    table: Table, regions: list[tuple[Table, Place]], place: Place, *, has_range: bool
 ) -> Iterator[Entry]:
-    """Each is named by what follows its check's name."""
+    """Each is named by what follows its check's name. `has_range`: the check itself gives one."""
     whole = _entry("", table, place)
     if not regions:
         yield whole
@@ -215,7 +215,7 @@ def _with_regions(
         yield (entry := _entry(str(region.get("name", number)), _inherit(table, region), at))
         is_same = all(getattr(entry.flags, key) == getattr(whole.flags, key) for key in _SUBJECT)
         taken += [entry.flags.range] if is_same and "range" in region else []
-    if whole.limits.is_gate or whole.limits.profile or whole.flags.check:
+    if has_range or whole.limits.is_gate or whole.limits.profile or whole.flags.check:
         is_listed = "inputs" in _choices(table)
         yield replace(whole, name="rest", regions=() if is_listed else tuple(taken))
 

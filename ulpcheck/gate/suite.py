@@ -27,7 +27,7 @@ from ulpcheck.gate.profiles import Unbounded
 from ulpcheck.gate.run_limits import limits_for
 from ulpcheck.gate.verdict import conclude, exit_code, gate_for, obstacles
 from ulpcheck.options import Flags, Limits
-from ulpcheck.result import MISMATCH_KINDS, Result
+from ulpcheck.result import Result
 from ulpcheck.routines import LIBRARIES
 from ulpcheck.run.engine import Engine, Harness
 
@@ -185,9 +185,7 @@ def _limits_of(outcome: Outcome, harness: Harness) -> Limits:
 
 def _require_a_way_to_fail(outcome: Outcome, result: Result) -> None:
     """For a check that no baseline holds."""
-    is_excused = not result.limits.is_gate and {*MISMATCH_KINDS, *result.checks} <= {
-        *result.limits.allow
-    }
+    is_excused = not result.limits.is_gate and {*result.checks} <= {*result.limits.allow}
     if outcome.code or not (result.gate is None or outcome.entry.waiver or is_excused):
         return
     outcome.unlimited = True
