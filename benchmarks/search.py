@@ -1,16 +1,22 @@
 """Guided search on the C library's f64 functions, beside the worst inputs that are known.
 
-With no arguments, one search of `exp` at 1e8: it should take under 120 CPU seconds.
-Or give a budget, and some functions or none for all: `search.py 1e8` takes about 30 CPU minutes.
+With no arguments, the cost of `libm:exp --search 2e8` beside that of the bare calls.
+Or give a budget, and some functions or none for all. MPFR confirms each worst case.
 """
 
+import ctypes
 import json
+import math
 import sys
+import time
 from pathlib import Path
 
+import gmpy2
+import numpy as np
 from timing import SCRATCH, describe_machine, heading, row, run
 
 from ulpcheck.formats import F64, show_hex
+from ulpcheck.targets import Request, resolve
 
 # The worst inputs for glibc in Gladman, Innocente, Mather and Zimmermann, "Accuracy of Mathematical
 # Functions in Single, Double, Double Extended, and Quadruple Precision", read second-hand. Their
@@ -43,11 +49,38 @@ def known_error(name):
     return json.loads(run(f"libm:{name}", "--inputs", listing).output)["max_ulp"]
 
 
+def mpfr_error(name, args):
+    routine = getattr(ctypes.CDLL("libm.so.6"), name)
+    routine.restype, routine.argtypes = ctypes.c_double, [ctypes.c_double] * len(args)
+    with gmpy2.context(precision=2000):
+        exact = (pow if name == "pow" else getattr(gmpy2, name))(*map(gmpy2.mpfr, args))
+        ulp = gmpy2.exp2(max(gmpy2.get_exp(exact) - 53, -1074))
+        return float(abs(routine(*args) - exact) / ulp)
+
+
+def cost_row(budget=200_000_000):
+    """The bare calls are on ordinary inputs, from 1/16 to 16."""
+    routine = resolve(Request(target="libm:exp")).load()
+    given = np.exp2(np.random.default_rng(0).uniform(-4, 4, 1 << 16)).view(np.uint64)
+    got, started = np.empty_like(given), time.process_time()
+    for _ in range(budget >> 16):
+        routine(0, [given], [got])
+    bare = time.process_time() - started
+    run("libm:exp", "--search", "7e7", "--range", "1:2")  # Compiles its kernels.
+    run("libm:exp", "--search", "2000")
+    cost = run("libm:exp", "--search", str(budget), "--jobs", "1").cpu
+    heading("Command", "CPU seconds", "bare calls", "ratio")
+    row("`libm:exp --search 2e8`", cost, bare, cost / bare)
+
+
 def search_row(name, budget, *flags):
     run(f"libm:{name}", "--search", "2000", *flags)  # Fits the screen and compiles its kernels.
     cost = run(f"libm:{name}", "--search", budget, *flags)
     result, known = json.loads(cost.output), known_error(name)
     found = result["max_ulp"]
+    args = [F64.value(int(bits, 16)) for bits in result["worst"][0]["args"]]
+    if not math.isclose(mpfr_error(name, args), found, rel_tol=1e-9):
+        sys.exit(f"MPFR finds {mpfr_error(name, args)} ULP for {name} at {args}, not {found}")
     where = ", ".join(show_hex(int(bits, 16), F64) for bits in result["worst"][0]["args"])
     excess = f"{(found - 0.5) / (known - 0.5):,.2f}" if known > 0.5 else "-"
     figures = f"{known:.6g}", f"{found:.6g}", f"{found / known:,.3f}", excess
@@ -55,10 +88,13 @@ def search_row(name, budget, *flags):
 
 
 if __name__ == "__main__":
-    budget, *names = sys.argv[1:] or ["1e8", "exp"]
+    describe_machine()
+    if not sys.argv[1:]:
+        cost_row()
+        sys.exit()
+    budget, *names = sys.argv[1:]
     if unknown := set(names) - set(KNOWN):
         sys.exit(f"no known figure for {', '.join(sorted(unknown))}; name {', '.join(KNOWN)}")
-    describe_machine()
     ratios = "found / known", "the same for the excess over 0.5"
     heading("Function", "known ULP", "found ULP", *ratios, "at", "CPU seconds")
     for name in names or KNOWN:

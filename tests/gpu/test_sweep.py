@@ -4,13 +4,20 @@ import dataclasses
 
 import numpy as np
 import pytest
-from gpu.faulty_jobs import CASES, FEW_CASES
+from gpu.faulty_jobs import CASES, FEW_CASES, Case
 from judge.tallies import assert_alike
 
 from ulpcheck.errors import RunError
+from ulpcheck.functions import find_function
 from ulpcheck.language.cuda_build import DeviceMap
+from ulpcheck.options import Flags
 from ulpcheck.run.cpu_sweeper import Sweeper
 from ulpcheck.run.gpu import GpuSweeper, device
+from ulpcheck.run.gpu.inputs import input_maker
+from ulpcheck.run.planning import inputs_of
+from ulpcheck.run.search.leads import errors_of
+from ulpcheck.run.search.runs import runs_beyond
+from ulpcheck.run.search.space import keys_of
 
 
 def moved_to_gpu(job):
@@ -52,6 +59,37 @@ def test_chunks_and_tasks_change_no_figure(cupy, case, monkeypatch):
     pieces = sweeper.sweep(range(7, job.blocks))
     pieces.merge(sweeper.sweep(range(7)))
     assert_same(pieces, whole)
+
+
+@pytest.mark.parametrize(
+    "case", [Case("log", "f64", ("0.5:2",), 999), Case("pow", "f32", (), 999)], ids=str
+)
+def test_strided_runs_are_tallied_as_on_the_cpu(cupy, case):
+    job = case.job()
+    flags = Flags(target="", search=1 << 24, range=case.ranges)
+    space = inputs_of(flags, job.target, find_function(case.function))
+    job, indices = dataclasses.replace(job, inputs=space), np.arange(2000, dtype=np.uint64)
+    centres = keys_of(space.formats, space.survey(indices))
+    runs = runs_beyond(
+        space, keys_of(space.formats, space.near(centres, indices)), centres, 128, None
+    )
+    ours, theirs, doubts = GpuSweeper(moved_to_gpu(job)), Sweeper(job), []
+    found = ours.sweep_runs(runs, 0.6, [], doubts)
+    for columns in doubts:
+        arity = len(space.formats)
+        found.append((columns, ours.recorder.counted_verdicts(columns[:arity], columns[arity:])))
+    got = theirs.run(args := runs.columns())
+    theirs.recorder.add(args, got)
+    worst = errors_of(theirs.judge.verdicts(args, got)).reshape(-1, 128).max(axis=1)
+    tally, due = ours.recorder.take(), theirs.recorder.take()
+    assert_same(tally, due)
+    named = np.hstack([errors_of(verdicts) for _, verdicts in found]).astype(np.float32)
+    assert np.isin(worst[worst > 0.6].astype(np.float32), named).all()
+
+
+@pytest.mark.parametrize("name", ["pow", "hypot", "fma", "ldexp"])
+def test_samplers_run_on_the_device(cupy, name):
+    assert input_maker(Case(name, "f32", (), 99_999).job().inputs).__name__ == "make"
 
 
 def test_a_gpu_that_judges_otherwise_fails_the_audit(cupy, monkeypatch):

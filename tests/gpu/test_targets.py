@@ -139,6 +139,7 @@ def test_the_library_has_its_published_worst_case(measure, name):
         "hsail:div_f32x4 --samples 100003",
         "mine.py:cubic --exhaustive --range 0.01:0.25",
         "sinf --search 20000",
+        "powf --samples 3e6 --range all --range -9:9",
         "sinf --samples 100",
     ],
 )

@@ -125,7 +125,7 @@ def test_the_tally_compiles_with_the_layout_that_the_cpu_reads(case, tmp_path):
     job = case.job()
     results = len(job.signature.results)
     size = counts.totals_type(results + (results > 1), cells=1).itemsize
-    source = tally_source(judge_of(job), Grid.over(job.signature, job.inputs.ranges), False)
+    source = tally_source(judge_of(job), Grid.over(job.signature, job.inputs.ranges), "search")
     ptx = ptx_of(f"{source}\nstatic_assert(sizeof(Totals) == {size});", tmp_path)
     assert re.findall(r"\.entry (\w+)", ptx) == ["tally", "gather"]
     assert ".ftz" not in ptx
@@ -135,7 +135,7 @@ def test_the_tally_compiles_with_the_layout_that_the_cpu_reads(case, tmp_path):
 def test_the_other_kernels_compile(tmp_path):
     lanes = cuda_map_source(library("hsail")["div_f32x4"])
     ptx = ptx_of(lanes + inputs_source(F16), tmp_path)
-    assert re.findall(r"\.entry (\w+)", ptx) == [MAP_ENTRY, "enumerate", "draw"]
+    assert re.findall(r"\.entry (\w+)", ptx) == [MAP_ENTRY, "enumerate", "expand", "draw"]
 
 
 @needs_nvcc

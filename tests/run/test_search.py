@@ -4,10 +4,13 @@ import csv
 import ctypes
 import json
 import math
+import os
 import platform
 import re
+import signal
 import struct
 import subprocess
+import time
 
 import gmpy2
 import numpy as np
@@ -16,8 +19,13 @@ import pytest
 from ulpcheck.errors import UsageError
 from ulpcheck.inputs import KeyRange, edge_values
 from ulpcheck.options import Flags
+from ulpcheck.run import checkpoint
+from ulpcheck.run.merging import merge
 from ulpcheck.run.planning import inputs_of
+from ulpcheck.run.progress import Progress
 from ulpcheck.run.search.leads import Leads, Quota
+from ulpcheck.run.search.runs import runs_beyond
+from ulpcheck.run.search.space import keys_of
 from ulpcheck.targets import Request, function_named, resolve
 
 # Each routine is exact but for a peak, which gains a step each time the distance to it halves.
@@ -41,6 +49,7 @@ double peak(double x) { return raised(sqrt(x), height(fabs(x - 2.7182), 6, 46));
 /* A plateau that is higher than the foot of the peak, and a thousand times as wide. */
 double decoyed(double x) { return x > 100 && x < 1e6 ? raised(sqrt(x), 12) : peak(x); }
 double needle(double x) { return raised(sqrt(x), height(fabs(x - 2.7182), 30, 46)); }
+double gap(double x) { return x >= 2.7182 && x <= 2.7183 ? NAN : sqrt(x); }
 double pair(double x, double y) {
     return raised(x * y, height(fmax(fabs(x - 1.234), fabs(y + 5.678)), 1, 21));
 }
@@ -97,6 +106,57 @@ def test_climbs_a_peak_in_integers(run, planted):
     found = run(f"{planted}:whole", function="imax", format="i64", search=300_000)
     assert found.max_ulp == 24
     assert abs(int(found.worst[0].args[0], 16) - 123456789) <= 1
+
+
+def test_follows_a_mismatch_to_both_ends_of_its_range(run, planted):
+    found = run(f"{planted}:gap", search=300_000, range=("2:3",), **SQRT)
+    (gap,) = found.mismatch_ranges
+    assert (double(gap.low), double(gap.high)) == pytest.approx((2.7182, 2.7183), abs=1e-12)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("budget", [5_000_001, 70_000_001])
+def test_a_search_in_runs_climbs_too_and_spends_its_budget(run, planted, budget):
+    found = run(f"{planted}:decoyed", search=budget, **SQRT)
+    assert (found.count, found.max_steps, found.unproved) == (budget, 40, 0)
+    assert found.audited >= 256
+
+
+def test_each_shard_climbs_on_draws_of_its_own(run, planted):
+    flags = {"target": f"{planted}:peak", "search": 400_000, **SQRT}
+    shards = [run(**flags, shard=(index, 2)) for index in (1, 2)]
+    assert [shard.max_steps for shard in shards] == [40, 40]
+    assert shards[0].digest != shards[1].digest
+    whole = merge([("shard", shard) for shard in shards], Progress())
+    assert (whole.mode, whole.count, whole.complete) == ("search", 400_000, True)
+    assert whole.max_ulp == max(shard.max_ulp for shard in shards)
+
+
+class Interrupting(Progress):
+    def __init__(self, after):
+        self.left, self.warnings = after, []
+
+    def advance(self, units):
+        self.left -= units
+        if self.left <= 0 < self.left + units:
+            time.sleep(1.5)  # For the probe.
+            os.kill(os.getpid(), signal.SIGINT)
+
+    def warn(self, message):
+        self.warnings.append(message)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("jobs", [1, 2])  # It stops between two rounds, or within one.
+def test_a_resumed_search_ends_as_an_unbroken_one(run, planted, tmp_path, monkeypatch, jobs):
+    monkeypatch.setattr(checkpoint, "INTERVAL_SECONDS", 0)
+    flags = {"target": f"{planted}:decoyed", "search": 100_000, "jobs": jobs, **SQRT}
+    whole = run(**flags)
+    assert not run(**flags, folder=tmp_path, progress=Interrupting(50_000)).complete
+    resumed = run(**flags, folder=tmp_path, resume=True, progress=(told := Interrupting(0)))
+    assert "resuming after" in told.warnings[0]
+    resumed.timing = whole.timing
+    assert resumed == whole
 
 
 def test_looks_around_listed_inputs(run, planted, tmp_path):
@@ -181,7 +241,9 @@ def test_starts_from_every_binade_edge_value_and_landmark():
 def test_draws_stay_in_range_in_any_format(target, ranges):
     space, indices = space_of(target, search=100_000, range=ranges), np.arange(6000, dtype="u8")
     centres = space.anchors[:, indices % space.anchors.shape[1]]
-    for columns in (space.block(0, 30_000), space.near(centres, indices)):
+    near = space.near(centres, indices)
+    runs = runs_beyond(space, keys_of(space.formats, near), centres, 64, None)
+    for columns in (space.block(0, 30_000), near, runs.columns()):
         for fmt, keys, column in zip(space.formats, space.ranges, columns, strict=True):
             assert column.dtype == fmt.dtype
             assert keys.low <= fmt.keys(column).min() <= fmt.keys(column).max() <= keys.high

@@ -33,9 +33,8 @@ class Draw:
 
     def significand(self, precision: int | Integers | None = None) -> Values:
         """Of either sign, in [1, 2), with at most `precision` bits; by default, the format's."""
-        unused = np.asarray(
-            53 - (self.fmt.precision if precision is None else precision), np.uint64
-        )
+        unused = np.subtract(53, self.fmt.precision if precision is None else precision)
+        unused = unused.astype(np.uint64)
         pattern = self.word(0) >> unused << unused & 0x800FFFFFFFFFFFFF | 0x3FF0000000000000
         values: Values = pattern.view(np.float64)
         return values

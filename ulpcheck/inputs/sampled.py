@@ -48,6 +48,9 @@ class Sampled:
     def stream(self, place: int) -> str:
         return f"{self.seed} argument {place}"
 
+    def sampler_stream(self, row: int) -> str:
+        return f"{self.seed} sampler {row}"
+
     def block(self, start: int, stop: int) -> tuple[Bits, ...]:
         columns = tuple(np.empty(stop - start, fmt.dtype) for fmt in self.signature.args)
         edge_count = len(self.edges[0])
@@ -68,7 +71,7 @@ class Sampled:
         if self.sampler and not self.linear and any(free):
             words = np.empty((WORDS_PER_ARGUMENT * len(formats), len(indices)), np.uint64)
             for row, into in enumerate(words):
-                random_words(f"{self.seed} sampler {row}", indices, into)
+                random_words(self.sampler_stream(row), indices, into)
             # Samplers compute in doubles. And one may fill a whole word, of which some formats use
             # only a part.
             sides = (formats, self.signature.results)

@@ -91,12 +91,16 @@ class Judge:
             self._settle(size)
             yield Batch(start, size, self.values, self.channels)
 
-    def verdicts(self, args: Sequence[Bits], got: Sequence[Bits]) -> Verdicts:
-        """The headline verdict of each input."""
+    def verdicts(
+        self, args: Sequence[Bits], got: Sequence[Bits], each: Callable[[Batch], None] | None = None
+    ) -> Verdicts:
+        """The headline verdict of each input. `each` sees the batches on the way."""
         verdicts = Verdicts.empty(len(got[0]))
         for batch in self.batches(args, got):
             places = slice(batch.start, batch.start + batch.size)
             verdicts.rows[:, places] = batch.channels[0].rows[:, : batch.size]
+            if each:
+                each(batch)
         return verdicts
 
     def doubts(self, args: Sequence[Bits], got: Sequence[Bits]) -> NDArray[np.bool_]:

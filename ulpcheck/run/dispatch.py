@@ -6,8 +6,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 
 from ulpcheck.judge.tallying.tally import Tally
+from ulpcheck.run.doubts import judge_doubts
 from ulpcheck.run.failures import Stopped
-from ulpcheck.run.job import Job
+from ulpcheck.run.job import Doubts, Job
 from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.sweeper import sweep_blocks
@@ -47,7 +48,7 @@ def dispatch(
     is raised is the first in the order of the inputs, for any count of workers.
     """
     progress.stage("Sweeping", sum(len(job.span(span)) for span in swept.missing(blocks)))
-    running: dict[Future[Tally], tuple[range, float]] = {}
+    running: dict[Future[tuple[Tally, Doubts]], tuple[range, float]] = {}
     size, failure = _Sizes.of(job, pool).first, None
     while running or swept.missing(blocks):
         sizes = _Sizes.of(job, pool)  # The pool may have grown.
@@ -61,7 +62,7 @@ def dispatch(
         future = min(wait(running, None, FIRST_COMPLETED).done, key=lambda f: running[f][0].start)
         task, submitted = running.pop(future)
         try:
-            tally = future.result()
+            tally, doubts = future.result()
         except Stopped as stopped:
             if stopped.failure.kind in ("interrupt", "error"):
                 raise failure or stopped from None
@@ -71,6 +72,8 @@ def dispatch(
                 pool.drop(later)
                 del running[later]
             continue
+        for judged, _, _ in judge_doubts(job, doubts, pool):
+            tally.merge(judged)
         done = task[: -(-tally.count // job.block)]
         swept.add([done], tally)
         progress.advance(tally.count)

@@ -68,6 +68,12 @@ class TargetPool(Pool):
             return self._ship(job, task, args[1:])
         if job and (job.target.on_gpu or self._caller):
             return self.submit_first(task, *args)
+        return self.submit_locally(task, *args)
+
+    def submit_locally(self, task: Callable[..., T], *args: Any) -> Future[T]:
+        """Run a task on any worker of this machine."""
+        if self._caller and _job_among(args):
+            return self.submit_first(task, *args)
         for _ in range(self._local_workers, self._cores()):
             self.employ(Supervisor(self._recipe), [self._for_any], SOLO_SECONDS)
             self._local_workers += 1

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
-from ulpcheck.errors import RunError, UsageError
+from ulpcheck.errors import RunError
 from ulpcheck.formats import Bits
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.options import Flags, Limits
@@ -53,11 +53,6 @@ class Run:
     def __init__(
         self, pool: TargetPool, target: Target, flags: Flags, limits: Limits, execution: Execution
     ) -> None:
-        if flags.search is not None and execution.shard:
-            raise UsageError(
-                "--search follows its own leads, so --shard cannot split it; "
-                "give each machine another --seed or --range"
-            )
         if execution.dump:
             dump.check_path(execution.dump, flags)
         self._pool, self._target, self._flags, self._limits = pool, target, flags, limits
@@ -119,7 +114,9 @@ class Run:
         pool = self._pool
         # A program starts afresh anyway, and must not run in more copies than there are workers.
         self._identity = Identity(job, pool.submit if job.target.is_program else pool.submit_apart)
-        if self._checkpoint and self._execution.resume and (saved := self._checkpoint.load()):
+        if self._execution.resume and self._execution.dump and self._flags.search is not None:
+            self._progress.warn("--dump needs every input of the search; starting afresh")
+        elif self._checkpoint and self._execution.resume and (saved := self._checkpoint.load()):
             self._swept = resumed(*saved, job, self._identity, pool, self._progress) or self._swept
         if self._execution.shard:
             self._identity.probe()
@@ -127,17 +124,17 @@ class Run:
 
     def _measure(self, job: Job) -> None:
         pool, swept = self._pool, self._swept
-        if self._flags.search is not None:
-            from ulpcheck.run.search import hunt
-
-            seen = self._searched.append if self._execution.dump else None
-            hunt(job, pool, self._progress, swept.tally, seen)
-            return
         if self._execution.scheduler and job.target.on_gpu:
             self._progress.warn(f"{job.target.name} runs on this machine's GPU, not on the cluster")
         blocks = blocks_of(job, self._execution.shard)
         try:
-            dispatch(job, blocks, pool, self._progress, swept, self._after_task)
+            if self._flags.search is None:
+                dispatch(job, blocks, pool, self._progress, swept, self._after_task)
+            else:
+                from ulpcheck.run.search import hunt
+
+                seen = self._searched.append if self._execution.dump else None
+                hunt(job, blocks, pool, self._progress, swept, self._after_task, seen)
         except Stopped:
             self._save_for_resume()
             raise

@@ -5,7 +5,7 @@ import time
 
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.run.cpu_sweeper import Sweeper
-from ulpcheck.run.job import Job
+from ulpcheck.run.job import Doubts, Job
 
 _LONGEST_TASK_SECONDS = 3.0
 
@@ -25,11 +25,16 @@ def sweeper_for(job: Job) -> Sweeper:
     return _current[job.key]
 
 
-def sweep_blocks(job: Job, blocks: range) -> Tally:
+def sweep_blocks(job: Job, blocks: range) -> tuple[Tally, Doubts]:
     """Sweep at least the first block. Where inputs turn slow, the rest go back to be shared out."""
     sweeper = sweeper_for(job)
     sweeper.deadline = time.monotonic() + _LONGEST_TASK_SECONDS
     try:
-        return sweeper.sweep(blocks)
+        if job.target.on_gpu:
+            from ulpcheck.run.gpu import GpuSweeper
+
+            assert isinstance(sweeper, GpuSweeper)
+            return sweeper.sweep(blocks, doubts := Doubts()), doubts
+        return sweeper.sweep(blocks), []
     finally:
         sweeper.deadline = math.inf

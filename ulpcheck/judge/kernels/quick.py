@@ -14,6 +14,7 @@ from ulpcheck.judge.kernels.scores import (
 from ulpcheck.judge.verdict import Rules
 from ulpcheck.language import Array, Bool, f64, fma, from_bits, helper, i32, i64, u32, u64
 from ulpcheck.screen.estimates import Piece, piece_evaluator, small_whole
+from ulpcheck.screen.formulas.doubledouble import two_sum
 from ulpcheck.screen.formulas.estimate import KNOWN
 from ulpcheck.screen.formulas.model import Formula, Kernel
 from ulpcheck.screen.pieces import (
@@ -30,16 +31,26 @@ from ulpcheck.screen.pieces import (
 from ulpcheck.screen.values import decoder, exponent_of, power_of_two
 
 
-def span_scorer(signature: Signature, result: int, formula: Formula | None, rules: Rules) -> Kernel:
+def span_scorer(
+    signature: Signature, result: int, formula: Formula | None, rules: Rules, strided: bool
+) -> Kernel:
     """A helper that scores a span, and says whether it could.
 
     The span is (the pattern of a block's first input, a lane of the block, a count of lanes).
+    If it is `strided`, as only doubles may be, all of the block's patterns stand for the first.
     """
     fmt = signature.results[result]
     if isinstance(fmt, IntFormat):
         assert formula is not None
         return _integer_scorer(formula, fmt, decoder(signature.args[0]))
-    return _single_scorer(formula, rules) if fmt == F32 else _double_scorer(rules)
+    return _single_scorer(formula, rules) if fmt == F32 else _double_scorer(rules, strided)
+
+
+@helper
+def pattern_at(first: Any, lane: i64, strided: Any) -> u64:
+    if strided:
+        return u64(first[lane])
+    return u64(first + u64(lane))
 
 
 @helper
@@ -113,7 +124,7 @@ def expand(t: f64, reach: f64, rows: Array[f64], at: i64) -> tuple[f64, f64, f64
     return slope + rows[at + SLOPE], curve, bound * reach
 
 
-def _double_scorer(rules: Rules) -> Kernel:
+def _double_scorer(rules: Rules, strided: bool) -> Kernel:
     """Over a few thousand doubles, a piece of degree 20 in double-double is a parabola."""
     evaluate, score_gap = piece_evaluator(WIDE, None), gap_scorer(F64, rules)
     places, max_radius = F64.fraction_bits, MAX_RADIUS[F64]
@@ -126,14 +137,21 @@ def _double_scorer(rules: Rules) -> Kernel:
         if kind != POLYNOMIAL and kind != PLATEAU:
             return False
         half = i32(count >> 1)
-        centre, step = first + u64(begin) + u64(half), rows[at + STEP]
+        centre, step = pattern_at(first, begin + i64(half), strided), rows[at + STEP]
         high, low, radius, _ = (
             evaluate(PLATEAU, centre, middle, rows, at)
             if kind == PLATEAU
             else evaluate(POLYNOMIAL, centre, middle, rows, at)
         )
+        t = f64(i64(centre - middle)) * step
+        if strided:  # Exact, as STEP is a power of two. Scaling by it adds three roundings.
+            step *= f64(i64(first[begin + 1] - first[begin]))
         reach, scale = f64(half) * step, small_whole(rows[at + SCALE])
-        slope, curve, bound = expand(f64(i64(centre - middle)) * step, reach, rows, at)
+        slope, curve, bound = expand(t, reach, rows, at)
+
+        # A plateau's leading term is often a power of two, and then in no result's binade.
+        bound += abs(low) * 2.0**-51
+        high, low = two_sum(high, low)
 
         exponent = exponent_of(abs(high))
         if not F64.emin <= exponent + scale <= F64.emax:

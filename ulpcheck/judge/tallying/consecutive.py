@@ -16,7 +16,7 @@ from typing import Any
 
 from ulpcheck.formats import F32, F64, FloatFormat, IntFormat, Signature
 from ulpcheck.judge.compiled import estimator
-from ulpcheck.judge.kernels.quick import combine_scores, span_scorer
+from ulpcheck.judge.kernels.quick import combine_scores, pattern_at, span_scorer
 from ulpcheck.judge.kernels.scores import HALF, ONE, TROUBLE, step_counter
 from ulpcheck.judge.kernels.single import (
     READINGS,
@@ -81,7 +81,7 @@ def is_supported(signature: Signature) -> bool:
     return signature.args in ((F32,), (F64,)) and results_fit
 
 
-def _results_type(signature: Signature) -> Any:
+def results_type_of(signature: Signature) -> Any:
     return tuple_of(Array[u64] if fmt.width == 64 else Array[u32] for fmt in signature.results)
 
 
@@ -129,18 +129,20 @@ def _stretch_hasher(signature: Signature) -> Kernel:
     return hash_stretch
 
 
-def _lane_helpers(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) -> Any:
+def lane_helpers(
+    setup: Setup, formulas: Formulas, routes: tuple[Route, ...], strided: bool = False
+) -> Any:
     """`tally` is the axes, the sizes and each route's counters; `where` a segment and a cell."""
     judge_input, columns = input_judge(setup, formulas), 1 + len(formulas)
 
     @helper
-    def fetch(first: u64, lane: i64, got: Any, words: Array[u64]) -> None:
-        words[0] = first + u64(lane)
+    def fetch(first: Any, lane: i64, got: Any, words: Array[u64]) -> None:
+        words[0] = pattern_at(first, lane, strided)
         for place, column in enumerate(got):
             words[(1 + place) * READINGS] = u64(column[lane])
 
     @helper
-    def judge_lane(first: u64, lane: i64, got: Any, single: Any, limits: Any) -> Any:
+    def judge_lane(first: Any, lane: i64, got: Any, single: Any, limits: Any) -> Any:
         fetch(first, lane, got, single[0])
         return judge_input(*single, limits)
 
@@ -158,8 +160,8 @@ def _lane_helpers(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) -
     return fetch, judge_lane, count_lane
 
 
-def _uniform_counter(setup: Setup, lane_helpers: Any) -> Kernel:
-    (fetch, judge_lane, count_lane), formats = lane_helpers, setup.signature.results
+def uniform_counter(setup: Setup, helpers: Any, strided: bool = False) -> Kernel:
+    (fetch, judge_lane, count_lane), formats = helpers, setup.signature.results
     spans = [span for zone in setup.rules.thresholds.zones for span in zone.spans]
     zone_ends = tuple(sorted({abs(end) for span in spans for end in (span.low, span.high) if end}))
     scattered = any(span.fraction is not None for span in spans)
@@ -176,7 +178,9 @@ def _uniform_counter(setup: Setup, lane_helpers: Any) -> Kernel:
         """
         first, begin, count = span
         last, alike = begin + count - 1, True
-        least, greatest = abs(decode(first + u64(begin + 1))), abs(decode(first + u64(last)))
+        least, greatest = tuple(
+            abs(decode(pattern_at(first, n, strided))) for n in (begin + 1, last)
+        )
         for zone_end in zone_ends:
             alike = alike and not least <= zone_end <= greatest
         for column, fmt in zip(got, formats, strict=True):
@@ -255,10 +259,12 @@ def list_trouble(scores: Array[i32], count: i64, lanes: Array[i64]) -> Bool:
     return True
 
 
-def _span_counter(setup: Setup, formulas: Formulas, routes: tuple[Route, ...], fetch: Any) -> Any:
+def span_counter(
+    setup: Setup, formulas: Formulas, routes: tuple[Route, ...], fetch: Any, strided: bool = False
+) -> Any:
     signature, several = setup.signature, int(len(formulas) > 1)
     scorers = tuple(
-        (place, span_scorer(signature, place, formula, setup.rules), size_raiser(fmt))
+        (place, span_scorer(signature, place, formula, setup.rules, strided), size_raiser(fmt))
         for place, (fmt, formula) in enumerate(zip(signature.results, formulas, strict=True))
     )
     surveyors = tuple(map(score_surveyor, [None] * several + [*signature.results]))
@@ -328,26 +334,26 @@ def _stretch_finder(signature: Signature) -> Kernel:
     return find_stretch
 
 
-def _single_type(signature: Signature) -> Any:
+def single_type_of(signature: Signature) -> Any:
     """What `input_judge` takes: its words, its memory and the tables."""
     tables = tuple_of(Table for _ in signature.results)
     return tuple_of((Array[u64], Array[memory_word(signature)], tables))  # type: ignore[misc]
 
 
-def _tally_type(routes: tuple[Route, ...]) -> Any:
+def tally_type_of(routes: tuple[Route, ...]) -> Any:
     return tuple_of((Array[u64], Array[i64], tuple_of(Counters for _ in routes)))
 
 
 def quick_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) -> Kernel:
     signature, ftz = setup.signature, setup.rules.ftz
-    fetch, judge_lane, count_lane = lane_helpers = _lane_helpers(setup, formulas, routes)
+    fetch, judge_lane, count_lane = helpers = lane_helpers(setup, formulas, routes)
     find_stretch, hash_stretch = _stretch_finder(signature), _stretch_hasher(signature)
-    count_uniform = _uniform_counter(setup, lane_helpers)
-    count_span = _span_counter(setup, formulas, routes, fetch)
+    count_uniform = uniform_counter(setup, helpers)
+    count_span = span_counter(setup, formulas, routes, fetch)
     fmt: Any = signature.args[0]
-    results_type: Any = _results_type(signature)
-    single_type: Any = _single_type(signature)
-    tally_type: Any = _tally_type(routes)
+    results_type: Any = results_type_of(signature)
+    single_type: Any = single_type_of(signature)
+    tally_type: Any = tally_type_of(routes)
     limits_type: Any = setup.limits_type
     work_type: Any = tuple_of((tuple_of([Array[i32]] * setup.channels), Array[i64]))
 
@@ -411,9 +417,9 @@ def full_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...], sho
     judge_batch = batch_judge(setup, "short" if short else "full")
     fmt, ftz = signature.args[0], setup.rules.ftz
     retry_flushed = flush_retrier(setup, formulas) if ftz and not short else None
-    results_type: Any = _results_type(signature)
-    single_type: Any = _single_type(signature)
-    tally_type: Any = _tally_type(routes)
+    results_type: Any = results_type_of(signature)
+    single_type: Any = single_type_of(signature)
+    tally_type: Any = tally_type_of(routes)
     limits_type: Any = setup.limits_type
     channels = tuple_of([Array[u64]] * setup.channels)
     batch_type: Any = tuple_of((Array[u64], estimates_type(signature), channels))

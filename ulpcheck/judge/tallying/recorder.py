@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from ulpcheck.formats import F32, Bits, row_at
 from ulpcheck.judge.arrays import Batch, Judge, audit_failure, is_close
-from ulpcheck.judge.compiled import address, compiled
+from ulpcheck.judge.compiled import Verdicts, address, compiled
 from ulpcheck.judge.exact import round_outward
 from ulpcheck.judge.kernels.scores import ONE, TROUBLE
 from ulpcheck.judge.tallying.consecutive import LAST_SCORE, full_kernel, is_supported, quick_kernel
 from ulpcheck.judge.tallying.counting import batch_counter
 from ulpcheck.judge.tallying.digest import Digester
 from ulpcheck.judge.tallying.span_counting import BIN_COPIES, MAX_SPAN
+from ulpcheck.judge.tallying.strided import Rest, StridedCounter, takes_strides
 from ulpcheck.judge.tallying.tally import BINS, Axis, Grid, Keys, Tally
 from ulpcheck.judge.verdict import COMPARED
 from ulpcheck.language import native
@@ -82,6 +83,26 @@ class Recorder:
         with nullcontext() if weight else self.judge.uncounted():
             for batch in self.judge.batches(args, got):
                 self.count(batch, weight)
+
+    def counted_verdicts(
+        self, args: Sequence[Bits], got: Sequence[Bits], weight: int = 1
+    ) -> Verdicts:
+        """As `judge_and_count`, and gives each input's headline verdict."""
+        with nullcontext() if weight else self.judge.uncounted():
+            return self.judge.verdicts(args, got, lambda batch: self.count(batch, weight))
+
+    @cached_property
+    def strided(self) -> StridedCounter | None:
+        return StridedCounter(self.judge, self._routes) if takes_strides(self.judge) else None
+
+    def count_runs(self, patterns: Bits, got: Sequence[Bits], length: int, floor: float) -> Rest:
+        assert self.strided
+        return self.strided.count(patterns, got, length, floor, self._counters)
+
+    def audit_run(self, patterns: Bits, got: Sequence[Bits]) -> None:
+        assert self.strided
+        self.strided.audit(patterns, got, self._spare[1])
+        self.tally.audited += 1
 
     def count(self, batch: Batch, weight: int = 1) -> None:
         """Tally the batch last judged; with weight 0, only as candidates for the witnesses."""

@@ -20,9 +20,10 @@ from ulpcheck.language.cuda_build import (
     load_kernel,
 )
 from ulpcheck.run.gpu.counts import totals_type
-from ulpcheck.run.gpu.inputs import input_maker
+from ulpcheck.run.gpu.inputs import expand, input_maker
 from ulpcheck.run.gpu.program import tally_source
 from ulpcheck.run.job import USUAL_BLOCK, Job
+from ulpcheck.run.strided import Runs
 from ulpcheck.run.watched import raised_by_routine
 from ulpcheck.workers.watch import WATCH
 
@@ -45,17 +46,19 @@ class Device:
     ) -> None:
         cupy, signature = gpu(), job.signature
         grid = Grid.over(signature, job.inputs.ranges)
-        cubin = compile_cubin(tally_source(judge, grid, job.inputs.mode == "exhaustive"))
+        cubin = compile_cubin(tally_source(judge, grid, job.inputs.mode))
         self._tally, self._gather = load_kernel(cubin, "tally"), load_kernel(cubin, "gather")
         self._make, self._routine = input_maker(job.inputs), routine
-        self._arity = len(signature.args)
+        self._formats, self._arity = signature.args, len(signature.args)
 
         formats = (*signature.args, *signature.results)
         channels = len(signature.results) + (len(signature.results) > 1)
         bytes_each = sum(fmt.width // 8 for fmt in formats) + 4 + 8 * channels
         room = cupy.cuda.Device().mem_info[0] // (_MEMORY_SHARE * bytes_each)
         self.blocks = max(min(room, _MAX_CHUNK) // job.block, 1)  # Of the job, in a chunk.
-        length = min(self.blocks * job.block, job.inputs.count)
+        self.capacity = length = min(self.blocks * job.block, job.inputs.count)
+        if job.inputs.mode == "search":  # Its blocks are large, and may be cut anywhere.
+            self.capacity = length = min(max(room, USUAL_BLOCK), job.block)
         self._columns = [cupy.empty(length, fmt.dtype) for fmt in formats]
         self._doubts = cupy.empty(length, np.uint32)
         self._sizes = cupy.empty(length * channels, np.float64)
@@ -74,12 +77,29 @@ class Device:
                 words += [starts.data.ptr, len(starts), rows.data.ptr]
         words += axes[:SEGMENTS].tolist()
         self._job = _struct(words)
+        self._worst_of_runs, self._worst = cupy.zeros(0, np.uint64), _struct([0, 0, 0])
 
     def run(self, span: range) -> None:
         """Make these inputs, and run the routine on them."""
         columns = [column[: len(span)] for column in self._columns]
         self._make(span.start, columns[: self._arity])
-        self._run(span.start, columns[: self._arity], columns[self._arity :])
+        WATCH.enter(span.start, columns, listed=True)
+        self._run(columns)
+
+    def run_strided(self, runs: Runs, floor: float) -> None:
+        """As `run`. From then on, `tally` also finds each run's worst error from `floor` up."""
+        columns = [column[: len(runs) * runs.length] for column in self._columns]
+        expand(runs, self._formats, columns[: self._arity])
+        self._worst_of_runs = gpu().zeros(len(runs), np.uint64)
+        shift, bits = runs.length.bit_length() - 1, int(np.float64(floor).view(np.uint64))
+        self._worst = _struct([self._worst_of_runs.data.ptr, shift, bits])
+        WATCH.enter(0, [()], listed=True)  # The watch could not make these inputs again.
+        self._run(columns)
+
+    def worst_of_runs(self) -> NDArray[np.uint32]:
+        """Their indices."""
+        words: NDArray[np.uint64] = self._worst_of_runs.get()
+        return ~words[words != 0].astype(np.uint32)
 
     def tally(self, count: int, keys: Keys, flag: int = 0) -> tuple[np.void, NDArray[np.int64]]:
         """Judge and count the inputs that pass a `struct Filter`.
@@ -89,15 +109,14 @@ class Device:
         for cleared in (self._totals, self._summed):
             cleared.data.memset_async(0, cleared.nbytes)
         tile = min(max(count // _LEAST_TILES // THREADS, 4) * THREADS, _MAX_TILE)
-        head = self._job, _struct([*keys, flag]), np.uint32(count), np.uint32(tile)
+        head = self._job, _struct([*keys, flag]), self._worst, np.uint32(count), np.uint32(tile)
         self._tally(-(-count // tile), *head, self._totals, self._summed, self._doubts, self._sizes)
         return self._totals.get().view(self._totals_type)[0], self._summed.get()
 
-    def _run(self, start: int, args: list[DeviceArray], results: list[DeviceArray]) -> None:
+    def _run(self, columns: list[DeviceArray]) -> None:
         """The routine's turn. Waiting for its end lays a fault or a hang at its door."""
-        WATCH.enter(start, args, listed=True)
         try:
-            self._routine.fill(args, results)
+            self._routine.fill(columns[: self._arity], columns[self._arity :])
             gpu().cuda.Device().synchronize()
         except UlpcheckError:
             raise

@@ -17,6 +17,15 @@ extern "C" __global__ void enumerate(
     }
 }
 
+// Runs of 2^shift patterns, each with its own first one and stride.
+extern "C" __global__ void expand(
+    WORD *patterns, unsigned count, const WORD *firsts, const WORD *strides, u64 shift
+) {
+    FOR_EACH_INPUT(i, count) {
+        patterns[i] = firsts[i >> shift] + strides[i >> shift] * u64(i & ((1u << shift) - 1));
+    }
+}
+
 static __device__ u64 split_mix(u64 index, u64 seed) {
     u64 word = index * 0x9E3779B97F4A7C15 + seed;
     word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9;
@@ -40,4 +49,17 @@ extern "C" __global__ void draw(
         const u64 key = low + offset;
         patterns[i] = key ^ (key >> (8 * sizeof(WORD) - 1) ? flip_upper_half : flip_lower_half);
     }
+}
+
+// For the text of a function's sampler, which tracing.py writes.
+template <class To, class From> static __device__ To same_bits(From value) {
+    To result;
+    memcpy(&result, &value, sizeof result);
+    return result;
+}
+
+static __device__ int exponent_of(double value) {
+    int exponent;
+    frexp(value, &exponent);
+    return exponent;
 }

@@ -1,4 +1,4 @@
-"""Putting a chunk of inputs on the GPU. Exhaustive ones and uniform draws are made there."""
+"""Putting a chunk of inputs on the GPU. Exhaustive ones and most draws are made there."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -8,25 +8,41 @@ from typing import TypeAlias
 import numpy as np
 
 from ulpcheck.formats import Format, RecodedFormat
-from ulpcheck.inputs import Inputs, KeyRange
+from ulpcheck.functions.model import WORDS_PER_ARGUMENT
+from ulpcheck.inputs import Inputs, KeyRange, whole_range
 from ulpcheck.inputs.draws import stream_seed
 from ulpcheck.inputs.exhaustive import Exhaustive
 from ulpcheck.inputs.sampled import Sampled
 from ulpcheck.language.cuda_build import DeviceArray, blocks_for, compile_cubin, gpu, load_kernel
 from ulpcheck.language.cuda_text import CudaText
+from ulpcheck.run.gpu.tracing import c_type, traced
+from ulpcheck.run.strided import Runs
 
 # Called as (index of the first input, an array to fill for each argument).
 Maker: TypeAlias = Callable[[int, Sequence[DeviceArray]], None]
 
 _UPLOAD = 1 << 20  # Inputs that the CPU makes at a time.
 _ATTEMPTS = 128  # Over half of the attempts at a draw succeed.
+_COMPARED = 1 << 15
+_SAMPLE = """
+extern "C" __global__ void sample({columns}unsigned count, u64 start, const u64 *seeds) {{
+    FOR_EACH_INPUT(i, count) {{
+        {body}
+    }}
+}}
+"""
 
 
 def input_maker(inputs: Inputs) -> Maker:
     if isinstance(inputs, Exhaustive) and _are_plain(inputs.formats):
         return partial(_enumerate, inputs)
-    if isinstance(inputs, Sampled) and inputs.is_uniform and _are_plain(inputs.signature.args):
-        return _drawer(inputs)
+    if isinstance(inputs, Sampled) and not inputs.linear and _are_plain(inputs.signature.args):
+        if inputs.is_uniform:
+            return _drawer(inputs, None)
+        if source := sampler_source(inputs):
+            sample = load_kernel(compile_cubin(source, ["-fmad=false"]), "sample")
+            if _draws_alike(inputs, make := _drawer(inputs, sample)):
+                return make
     return partial(_upload, inputs)
 
 
@@ -64,24 +80,59 @@ def _enumerate(inputs: Exhaustive, start: int, columns: Sequence[DeviceArray]) -
         _launch("enumerate", fmt, column, start, stride, axis.size, first, length, second)
 
 
+def expand(runs: Runs, formats: Sequence[Format], columns: Sequence[DeviceArray]) -> None:
+    shift = runs.length.bit_length() - 1
+    for fmt, column, *words in zip(formats, columns, runs.firsts, runs.strides, strict=True):
+        firsts, strides = (gpu().asarray(np.ascontiguousarray(own)) for own in words)
+        _launch("expand", fmt, column, firsts.data.ptr, strides.data.ptr, shift)
+
+
 def _draw_words(fmt: Format, keys: KeyRange) -> tuple[int, ...]:
     share = 0 if keys.size.bit_count() == 1 else (1 << 64) // keys.size
     flips = (fmt.from_key(key) ^ key for key in (0, fmt.sign_bit))
     return keys.low, keys.size - 1, share, *flips
 
 
-def _drawer(inputs: Sampled) -> Maker:
+def sampler_source(inputs: Sampled) -> str | None:
+    """The kernel `sample`, which draws every argument as the function's own sampler does."""
+    assert inputs.sampler
+    formats = inputs.signature.args
+    rows = range(WORDS_PER_ARGUMENT * len(formats))
+    words = [f"split_mix(start + i, seeds[{row}])" for row in rows]
+    body = traced(inputs.sampler, inputs.signature, words)
+    columns = "".join(f"{c_type(fmt.dtype)} *column{n}, " for n, fmt in enumerate(formats))
+    return body and inputs_source(formats[0]) + _SAMPLE.format(columns=columns, body=body)
+
+
+def _draws_alike(inputs: Sampled, make: Maker) -> bool:
+    """Whether a traced sampler's first draws are NumPy's. If not, NumPy has to make them all."""
+    start = len(inputs.edges[0])
+    columns = [gpu().empty(_COMPARED, fmt.dtype) for fmt in inputs.signature.args]
+    make(start, columns)
+    pairs = zip(columns, inputs.block(start, start + _COMPARED), strict=True)
+    return all(np.array_equal(column.get(), due) for column, due in pairs)
+
+
+def _drawer(inputs: Sampled, sample: Callable[..., None] | None) -> Maker:
+    """`sample` is the function's sampler, which supplies each argument that has no range."""
     edges, formats = len(inputs.edges[0]), inputs.signature.args
     streams = (inputs.stream(place) for place in range(len(formats)))
     rows = [[stream_seed(stream + "+" * n) for n in range(_ATTEMPTS)] for stream in streams]
     seeds = [gpu().asarray(np.array(row, np.uint64)) for row in rows]
+    names = map(inputs.sampler_stream, range(WORDS_PER_ARGUMENT * len(formats)))
+    sampler_seeds = gpu().asarray(np.array(list(map(stream_seed, names)), np.uint64))
 
     def make(start: int, columns: Sequence[DeviceArray]) -> None:
         listed = max(edges - start, 0)
         _upload(inputs, start, [column[:listed] for column in columns])
+        if (count := len(columns[0]) - listed) <= 0:
+            return
+        first = start + listed - edges
+        if sample:
+            drawn = (column[listed:] for column in columns)
+            sample(blocks_for(count), *drawn, np.uint32(count), np.uint64(first), sampler_seeds)
         for fmt, keys, own, column in zip(formats, inputs.ranges, seeds, columns, strict=True):
-            if listed < len(column):
-                first = start + listed - edges
+            if not (sample and keys == whole_range(fmt)):
                 _launch("draw", fmt, column[listed:], first, own.data.ptr, *_draw_words(fmt, keys))
 
     return make

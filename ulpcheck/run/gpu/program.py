@@ -131,8 +131,8 @@ def _helpers(judge: Judge, grid: Grid) -> dict[str, Kernel]:
     }
 
 
-def tally_source(judge: Judge, grid: Grid, ascending: bool) -> str:
-    """`ascending` says that a later input always has a higher pattern."""
+def tally_source(judge: Judge, grid: Grid, mode: str) -> str:
+    """`mode` is that of the inputs."""
     helpers, signature = _helpers(judge, grid), judge.signature
     emitted, names = emit_functions(list(helpers.values()), "cuda")
     formats, results = (*signature.args, *signature.results), len(signature.results)
@@ -149,7 +149,8 @@ def tally_source(judge: Judge, grid: Grid, ascending: bool) -> str:
         "RESULTS": results,
         "CHANNELS": judge.setup.channels,
         "GATED": int(judge.rules.thresholds != verdict.Thresholds()),
-        "ASCENDING": int(ascending),
+        "ASCENDING": int(mode == "exhaustive"),  # A later input always has a higher pattern.
+        "SEARCHING": int(mode == "search"),
     }
     widths = "".join(f"column == {n} ? {fmt.width} : " for n, fmt in enumerate(formats))
     tables = (f"(u64 *)t[{n}][0], t[{n}][1], (double *)t[{n}][2]" for n in range(results))

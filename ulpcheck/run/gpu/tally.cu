@@ -17,6 +17,13 @@ struct Filter {
     u64 low, high, flag;
 };
 
+// For a search, whose inputs come in runs of 2^shift: where to name each run's worst one, if it is
+// misrounded by `floor` or more. A word holds the error as a float, above the inverted index.
+struct Worst {
+    u64 *of_runs, shift;
+    double floor;
+};
+
 // The inputs of one cell that have one outcome. An input is named by its index plus one.
 struct Group {
     u64 not_low, high;  // Of the errors' ranks, or of the mismatches' keys.
@@ -104,8 +111,8 @@ INLINE void merge(const Job &job, Group *into, const Group &sum, double size, do
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
-    const __grid_constant__ Job job, const Filter filter, u32 count, u32 tile, Totals *totals,
-    u64 *summed, u32 *doubts, double *sizes
+    const __grid_constant__ Job job, const Filter filter, const Worst worst, u32 count, u32 tile,
+    Totals *totals, u64 *summed, u32 *doubts, double *sizes
 ) {
     __shared__ Totals own;
     __shared__ u32 bin_sums[BINS];
@@ -181,6 +188,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
                 if (!channel && bin < SCORED_BINS) scores += share_of(size);
                 if (!channel && bin >= SCORED_BINS) atomicAdd(bin_sums + bin, (u32)share_of(size));
                 most_steps[channel] = max(most_steps[channel], steps[channel]);
+                if (SEARCHING && !channel && code & MISROUNDED && size >= worst.floor) {
+                    const u64 rough = __float_as_uint(size);
+                    raise_to(worst.of_runs + (i >> worst.shift), rough << 32 | ~i);
+                }
             } else {
                 rank = key_of(words, axes);
             }

@@ -1,19 +1,25 @@
-"""The inputs with the largest errors so far, which the next round draws around.
+"""The inputs with the largest errors so far, and the mismatches, which the next round draws around.
 
 The space is cut into niches, and only a niche's worst input is a lead, so that leads do not all
 come from one spot.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ulpcheck.formats import FloatFormat, Format
+from ulpcheck.formats import Bits, FloatFormat, Format
 from ulpcheck.inputs import KeyRange
 from ulpcheck.inputs.draws import Words
+from ulpcheck.judge.compiled import Verdicts
+from ulpcheck.judge.verdict import COMPARED, MISROUNDED, NAN, OUTCOME, ZERO_SIGN
+from ulpcheck.run.search.space import keys_of
+
+Rows: TypeAlias = list[tuple[list[list[int]], list[float]]]  # A board, as a checkpoint holds it.
 
 # Any result may be off by half an ULP, and the screen's errors are good to 2^-16. Following less
 # would only lead to hard cases of rounding, which cost mpmath's time and say nothing new.
@@ -29,6 +35,7 @@ class Quota:
     size: int
     shifts: tuple[int, ...]
     banded: tuple[Format, ...] = ()  # The arguments' formats, if their bands part niches too.
+    descending: bool = False  # Whether the highest key wins a tie, and not the lowest.
 
     @classmethod
     def of(
@@ -42,15 +49,20 @@ class Quota:
         """A hash of each input's niche."""
         niches = np.zeros(keys.shape[1], np.uint64)
         for row, shift in zip(keys, self.shifts, strict=True):
-            niches = niches * _ODD + (row >> np.uint64(shift))
+            niches = niches * _ODD + _low_words(row >> shift)
         for row, fmt in zip(keys, self.banded, strict=False):
             niches = niches * _ODD + _bands(fmt, row)
         return niches
 
 
+def _low_words(keys: Words) -> Words:
+    return (keys % (1 << 64)).astype(np.uint64) if keys.dtype.hasobject else keys
+
+
 def _bands(fmt: Format, keys: Words) -> Words:
     """A number for each key's band: a binade near 1, and ever more binades away from it."""
-    sizes = (keys - np.uint64(fmt.key(0))).view(np.int64)
+    sizes: NDArray[Any] = keys - fmt.key(0)
+    sizes = sizes if keys.dtype.hasobject else sizes.view(np.int64)
     if isinstance(fmt, FloatFormat):
         sizes = (np.where(sizes < 0, ~sizes, sizes) >> fmt.fraction_bits) - (1 - fmt.emin)
     return sizes.astype(np.float64).view(np.uint64) >> np.uint64(51)  # The leading two bits.
@@ -66,7 +78,7 @@ class Leads:
 
     @classmethod
     def best(cls, quota: Quota, keys: Words, errors: NDArray[np.float64]) -> "Leads":
-        order = np.lexsort((*keys[::-1], -errors))
+        order = np.lexsort((*(~keys if quota.descending else keys)[::-1], -errors))
         firsts = np.unique(quota.niches(keys)[order], return_index=True)[1]
         kept = order[np.sort(firsts)[: quota.size]]
         return cls(quota, keys[:, kept], errors[kept])
@@ -103,3 +115,69 @@ class Leads:
         niches = self.quota.niches(self.keys)
         order = np.argsort(niches)
         return niches[order], self.errors[order]
+
+
+def errors_of(verdicts: Verdicts) -> NDArray[np.float64]:
+    """The size of each misrounded result's error, and 0 for the others."""
+    wrong = (verdicts.codes & (OUTCOME | MISROUNDED)) == (COMPARED | MISROUNDED)
+    return np.where(wrong, np.abs(verdicts.errors), 0.0)
+
+
+@dataclass(frozen=True)
+class Board:
+    """All of a search's leads. Mismatches have their own, so that they crowd out no error.
+
+    A mismatch ranks by its outcome. Draws around a region's first and last one find where a range
+    of them ends, which is also where results tend to be furthest off.
+    """
+
+    formats: tuple[Format, ...]
+    best: Leads
+    regions: Leads
+    first_mismatches: Leads
+    last_mismatches: Leads
+
+    @classmethod
+    def none(cls, formats: tuple[Format, ...], best: Quota, regions: Quota) -> "Board":
+        quotas = best, regions, regions, replace(regions, descending=True)
+        return cls(formats, *map(Leads.none, quotas))
+
+    @property
+    def _all(self) -> tuple[Leads, ...]:
+        return self.best, self.regions, self.first_mismatches, self.last_mismatches
+
+    @property
+    def floor(self) -> float:
+        return min(self.best.floor, self.regions.floor)
+
+    def narrowed(self, best: Quota, regions: Quota) -> "Board":
+        empty = Board.none(self.formats, best, regions)
+        return empty.merged(self)
+
+    def merged(self, other: "Board") -> "Board":
+        pairs = zip(self._all, other._all, strict=True)
+        return Board(self.formats, *(own.joined(more.keys, more.errors) for own, more in pairs))
+
+    def joined(self, args: Sequence[Bits], verdicts: Verdicts) -> "Board":
+        """The best of these leads and some more inputs."""
+        outcomes = verdicts.codes & OUTCOME
+        mismatches = np.where((outcomes >= ZERO_SIGN) & (outcomes <= NAN), outcomes, 0.0)
+        joined = list(self._all)
+        for first, merits, floor in ((0, errors_of(verdicts), self.floor), (2, mismatches, 1)):
+            if len(lanes := np.flatnonzero(merits >= floor)):
+                keys = keys_of(self.formats, [column[lanes] for column in args])
+                for place in (first, first + 1):
+                    joined[place] = joined[place].joined(keys, merits[lanes])
+        return Board(self.formats, *joined)
+
+    def rows(self) -> Rows:
+        return [(own.keys.tolist(), own.errors.tolist()) for own in self._all]
+
+    def restored(self, rows: Rows) -> "Board":
+        """The leads of these rows, under this board's quotas."""
+        words = object if any(fmt.is_extended for fmt in self.formats) else np.uint64
+        saved = (
+            Leads.best(own.quota, np.array(keys, words), np.array(errors, np.float64))
+            for own, (keys, errors) in zip(self._all, rows, strict=True)
+        )
+        return Board(self.formats, *saved)

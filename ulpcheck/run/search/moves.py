@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ulpcheck.formats import FloatFormat, Format, nearest_bits
+from ulpcheck.formats import ExtendedFormat, FloatFormat, Format, nearest_bits
 from ulpcheck.inputs import KeyRange
 from ulpcheck.inputs.draws import Words
+from ulpcheck.inputs.extended import ordinary_keys, random_integers
 
 _SCALES = 256  # A word's low byte picks the scale of a move, and its next bit the direction.
 
@@ -17,9 +18,17 @@ class Moves:
     format: Format
     keys: KeyRange
 
+    @property
+    def _word_bits(self) -> int:
+        return 192 if self.format.is_extended else 64
+
+    def _lengthened(self, words: Words) -> Words:
+        """For f80 and f128, a random integer of `_word_bits` from each word."""
+        return np.array(random_integers("move", words, self._word_bits // 64), object)
+
     @cached_property
     def _shifts(self) -> Words:
-        """A move of up to 2^(64 - shift) keys, for each shift here.
+        """A move of up to 2^(`_word_bits` - shift) keys, for each shift here.
 
         A routine's branches and table entries span from a binade down to about 2^-14 of one, so
         most moves do. The rest are of any size: they climb to a pole or leave the binade.
@@ -30,20 +39,23 @@ class Moves:
             binade = min(self.format.fraction_bits, widest)
         local = np.linspace(max(binade - 15, 1), binade + 1, _SCALES * 5 // 8, endpoint=False)
         anywhere = np.linspace(1, widest + 1, _SCALES - len(local), endpoint=False)
-        return 64 - np.concatenate([local, anywhere]).astype(np.uint64)
+        return self._word_bits - np.concatenate([local, anywhere]).astype(np.uint64)
 
     def away_from(self, centres: Words, choices: Words, words: Words) -> Words:
         """Keys in range, at distances spread over every scale."""
-        steps = (words >> self._shifts[choices.astype(np.uint8)]) | (words & np.uint64(1))
+        words = self._lengthened(words) if self.format.is_extended else words
+        steps = (words >> self._shifts[choices.astype(np.uint8)]) | (words & 1)
         upward = (choices & np.uint64(_SCALES)) != 0
         room = np.where(upward, self.keys.high - centres, centres - self.keys.low)
         beyond = np.flatnonzero(steps > room)
-        steps[beyond] %= room[beyond] + np.uint64(1)
+        steps[beyond] %= room[beyond] + 1
         return np.where(upward, centres + steps, centres - steps)
 
     def ordinary(self, choices: Words, words: Words) -> Words:
         """Floats within 2 to 64 binades of 1, or integers of any length. Some are out of range."""
         fmt, negative = self.format, (choices >> np.uint64(63)) != 0
+        if isinstance(fmt, ExtendedFormat):
+            return np.array(ordinary_keys(fmt, choices, self._lengthened(words).tolist()), object)
         if isinstance(fmt, FloatFormat):
             one = max(min(fmt.magnitude(nearest_bits(fmt, 1.0)), fmt.mask // 2), 1)
             spreads = np.array([1, 2, 2, 3, 3, 4, 5, 6], np.uint64) + np.uint64(fmt.fraction_bits)

@@ -9,21 +9,28 @@ import numpy as np
 
 from ulpcheck.formats import Bits
 from ulpcheck.inputs.draws import Words
+from ulpcheck.judge.compiled import Verdicts
 from ulpcheck.judge.tallying.digest import Digester
+from ulpcheck.judge.tallying.strided import LEAST_RUN
 from ulpcheck.judge.tallying.tally import Tally
-from ulpcheck.judge.verdict import COMPARED, MISROUNDED, OUTCOME
-from ulpcheck.run.job import Job
-from ulpcheck.run.search.leads import Leads
-from ulpcheck.run.search.space import Space, keys_of
+from ulpcheck.judge.verdict import OUTCOME
+from ulpcheck.run.gpu import GpuSweeper
+from ulpcheck.run.job import USUAL_BLOCK, Doubts, Job
+from ulpcheck.run.search.leads import Board, errors_of
+from ulpcheck.run.search.runs import run_length, runs_beyond
+from ulpcheck.run.search.space import Space, keys_of, patterns_of
+from ulpcheck.run.strided import Runs
 from ulpcheck.run.sweeper import sweeper_for
 
-# Shares of a block, near the anchors or else near each set of leads. The rest is more survey.
-_ANCHORED, _LED = 1 / 8, (3 / 4, 1 / 8)
-_AUDITS = 256  # Inputs of a search at which the screen is held against mpmath, at least.
+# Shares of a block's draws. The rest is more survey.
+_ANCHORED, _NEAR_BEST, _NEAR_REGIONS, _NEAR_MISMATCHES = 1 / 8, 3 / 4, 1 / 8, 1 / 16
 # Next to a root, mpmath may have to judge nearly every draw, at a thousand times the cost. So a
 # block's guided draws come in growing steps, and stop before one that would likely send it more.
 _MOST_ESCALATED = 48
 _FIRST_STEP, _GROWTH = 16, 16
+# So too, one run in _TRIAL goes first. If more than this share of it is in doubt, the rest move.
+_TRIAL, _MOST_IN_DOUBT = 32, 2.0**-12
+_WIDE = 16  # One run in so many ignores the quick kernel's limit, so that more ground is covered.
 
 _digester = cache(Digester)
 
@@ -32,17 +39,20 @@ _digester = cache(Digester)
 class Round:
     """With the job and a block's number, this settles every draw of the block."""
 
-    block: int  # Inputs in a block.
-    leads: Sequence[Leads]  # The best anywhere, and each region's best, as the round began.
-    follows: bool  # Whether it draws near them, or else near the anchors.
+    board: Board  # As the round began.
+    follows: bool  # Whether it draws near the largest errors, or else near the anchors.
+    audit_step: int  # One block in so many is audited,
+    audits: int  # at so many inputs.
     keeps_inputs: bool  # Whether the caller wants to see them all.
+    on_host: bool  # Whether a GPU gets its inputs from the CPU, which can then name one that fails.
 
 
 @dataclass(frozen=True)
 class Haul:
     tally: Tally
-    leads: Sequence[Leads]
+    board: Board
     tried: list[Sequence[Bits]]  # Argument columns, if the round keeps them.
+    doubts: Doubts  # Not yet in the tally.
 
 
 def probe_blocks(job: Job, plan: Round, blocks: range) -> Haul:
@@ -55,58 +65,175 @@ def probe_blocks(job: Job, plan: Round, blocks: range) -> Haul:
 class _Probe:
     def __init__(self, job: Job, plan: Round) -> None:
         assert isinstance(job.inputs, Space)
-        self.space, self.plan, self.found = job.inputs, plan, plan.leads
-        self.sweeper = sweeper_for(job)
-        self.sweeper.recorder.reset()
+        self.job, self.space, self.plan, self.found = job, job.inputs, plan, plan.board
+        self.sweeper, self.length = sweeper_for(job), run_length(job)
+        self.judge, self.recorder = self.sweeper.judge, self.sweeper.recorder
+        self.recorder.reset()
         self.digest = _digester(job.signature, self.sweeper.backend)
+        self.strided = self.recorder.strided if self.length >= LEAST_RUN else None
+        self.gpu = None
+        if isinstance(self.sweeper, GpuSweeper):
+            self.strided = None
+            self.gpu = self.sweeper if self.judge.screened and not plan.on_host else None
         self.tried: list[Sequence[Bits]] = []
+        self.doubts: Doubts = []
         self.audits: list[int] = []  # The indices to audit in the current block.
+        self.index = 0  # Of the next input.
+        # Those of the block's draws that the screen settled, each with its centre.
+        self.settled: list[tuple[Words, Words]] = []
 
     def finish(self) -> Haul:
-        self.sweeper.recorder.tally.notes |= self.sweeper.routine.notes
-        return Haul(self.sweeper.recorder.take(), self.found, self.tried)
+        self.recorder.tally.notes |= self.sweeper.routine.notes
+        return Haul(self.recorder.take(), self.found, self.tried, self.doubts)
 
     def try_block(self, block: int) -> None:
-        space, plan = self.space, self.plan
-        start, stop = block * plan.block, min((block + 1) * plan.block, space.count)
-        blocks, length = -(-space.count // plan.block), stop - start
-        audits = -(-_AUDITS // blocks) if block % max(blocks // _AUDITS, 1) == 0 else 0
-        self.audits = random.Random(block).choices(range(start, stop), k=audits)
-        if start >= space.seed_count and plan.follows:
-            for leads, share, favour in zip(plan.leads, _LED, (3, 1), strict=True):
-                start = self._try_near(leads.keys, start, int(length * share), favour)
-        elif start >= space.seed_count:
-            start = self._try_near(space.anchors, start, int(length * _ANCHORED), favour=1)
-        self._try(start, space.block(start, stop))
+        """Its seeds; then single draws, guided and not; then a run for each draw."""
+        space, plan, span = self.space, self.plan, self.job.span(range(block, block + 1))
+        audits = 0 if block % plan.audit_step else plan.audits
+        self.audits, self.index = random.Random(block).choices(span, k=audits), span.start
+        self._try_listed(min(space.seed_count, span.stop))
+        runs = (span.stop - self.index) // (self.length + 1) if self.length else 0
+        stop, self.settled = span.stop - runs * self.length, []
+        if span.start >= space.seed_count:
+            self._try_guided(stop - self.index)
+        if not runs:
+            self._try_listed(stop)
+            return
+        indices, args = np.arange(self.index, stop, dtype=np.uint64), space.block(self.index, stop)
+        keys = keys_of(space.formats, args)
+        self._try_draws(args, keys_of(space.formats, space.near(keys, indices)))
+        self._try_beyond(runs, survey=keys)
 
-    def _try_near(self, centres: Words, start: int, most: int, favour: int) -> int:
-        """Returns the next index. A `favour` above 1 picks the first centres more often."""
-        judge, stop = self.sweeper.judge, start + most
-        step, rate = min(_FIRST_STEP, most), 0.0
+    def _try_listed(self, stop: int) -> None:
+        while self.index < stop:
+            self._try(self.space.block(self.index, min(self.index + USUAL_BLOCK, stop)))
+
+    def _try_guided(self, draws: int) -> None:
+        board = self.plan.board
+        if self.plan.follows:
+            self._try_near(board.best.keys, int(draws * _NEAR_BEST), favour=3)
+            self._try_near(board.regions.keys, int(draws * _NEAR_REGIONS))
+        else:
+            self._try_near(self.space.anchors, int(draws * _ANCHORED))
+        if board.first_mismatches:
+            ends = np.hstack([board.first_mismatches.keys, board.last_mismatches.keys])
+            self._try_near(ends, int(draws * _NEAR_MISMATCHES))
+
+    def _try_near(self, centres: Words, most: int, favour: int = 1) -> None:
+        """A `favour` above 1 picks the first centres more often."""
+        stop, step, rate = self.index + most, min(_FIRST_STEP, most), 0.0
         while step and rate * step <= _MOST_ESCALATED:
-            indices, before = np.arange(start, start + step, dtype=np.uint64), judge.escalated
+            indices = np.arange(self.index, self.index + step, dtype=np.uint64)
             shares = (self.space.words("centre", indices) >> np.uint64(40)).view(np.int64)
             places = ((shares * 2.0**-24) ** favour * centres.shape[1]).astype(np.intp)
-            self._try(start, self.space.near(centres.take(places, axis=1), indices))
-            rate = (judge.escalated - before) / step if judge.screened else 0.0
-            start += step
-            step = min(step * _GROWTH, stop - start)
-        return start
+            chosen = centres.take(places, axis=1)
+            rate = self._try_draws(self.space.near(chosen, indices), chosen) / step
+            step = min(step * _GROWTH, USUAL_BLOCK, stop - self.index)
 
-    def _try(self, start: int, args: Sequence[Bits]) -> None:
-        recorder, got = self.sweeper.recorder, self.sweeper.run(args, start)
-        errors = np.zeros(len(got[0]))
-        recorder.tally.add_digest(self.digest([*args, *got]))
+    def _try_draws(self, args: Sequence[Bits], centres: Words) -> int:
+        """Returns how many of them the screen left in doubt."""
+        before = self.judge.escalated
+        got = self._try(args)
+        doubts = self.judge.escalated - before if self.judge.screened else 0
+        if self.length:
+            kept = ~self.judge.doubts(args, got) if doubts else slice(None)
+            self.settled.append((keys_of(self.space.formats, args)[:, kept], centres[:, kept]))
+        return doubts
+
+    def _try_beyond(self, count: int, survey: Words) -> None:
+        """Some draws stand in for those that were in doubt, with other centres."""
+        draws, centres = map(np.hstack, zip(*self.settled, strict=True))
+        if (missing := count - draws.shape[1]) > 0:
+            more, theirs = self._redrawn(draws if draws.size else survey, missing)
+            draws, centres = np.hstack([draws, more]), np.hstack([centres, theirs])
+        is_trial = np.arange(count) % _TRIAL == 1
+        trial, rest = np.flatnonzero(is_trial), np.flatnonzero(~is_trial)
+        doubts = self._try_runs(draws[:, trial], centres[:, trial])
+        if self.judge.screened and doubts > 2 + len(trial) * self.length * _MOST_IN_DOUBT:
+            indices = np.arange(self.index, self.index + len(rest), dtype=np.uint64)
+            fresh = keys_of(self.space.formats, self.space.survey(indices))
+            self._try_runs(*self._redrawn(fresh, len(rest)))
+        else:
+            self._try_runs(draws[:, rest], centres[:, rest])
+
+    def _redrawn(self, draws: Words, count: int) -> tuple[Words, Words]:
+        """So many of these draws, each with a new centre."""
+        indices = np.arange(self.index, self.index + count, dtype=np.uint64)
+        draws = draws[:, self.space.words("stand-in", indices) % np.uint64(draws.shape[1])]
+        return draws, keys_of(self.space.formats, self.space.near(draws, indices))
+
+    def _try_runs(self, draws: Words, centres: Words) -> int:
+        """Returns how many of their inputs the screen left in doubt."""
+        if not draws.size:
+            return 0
+        widest = None
+        if self.strided:
+            widest = self.strided.widest_spans(patterns_of(self.space.formats, draws)[0])
+            widest[::_WIDE] = np.inf
+        runs = runs_beyond(self.space, draws, centres, self.length, widest)
+        if self.gpu:
+            return self._try_on_gpu(self.gpu, runs)
+        before, step = self.judge.escalated, USUAL_BLOCK // self.length
+        for first in range(0, len(runs), step):
+            self._try_on_cpu(runs[first : first + step].columns())
+        return self.judge.escalated - before
+
+    def _try_on_gpu(self, gpu: GpuSweeper, runs: Runs) -> int:
+        stop, doubts = self.index + len(runs) * runs.length, Doubts()
+        audits = [index - self.index for index in self.audits if self.index <= index < stop]
+        for args, verdicts in gpu.sweep_runs(runs, self.found.floor, audits, doubts):
+            self.found = self.found.joined(args, verdicts)
+        self.index = stop
+        self.doubts += doubts
+        return sum(len(columns[0]) for columns in doubts)
+
+    def _try_on_cpu(self, args: Sequence[Bits]) -> None:
+        """Of each run, only the worst error and the first mismatch may become leads."""
+        length, audits = self.length, self._due_audits(len(args[0]))
+        got = self._run(args)
+        if not self.strided:
+            self._audit(args, got, audits)
+            self._follow_runs(args, got)
+            return
+        for lane in audits:
+            run = slice(lane - lane % length, lane - lane % length + length)
+            self.recorder.audit_run(args[0][run], [column[run] for column in got])
+        rest = self.recorder.count_runs(args[0], got, length, self.found.floor)
+        if len(rest.runs):
+            left = [own.reshape(-1, length)[rest.runs].ravel() for own in (*args, *got)]
+            self._follow_runs(left[:1], left[1:])
+        for lanes, weight in ((rest.lanes, 1), (rest.notable, 0)):
+            if len(lanes):
+                some, theirs = [args[0][lanes]], [column[lanes] for column in got]
+                verdicts = self.recorder.counted_verdicts(some, theirs, weight)
+                self.found = self.found.joined(some, verdicts)
+
+    def _follow_runs(self, args: Sequence[Bits], got: Sequence[Bits]) -> None:
+        verdicts, starts = self.recorder.counted_verdicts(args, got), slice(0, None, self.length)
+        firsts = np.arange(len(got[0]))[starts]
+        merits = errors_of(verdicts), verdicts.codes & OUTCOME
+        lanes = np.hstack([firsts + own.reshape(len(firsts), -1).argmax(axis=1) for own in merits])
+        some = [column[lanes] for column in args]
+        self.found = self.found.joined(some, Verdicts(verdicts.rows[:, lanes]))
+
+    def _try(self, args: Sequence[Bits]) -> Sequence[Bits]:
+        audits, got = self._due_audits(len(args[0])), self._run(args)
+        self.found = self.found.joined(args, self.recorder.counted_verdicts(args, got))
+        self._audit(args, got, audits)
+        return got
+
+    def _run(self, args: Sequence[Bits]) -> Sequence[Bits]:
+        got = self.sweeper.run(args, self.index)
+        self.index += len(args[0])
+        self.recorder.tally.add_digest(self.digest([*args, *got]))
         if self.plan.keeps_inputs:
             self.tried.append(args)
-        for batch in self.sweeper.judge.batches(args, got):
-            recorder.count(batch)
-            verdicts, size = batch.channels[0], batch.size
-            wrong = (verdicts.codes[:size] & (OUTCOME | MISROUNDED)) == (COMPARED | MISROUNDED)
-            np.abs(verdicts.errors[:size], out=errors[batch.start :][:size], where=wrong)
-        for index in self.audits:
-            if 0 <= index - start < len(errors):
-                recorder.audit(args, got, index - start)
-        lanes = np.flatnonzero(errors >= min(leads.floor for leads in self.found))
-        keys = keys_of(self.space.formats, [column[lanes] for column in args])
-        self.found = [leads.joined(keys, errors[lanes]) for leads in self.found]
+        return got
+
+    def _due_audits(self, count: int) -> list[int]:
+        """Lanes of the next `count` inputs."""
+        return [index - self.index for index in self.audits if 0 <= index - self.index < count]
+
+    def _audit(self, args: Sequence[Bits], got: Sequence[Bits], lanes: list[int]) -> None:
+        for lane in lanes:
+            self.recorder.audit(args, got, lane)

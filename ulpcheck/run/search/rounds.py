@@ -1,89 +1,121 @@
 """The course of a search: a survey, then rounds that follow ever fewer leads ever more closely.
 
 A round's draws depend only on the seed, their indices, and the leads of the rounds before. Leads
-and tallies merge in any order to the same bits, so no split among workers changes a search.
+and tallies merge in any order to the same bits, so neither a split among workers nor a stop at a
+checkpoint changes a search. A shard has its own blocks, and so its own draws, rounds and leads.
 """
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from itertools import pairwise
 
 from ulpcheck.formats import Bits
-from ulpcheck.judge.tallying.tally import Tally
-from ulpcheck.run.job import USUAL_BLOCK, Job
+from ulpcheck.run.doubts import judge_doubts
+from ulpcheck.run.failures import Stopped
+from ulpcheck.run.job import Job
 from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.progress import Progress
-from ulpcheck.run.search.leads import Leads, Quota
+from ulpcheck.run.search.leads import Board, Quota
 from ulpcheck.run.search.probing import Haul, Round, probe_blocks
+from ulpcheck.run.search.runs import run_length
 from ulpcheck.run.search.space import Space
+from ulpcheck.run.swept_blocks import SweptBlocks
 
 _ROUNDS = 32
 _SURVEY_ROUNDS, _NARROWING_ROUNDS = 6, 18  # The rest wait for luck where it is likeliest.
-_LEAST_BLOCKS = 4 * _ROUNDS
-_TASK_BLOCKS = 32  # About a second's work.
+_TASK_INPUTS, _TASK_INPUTS_ON_GPU = 1 << 23, 1 << 31  # About a second's work.
 _DRAWS_A_LEAD = 512  # In a round, at the start. Fewer would rank the leads by luck.
+_LEAST_RUNS_A_LEAD = 16  # The same, for where each draw brings a run.
 _MOST_LEADS, _FEWEST_LEADS = 8192, 32
 _FINER = 6  # Times that the niches are halved by the end.
 _MOST_REGIONS, _REGION_BITS = 512, 4
+_AUDITS = 256  # Inputs of a search at which the screen is held against mpmath, at least.
 
 
 def hunt(
     job: Job,
+    blocks: range,
     pool: TargetPool,
     progress: Progress,
-    tally: Tally,
+    swept: SweptBlocks,
+    after_task: Callable[[], None],
     seen: Callable[[Sequence[Bits]], None] | None = None,
 ) -> None:
-    """Spend the job's budget, and tally every input that is tried. `seen` gets them, in order."""
+    """Try those of these blocks that are not swept yet. `seen` gets every input, in order."""
     space = job.inputs
     assert isinstance(space, Space)
-    tally.notes.update(space.notes)
-    progress.stage("Searching", space.count)
-    size = min(1 << (max(space.count // _LEAST_BLOCKS, 16).bit_length() - 1), USUAL_BLOCK)
-    leads = [Leads.none(quota) for quota in _quotas(space, 0)]
-    for number, blocks in enumerate(_rounds(space, size)):
-        kept = zip(_quotas(space, number), leads, strict=True)
-        leads = [Leads.best(quota, own.keys, own.errors) for quota, own in kept]
-        follows = number >= _SURVEY_ROUNDS and all(leads)
-        plan = Round(size, leads, follows, keeps_inputs=seen is not None)
-        for haul in _share_out(job, plan, blocks, pool):
-            tally.merge(haul.tally)
+    swept.tally.notes.update(space.notes)
+    progress.stage("Searching", sum(len(job.span(span)) for span in swept.missing(blocks)))
+    audits = max(len(blocks) // _AUDITS, 1), -(-_AUDITS // max(len(blocks), 1))
+    found, saved = Board.none(space.formats, *_quotas(job, blocks, 0)), swept.leads
+    for number, whole in enumerate(_rounds(space.seed_count // job.block, blocks)):
+        if not (missing := swept.missing(whole)):
+            continue
+        begun = found = found.narrowed(*_quotas(job, blocks, number))
+        if saved:  # A checkpoint's last task may have ended the round before.
+            begun, found = (found.restored(rows) for rows in saved)
+            begun, saved = found if missing[0] == whole else begun, []
+        follows = number >= _SURVEY_ROUNDS and bool(begun.best)
+        plan = Round(begun, follows, *audits, keeps_inputs=bool(seen), on_host=bool(seen))
+        begun_rows = begun.rows()
+        for done, haul in _share_out(job, plan, missing[0], pool):
+            found = found.merged(haul.board)
+            for tally, args, verdicts in judge_doubts(job, haul.doubts, pool):
+                haul.tally.merge(tally)
+                found = found.joined(args, verdicts)
+            swept.add([done], haul.tally)
+            swept.leads = [begun_rows, found.rows()]
             progress.advance(haul.tally.count)
-            pairs = zip(leads, haul.leads, strict=True)
-            leads = [own.joined(more.keys, more.errors) for own, more in pairs]
+            after_task()
             if seen:
                 for args in haul.tried:
                     seen(args)
+    swept.leads = []
 
 
-def _rounds(space: Space, size: int) -> Iterator[range]:
-    """Each round's blocks. The seeds come on top of the first."""
-    total, seeded = -(-space.count // size), space.seed_count // size
-    ends = (seeded + -(-(total - seeded) * (number + 1) // _ROUNDS) for number in range(_ROUNDS))
-    return (range(start, stop) for start, stop in pairwise((0, *ends)))
+def _rounds(seeded: int, blocks: range) -> Iterator[range]:
+    """Each round's blocks. Those that hold only seeds come on top of the first."""
+    start = min(max(seeded, blocks.start), blocks.stop)
+    ends = (start + -(-(blocks.stop - start) * (n + 1) // _ROUNDS) for n in range(_ROUNDS))
+    return (range(*ends) for ends in pairwise((blocks.start, *ends)))
 
 
-def _quotas(space: Space, number: int) -> tuple[Quota, Quota]:
+def _quotas(job: Job, blocks: range, number: int) -> tuple[Quota, Quota]:
     """For the best leads anywhere, and for the best of each broad region.
 
     After the survey, the first get fewer by a fixed factor a round, and their niches narrower.
     The second stay, so that a wide plateau cannot crowd out the lower foot of a higher peak.
     """
-    done = min(max(number - _SURVEY_ROUNDS, 0) / _NARROWING_ROUNDS, 1)
-    most = min(max(space.count // (_ROUNDS * _DRAWS_A_LEAD), _FEWEST_LEADS), _MOST_LEADS)
+    ranges, done = job.inputs.ranges, min(max(number - _SURVEY_ROUNDS, 0) / _NARROWING_ROUNDS, 1)
+    each = max(_DRAWS_A_LEAD, _LEAST_RUNS_A_LEAD * run_length(job))
+    most = min(max(len(job.span(blocks)) // (_ROUNDS * each), _FEWEST_LEADS), _MOST_LEADS)
     # At first, a niche of f64 is an eighth of a binade, or a binade in each of several arguments.
-    bits = (15 if len(space.ranges) == 1 else 12) + int(_FINER * done * done)
-    best = Quota.of(round(most * (_FEWEST_LEADS / most) ** done), space.ranges, bits)
-    return best, Quota.of(min(4 * most, _MOST_REGIONS), space.ranges, _REGION_BITS, space.formats)
+    bits = (15 if len(ranges) == 1 else 12) + int(_FINER * done * done)
+    best = Quota.of(round(most * (_FEWEST_LEADS / most) ** done), ranges, bits)
+    return best, Quota.of(min(4 * most, _MOST_REGIONS), ranges, _REGION_BITS, job.signature.args)
 
 
-def _share_out(job: Job, plan: Round, blocks: range, pool: TargetPool) -> Iterator[Haul]:
+def _share_out(
+    job: Job, plan: Round, blocks: range, pool: TargetPool
+) -> Iterator[tuple[range, Haul]]:
     """In the blocks' order. One task waits behind each running one, so that no worker idles."""
-    size = min(-(-len(blocks) // pool.size), _TASK_BLOCKS)
-    running: deque[Future[Haul]] = deque()
+    on_gpu = job.target.on_gpu
+    workers, most = (1, _TASK_INPUTS_ON_GPU) if on_gpu else (pool.size, _TASK_INPUTS)
+    size = min(-(-len(blocks) // workers), most // job.block)
+    running: deque[tuple[range, Future[Haul]]] = deque()
     while blocks or running:
-        while blocks and len(running) < 2 * pool.size:
-            running.append(pool.submit(probe_blocks, job, plan, blocks[:size]))
+        while blocks and len(running) < 2 * workers:
+            running.append((blocks[:size], pool.submit(probe_blocks, job, plan, blocks[:size])))
             blocks = blocks[size:]
-        yield running.popleft().result()
+        task, future = running.popleft()
+        try:
+            haul = future.result()
+        except Stopped as stopped:
+            for _, later in running:
+                pool.drop(later)
+            if on_gpu and run_length(job) and stopped.failure.kind not in ("interrupt", "error"):
+                pool.call(probe_blocks, job, replace(plan, on_host=True), task)  # Names the input.
+            raise
+        yield task, haul

@@ -123,7 +123,8 @@ def _own_seeds(
         )
     turns = keys_of(formats, _quarter_turns(sample))
     keys = np.hstack([edges, turns, _binades(sample, moves)])
-    keys = keys[:, np.sort(np.unique(keys, axis=1, return_index=True)[1])]
+    distinct = dict.fromkeys(zip(*keys.tolist(), strict=True))
+    keys = np.array(list(distinct), keys.dtype).reshape(-1, len(formats)).T
     wanted, kept = keys.shape[1], min(keys.shape[1], room // 2)
     thinned = (
         f"The budget left room for {kept:,} of the {wanted:,} binades, edge values and landmarks "
@@ -157,7 +158,9 @@ def _binades_in(fmt: Format, keys: KeyRange) -> list[KeyRange]:
     """Runs of keys from one power of two to the next, subnormals and integers too."""
     if isinstance(fmt, FloatFormat):
         sizes = [1 << power for power in range(fmt.fraction_bits)]
-        sizes += range(1 << fmt.fraction_bits, fmt.mask + 1, 1 << fmt.fraction_bits)
+        # f80 and f128 have 16 times the binades of f64, and so many count as one.
+        stride = 1 << fmt.fraction_bits + 4 * fmt.is_extended
+        sizes += range(1 << fmt.fraction_bits, fmt.mask + 1, stride)
     else:
         sizes = [1 << power for power in range(fmt.width)]
     cuts = {fmt.key(0) + sign * size for size in (0, *sizes) for sign in (1, -1)}

@@ -1,6 +1,6 @@
 """A search's inputs: its seeds, the survey that follows them, and draws near given inputs.
 
-Rows of keys are arrays of shape (arguments, inputs).
+Rows of keys are arrays of shape (arguments, inputs). With f80 or f128 they hold Python's ints.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,8 @@ from ulpcheck.run.search.moves import Moves
 
 def keys_of(formats: Sequence[Format], columns: Sequence[Bits]) -> Words:
     pairs = zip(formats, columns, strict=True)
-    return np.array([fmt.keys(column) for fmt, column in pairs], np.uint64)
+    is_extended = any(fmt.is_extended for fmt in formats)
+    return np.array([fmt.keys(c) for fmt, c in pairs], object if is_extended else np.uint64)
 
 
 def patterns_of(formats: Sequence[Format], keys: Words) -> tuple[Bits, ...]:
@@ -74,10 +75,10 @@ class Space:
             if (low := max(start - first, 0)) < (high := min(stop - first, rows.count)):
                 parts.append(rows.block(low, high))
             first += rows.count
-        parts.append(self._survey(np.arange(max(start, first), stop, dtype=np.uint64)))
+        parts.append(self.survey(np.arange(max(start, first), stop, dtype=np.uint64)))
         return tuple(np.concatenate(column) for column in zip(*parts, strict=True))
 
-    def _survey(self, indices: Words) -> list[Bits]:
+    def survey(self, indices: Words) -> list[Bits]:
         """Half are a sample's draws; half are of ordinary size, where routines branch most."""
         columns = self.sample.draw(indices)
         lanes = np.flatnonzero(indices & np.uint64(1))
@@ -95,6 +96,7 @@ class Space:
         """
         arity, moved = len(self.moves), []
         for place, (moves, row) in enumerate(zip(self.moves, centres, strict=True)):
+            row = row if moves.format.is_extended else row.astype(np.uint64, copy=False)
             held = row.clip(moves.keys.low, moves.keys.high)  # A seed may be of too high an order.
             choices, words = self._two_words(f"move {place}", indices)
             keys = moves.away_from(held, choices, words)
