@@ -19,9 +19,17 @@ from ulpcheck.balls.working import InexactDouble, working
 _AMPLE_BITS = 192  # A constant with fewer bits could move a verdict.
 
 
+def is_mpmath(
+    name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+) -> bool:
+    """Whether `__import__` gives mpmath itself, as it does for `import mpmath.libmp` too."""
+    return not level and (name if fromlist else name.partition(".")[0]) == "mpmath"
+
+
 def import_with_balls(name: str, *args: Any, **keywords: Any) -> Any:
     """As `__import__`."""
-    return MPMATH if name == "mpmath" else builtins.__import__(name, *args, **keywords)
+    is_library = is_mpmath(name, *args, **keywords)
+    return MPMATH if is_library else builtins.__import__(name, *args, **keywords)
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ulpcheck.balls import expansions
-from ulpcheck.balls.complexes import Complex
+from ulpcheck.balls.complexes import NOT_REAL, Complex
 from ulpcheck.balls.library import MPMATH as mp
 from ulpcheck.balls.real import HALF, ONE, ZERO, Real, number
 from ulpcheck.balls.symbols import Symbol
@@ -62,7 +62,7 @@ def _comparison(test: Callable[[int, int], bool]) -> Call:
 class Dual(Symbol):
     def __init__(self, value: Any, slope: Any, approach: Approach) -> None:
         self.value, self.slope, self.approach = value, slope, approach
-        self.real, self.imag = self, ZERO
+        self.imag = ZERO
 
     __add__, __radd__ = _operator(lambda a, da, b, db: (a + b, _total((ONE, da), (ONE, db))))
     __sub__, __rsub__ = _operator(lambda a, da, b, db: (a - b, _total((ONE, da), (-ONE, db))))
@@ -88,7 +88,8 @@ class Dual(Symbol):
         return Dual(-self.value, -self.slope, self.approach)
 
     def __abs__(self) -> "Dual":
-        return -self if self.sign() < 0 else self
+        is_flat = all(isinstance(x, Real) and x.is_zero() for x in (self.value, self.slope))
+        return -self if not is_flat and self.sign() < 0 else self
 
     def sign(self) -> int:
         if not isinstance(self.value, Real):
@@ -98,6 +99,8 @@ class Dual(Symbol):
         if sign := self.value.sign():
             return sign
         self.approach.mattered = True
+        if not (working().order or self.slope.sign()):
+            working().estimated = "a comparison of two values that have the same slope too"
         return int(self.approach.side * self.slope.sign())
 
     __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
@@ -146,7 +149,7 @@ class Dual(Symbol):
         values = [arg.value if isinstance(arg, Dual) else arg for arg in args]
         y = getattr(expansions if name in _EXPANSIONS else mp, name)(*values)
         if isinstance(y, Complex):
-            return y
+            return NOT_REAL  # Its parts have slopes, which are not known.
         parts = ((slopes[place](y, *values), args[place].slope) for place in varying)
         return Dual(y, _total(*parts), self.approach)
 

@@ -4,6 +4,7 @@ Its ball is the gap between the two, which is evidence and not proof, so the eva
 The rest of the definition still runs on balls, which keeps track of any cancellation around it.
 """
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -81,7 +82,9 @@ def estimate(name: str, *args: Any, **keywords: Any) -> Any:
     before, state.estimated = state.estimated, f"mpmath.{name}"
     if state.order and any(map(callable, args)):
         raise NoBall(state.estimated)
-    at_a_limit = any(isinstance(arg, Infinite) for arg in args)
+    # The end of an integral or of a sequence is no argument at which a value is listed.
+    own = args[:2] if name == "gammainc" else () if any(map(inspect.isroutine, args)) else args
+    at_a_limit = any(isinstance(arg, Infinite) for arg in own)
     is_exact = all(
         isinstance(arg, int) or (isinstance(arg, Real) and arg.is_exact()) for arg in args
     )

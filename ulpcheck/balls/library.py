@@ -158,23 +158,22 @@ def _sign(x: Any) -> Any:
     x = convert(x)
     if isinstance(x, Infinite):
         return x if math.isnan(x.value) else number(math.copysign(1, x.value))
-    return number(x.sign()) if isinstance(x, Real) else x / abs(x) if x else x
+    if isinstance(x, Complex):
+        return x / abs(x) if x else x
+    return number(x.sign() if isinstance(x, Real) else (x > 0) - (x < 0))
 
 
 def _mag(x: Any) -> Any:
-    """As in mpmath, only |x| <= 2^mag is promised, so whatever depends on it is not proved."""
-    x = abs(convert(x))
-    if isinstance(x, Infinite) or x.is_zero():
-        return x if isinstance(x, Infinite) else Infinite(-math.inf)
-    if x.rational() is None and working().order:
-        raise NoBall("mpmath.mag")
-    if not x.bounds()[1].is_finite():
-        raise Unsettled("a value is too large to compute with")
-    return int(binary_exponent(x.bounds()[1])) + 1
+    x = convert(x)
+    if isinstance(x, Infinite) or not x:
+        return abs(x) if isinstance(x, Infinite) else Infinite(-math.inf)
+    return _frexp(x)[1]
 
 
 def _frexp(x: Any) -> tuple[Any, int]:
     x = convert(x)
+    if not isinstance(x, Real | Infinite):
+        raise NoBall("mpmath.frexp or mpmath.mag")
     if not (isinstance(x, Real) and x):
         return x, 0
     if not abs(x).bounds()[1].is_finite():
@@ -303,7 +302,15 @@ def _point(name: str, function: Call) -> Call:
 
 _LAMBERTW, _ZETA = _with_series("lambertw", "lambertw"), _with_series("zeta", "zeta")
 _HURWITZ = _point("zeta", lambda s, a: s.zeta(a))
+_AGM = _point("agm", lambda a, b: a.agm(b))
 besselj = _bessel("j")
+
+
+def _agm(a: Any, b: Any = 1) -> Any:
+    """FLINT and mpmath take different branches, but for positive arguments."""
+    is_positive = all(isinstance(x, Real) and x >= 0 for x in map(convert, (a, b)))
+    return _AGM(a, b) if is_positive else estimate("agm", convert(a), convert(b))
+
 
 _FUNCTIONS: dict[str, Call] = {
     # Arithmetic and tests.
@@ -418,7 +425,7 @@ _FUNCTIONS: dict[str, Call] = {
     "e1": _point("e1", lambda z: z.expint(1)),
     "expint": _point("expint", lambda n, z: z.expint(n)),
     "polylog": _point("polylog", lambda s, z: z.polylog(s)),
-    "agm": _point("agm", lambda a, b: a.agm(b)),
+    "agm": _agm,
     "ellipk": _point("ellipk", lambda m: m.elliptic_k()),
     "ellipe": _point("ellipe", lambda m: m.elliptic_e()),
     "ellipf": _point("ellipf", lambda phi, m: acb.elliptic_f(phi, m)),
@@ -458,12 +465,18 @@ _CONSTANTS: dict[str, Any] = {
 }
 
 
-class _Mpf(abc.ABC):  # noqa: B024
+class _Kind(abc.ABCMeta):
+    def __instancecheck__(cls, value: Any) -> bool:
+        """A symbol may be complex at some inputs. Taking its real part sets those aside."""
+        return super().__instancecheck__(value.real if isinstance(value, Symbol) else value)
+
+
+class _Mpf(metaclass=_Kind):
     def __new__(cls, value: Any = 0) -> Any:
         return number(value)
 
 
-class _Mpc(abc.ABC):  # noqa: B024
+class _Mpc(metaclass=_Kind):
     def __new__(cls, real: Any = 0, imag: Any = None) -> Any:
         return as_complex(real) if imag is None else Complex(number(real), number(imag))
 

@@ -6,6 +6,10 @@ from typing import Any
 class Symbol:
     """It stands for a finite number while a definition is traced."""
 
+    @property
+    def real(self) -> "Symbol":
+        return self
+
     def call(self, name: str, *args: Any) -> Any:
         """mpmath's function of that name, at arguments of which this is one."""
         raise NotImplementedError

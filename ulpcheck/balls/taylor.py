@@ -49,6 +49,8 @@ def bounds(model: Model) -> tuple[Arb, Arb]:
         if slope < _ZERO:
             return model(_ONE).lower(), model(-_ONE).upper()
         model = model(UNIT)
+    if not model.is_finite():  # The ends of a NaN would compare as a zero's do.
+        return arb.neg_inf(), arb.pos_inf()
     return model.lower(), model.upper()
 
 

@@ -1,6 +1,8 @@
 """A user's own function, `--function FILE.py:NAME`, as docs/your-own-function.md describes it.
 
 text        rewrites the text, so that a decimal or a ratio means what was typed
+operations  what the rewritten text calls
+doubles     the Python floats that it makes: exact ones, and those that are refused
 modules     runs the file twice: with mpmath, and with balls in its place
 answers     from what a definition returns or raises to answers, in either arithmetic
 loading     puts those together as a `Function`

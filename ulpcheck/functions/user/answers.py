@@ -26,7 +26,7 @@ from ulpcheck.errors import UsageError
 from ulpcheck.functions.model import SKIP, Answer, Either, Mpf, Near
 from ulpcheck.functions.unary import negated
 from ulpcheck.functions.user import declared_of
-from ulpcheck.functions.user.operations import Typed
+from ulpcheck.functions.user.doubles import Rounded, Typed, running
 from ulpcheck.user_code import describe
 
 _EITHER_ZERO = Either((0.0, -0.0))
@@ -103,7 +103,8 @@ class Answers:
     def _look_up(self, special: Any, args: Sequence[Any]) -> Any:
         if callable(special):
             try:
-                return special(*args)
+                with running("special"):
+                    return special(*args)
             except Exception as error:
                 cause = f"`special` raised {describe(error, [self.path])}"
                 on_balls = isinstance(args[0], Real | Symbol)
@@ -150,7 +151,8 @@ class Answers:
         """For traced arguments. Doubles would round, so `special` may only compare them."""
         special = declared_of(self.twin).special
         if callable(special):
-            return special(*(arg.as_double() for arg in args)) is not None
+            with running("special"):
+                return special(*(arg.as_double() for arg in args)) is not None
         keys = (key for key in special or () if all(x and math.isfinite(x) for x in key))
         return any(all(x == Fraction(y) for x, y in zip(args, key, strict=True)) for key in keys)
 
@@ -171,7 +173,8 @@ class Answers:
                 if given is not None:
                     return given
             try:
-                returned = self.twin(*args)
+                with running("definition"):
+                    returned = self.twin(*args)
             except (Exception, SystemExit) as error:
                 if isinstance(error, Pole) or _is_raised_on_purpose(error):
                     return SKIP
@@ -242,7 +245,8 @@ class Answers:
             return part.exact
         if isinstance(part, Infinite):
             return part.value
-        if computed and isinstance(part, float) and part != 0 and math.isfinite(part):
+        is_ordinary = isinstance(part, float) and part != 0 and math.isfinite(part)
+        if computed and (is_ordinary or isinstance(part, Rounded)):
             if not any(isinstance(x, mpmath.mpf) for x in args):
                 return meaning_of(part)
             try:

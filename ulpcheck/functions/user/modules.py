@@ -12,6 +12,7 @@ from typing import Any
 
 import mpmath
 
+from ulpcheck.balls.binding import is_mpmath
 from ulpcheck.functions.user.text import names_for, rewritten
 from ulpcheck.storage import fingerprint
 from ulpcheck.user_code import Source, import_early, importing_afresh, is_users
@@ -70,7 +71,7 @@ class Modules:
         self._imported[module.__name__] = module
 
     def _import(self, name: str, *args: Any, **keywords: Any) -> Any:
-        if name == "mpmath":
+        if is_mpmath(name, *args, **keywords):
             return self.library
         with self._visible():
             return builtins.__import__(name, *args, **keywords)

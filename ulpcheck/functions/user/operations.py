@@ -3,66 +3,40 @@
 Each function takes the library in use first: mpmath, or its stand-in for balls.
 """
 
+import contextlib
 import math
 import operator
-from collections.abc import Callable
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
-from functools import cache, partial
+from functools import partial, reduce
 from typing import Any
 
 import mpmath
 
 from ulpcheck.balls.binding import mpmath_name
-from ulpcheck.balls.duals import Dual
-from ulpcheck.balls.real import Infinite, Real, meaning_of
-from ulpcheck.balls.symbols import Symbol
-from ulpcheck.balls.working import Unsettled
+from ulpcheck.balls.real import Real, meaning_of
+from ulpcheck.balls.time_limit import TooSlow
+from ulpcheck.balls.working import InexactDouble, NoBall, Pole, Unsettled
+from ulpcheck.functions.user import doubles
+from ulpcheck.functions.user.doubles import Rounded, Typed, in_doubles, meant, rounded
 
 # mpmath may need as many bits as an argument is large, in one step that nothing can interrupt.
 _MAX_EXPONENT = 1 << 14
 _LONGEST_POWER = 4096
 _MPMATH_NUMBERS = (mpmath.mpf, mpmath.mpc, mpmath.mp.constant)
+_COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
+_FEW_BITS = 64  # A precision up to this may be meant as a rounding to it.
 
 
-class Typed(float):
-    """The double that Python would have, which also knows the number that was meant."""
-
-    exact: Fraction
-
-    def __new__(cls, double: float, exact: Fraction) -> "Typed":
-        self = super().__new__(cls, double)
-        self.exact = exact
-        return self
-
-    def __neg__(self) -> "Typed":
-        return Typed(-float(self), -self.exact)
-
-    def __pos__(self) -> "Typed":
-        return self
-
-    def __abs__(self) -> "Typed":
-        return Typed(abs(float(self)), abs(self.exact))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Typed, (float(self), self.exact)
-
-
-@cache
 def decimal(text: str) -> float:
-    exact = Fraction(text)
-    return Typed(float(text), exact) if exact else 0.0
-
-
-def _exact(value: Any) -> Any:
-    if isinstance(value, Typed):
-        return value.exact
-    if isinstance(value, float):
-        return Fraction(0) if value == 0 else None
-    return Fraction(value) if isinstance(value, int | Fraction) else None
+    return doubles.decimal(text)
 
 
 def _for_mpmath(value: Any) -> Any:
-    if isinstance(value, float) and (isinstance(value, Typed) or (value and math.isfinite(value))):
+    is_ordinary = isinstance(value, float) and value and math.isfinite(value)
+    if is_ordinary or isinstance(value, Typed | Rounded):
         value = meaning_of(value)
     if isinstance(value, Fraction):
         return mpmath.fdiv(value.numerator, value.denominator)
@@ -79,16 +53,18 @@ def _refuse_huge(value: Any) -> None:
 
 def binary(library: Any, name: str, a: Any, b: Any) -> Any:
     operation = getattr(operator, name)
+    if type(a) is complex or type(b) is complex:
+        a, b = (_complex(library, z.real, z.imag) if type(z) is complex else z for z in (a, b))
     if type(a) is Real or type(b) is Real:
         return operation(a, b)
     if isinstance(a, _MPMATH_NUMBERS) or isinstance(b, _MPMATH_NUMBERS):
         return _in_mpmath(operation, a, b)
-    left, right = _exact(a), _exact(b)
+    left, right = meant(a), meant(b)
     if left is None or right is None:
-        return operation(a, b)
+        return rounded(operation(a, b), a, b)
     if operation is operator.pow and (right.denominator != 1 or abs(right) > _LONGEST_POWER):
         return binary(library, name, library.mpf(_for_library(library, left)), right)
-    if name in ("lt", "le", "gt", "ge", "eq", "ne") or Fraction in (type(a), type(b)):
+    if name in _COMPARISONS or Fraction in (type(a), type(b)):
         return operation(left if isinstance(a, float) else a, right if isinstance(b, float) else b)
     try:
         plain = operation(a, b)
@@ -144,60 +120,73 @@ class Compared:
         return self._compare("ne", other)
 
 
-def _float(value: Any = 0.0) -> Any:
-    """An argument is a double already, so it stays exact."""
-    if isinstance(value, Typed | Infinite):
-        return value
-    if isinstance(value, str):
-        return decimal(value.strip()) if math.isfinite(float(value)) else float(value)
-    if isinstance(value, Real) and value.is_argument:
-        return value
-    double = float(value)
-    is_exact = isinstance(value, int | mpmath.mpf) or (isinstance(value, Real) and value.rational())
-    if is_exact and double and math.isfinite(double) and value == Typed(double, Fraction(double)):
-        return Typed(double, Fraction(double))
-    return double
+def _complex(library: Any, *parts: Any) -> Any:
+    if any(isinstance(part, str) for part in parts):
+        return complex(*parts)
+    return library.mpc(*_for_library(library, parts))
 
 
-def _fraction(*args: Any) -> Any:
-    if len(args) == 1 and isinstance(args[0], Real | Typed):
-        return args[0].exact if isinstance(args[0], Typed) else args[0]
-    return Fraction(*args)
+def _sum(library: Any, terms: Iterable[Any], start: Any = 0) -> Any:
+    return reduce(partial(binary, library, "add"), terms, start)
 
 
-def _copysign(size: Any, sign: Any) -> Any:
-    if isinstance(sign, Dual):
-        sign = sign.sign() or 1
-    if isinstance(sign, Real):
-        sign = sign.sign() or sign.zero_sign or 1
-    if isinstance(size, Real | Dual | Typed | mpmath.mpf):
-        magnitude: Any = abs(size)
-        return magnitude if math.copysign(1, sign) > 0 else -magnitude
-    return math.copysign(size, sign)
+def _product(library: Any, factors: Iterable[Any], start: Any = 1) -> Any:
+    return reduce(partial(binary, library, "mul"), factors, start)
 
 
-def _fabs(x: Any) -> Any:
-    keeps_its_type = isinstance(x, Real | Symbol | Typed)
-    return abs(x) if keeps_its_type else math.fabs(x)
+def _power(library: Any, base: Any, exp: Any, mod: Any = None) -> Any:
+    return binary(library, "pow", base, exp) if mod is None else pow(base, exp, mod)
 
 
-def _rounding(whole: Callable[[Any], int]) -> Callable[..., Any]:
-    """A large argument is whole at every input of a piece, though at each another number."""
-    return lambda x: x if isinstance(x, Real) and x.is_whole_line() else whole(x)
+def _ldexp(library: Any, x: Any, n: Any) -> Any:
+    return binary(library, "mul", x, _power(library, decimal("2"), n)) if x else x
 
 
-def _class_test(test: Callable[[float], bool]) -> Callable[..., Any]:
-    return lambda x: test(1.0 if isinstance(x, Real | Symbol) else x)
+def _type(library: Any, *args: Any) -> Any:
+    kinds = (kind for kind in (library.mpf, library.mpc) if isinstance(args[0], kind))
+    return next(kinds, None) or type(*args)
 
 
-# Python's own functions that lose nothing, in forms that take a ball.
+def caught(library: Any) -> None:
+    """This opens each `except` clause, which must not take a failure of ulpcheck's for its own."""
+    error = sys.exc_info()[1]
+    if isinstance(error, Unsettled | NoBall | InexactDouble | TooSlow):
+        raise error
+    if library is mpmath or error is None or isinstance(error, Pole):
+        return
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    places = (str(frame.f_globals.get("__name__")) for frame in frames)
+    is_within = any(place.startswith(("ulpcheck.balls", "ulpcheck.screen")) for place in places)
+    if is_within or isinstance(error, TypeError | AttributeError):
+        raise NoBall(type(error).__name__) from None
+
+
+@contextlib.contextmanager
+def _suppress(library: Any, *kinds: type[BaseException]) -> Iterator[None]:
+    try:
+        yield
+    except kinds:
+        caught(library)
+
+
+def _no_less_precise(name: str, size: int, *args: Any, **keywords: Any) -> Any:
+    """mpmath's `workprec` or `workdps`. Balls ignore them, so mpmath may not lose by them."""
+    bits = size if name == "workprec" else mpmath.libmp.dps_to_prec(size)
+    if bits <= _FEW_BITS < mpmath.mp.prec:
+        raise InexactDouble(f"a precision of {bits} bits")
+    return mpmath.extraprec(max(bits - mpmath.mp.prec, 0), *args, **keywords)
+
+
+# Python's own functions that are made of its operators, or that would tell a ball from an mpf.
 _REPLACEMENTS: dict[int, Callable[..., Any]] = {
-    id(float): _float,
-    id(Fraction): _fraction,
-    **{id(whole): _rounding(whole) for whole in (math.floor, math.ceil, math.trunc)},
-    id(math.copysign): _copysign,
-    id(math.fabs): _fabs,
-    **{id(test): _class_test(test) for test in (math.isnan, math.isinf, math.isfinite)},
+    id(complex): _complex,
+    id(sum): _sum,
+    id(math.fsum): _sum,
+    id(math.prod): _product,
+    id(pow): _power,
+    id(math.ldexp): _ldexp,
+    id(type): _type,
+    id(contextlib.suppress): _suppress,
 }
 
 
@@ -219,10 +208,15 @@ def _call_beside_mpf(function: Callable[..., Any], *args: Any, **keywords: Any) 
 
 def callee(library: Any, function: Any) -> Any:
     if id(function) in _REPLACEMENTS:
-        return _REPLACEMENTS[id(function)]
-    if library is mpmath and mpmath_name(function):
-        return partial(_call_mpmath, function)
-    if library is mpmath and any(function is own for own in (min, max, sum, pow, int)):
+        return partial(_REPLACEMENTS[id(function)], library)
+    if replacement := in_doubles(function):
+        return replacement
+    if library is mpmath and (name := mpmath_name(function)):
+        sets_precision = name in ("workprec", "workdps")
+        return (
+            partial(_no_less_precise, name) if sets_precision else partial(_call_mpmath, function)
+        )
+    if library is mpmath and any(function is own for own in (min, max, int)):
         return partial(_call_beside_mpf, function)
     return function
 

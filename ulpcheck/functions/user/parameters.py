@@ -9,7 +9,7 @@ from typing import Any
 
 from ulpcheck.functions.parameters import Texts, read_value
 from ulpcheck.functions.user import declared_of
-from ulpcheck.functions.user.operations import Typed
+from ulpcheck.functions.user.doubles import Typed
 from ulpcheck.user_code import signature_of
 
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)

@@ -73,6 +73,11 @@ class _Rewriter(ast.NodeTransformer):
         node.body = list(map(self.visit, node.body))
         return node
 
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
+        self.generic_visit(node)
+        node.body.insert(0, ast.Expr(_call("caught")))
+        return node
+
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
         if not isinstance(node.value, float):
             return node
