@@ -81,6 +81,10 @@ def verdict(function, args, results, rounding="nearest", fmt="f32"):
         ("exp(x * x) * (1 - erf(x))", 100.0, 0.005641613782989433),
         ("1 - tanh(x) ** 2", 1e4, 0.0),
         ("floor(x * 0.1)", 30.0, 3.0),
+        ("mag(x * (1 - exp(-1000)))", 2.0, 1.0),
+        ("im(exp(0.1j * x)) + re(complex(x, 0.1))", 1.5, math.sin(0.15) + 1.5),
+        ("x if type(x) is mpf else 0", 1.5, 1.5),
+        ("abs(agm(x, 1))", -2.0, float(abs(mpmath.agm(-2, 1)))),
     ],
 )
 def test_plain_definition_gives_the_right_value(load, formula, x, right):

@@ -13,7 +13,7 @@ from ulpcheck.formats import F32
 from ulpcheck.functions import Context, resolve_signature
 from ulpcheck.functions.user import loading
 from ulpcheck.judge.arrays import Judge
-from ulpcheck.judge.verdict import Rules
+from ulpcheck.judge.verdict import COMPARED, Rules
 from ulpcheck.screen.enclosure import Ball, Enclosure
 from ulpcheck.screen.formulas import find_formula
 from ulpcheck.screen.tables import prepare_screens
@@ -130,13 +130,11 @@ def test_a_rounding_that_looks_exact_is_refused(load, text, x, message):
         ("def f(x):\n try: return x.sqrt()\n except Exception: return nan", "f", 2.0, gmpy2.sqrt),
         ("abs(sqrt(x))", "f'", -4.0, lambda x: -0.25),
         ("frexp(x)[0]", "f'", 12.0, lambda x: 1 / 16),
-        ("limit(lambda n: x + 1 / n, inf)", "f", 1.5, lambda x: x),
+        ("f = lambda x: limit(lambda n: x + 1 / n, inf)", "f", 1.5, lambda x: x),
     ],
 )
 def test_what_balls_cannot_follow_is_right_and_not_called_proved(load, text, name, x, right):
-    known, enclosure = enclosed(
-        load(f"f = lambda x: {text}" if "def " not in text else text, name), x
-    )
+    known, enclosure = enclosed(load(text, name), x)
     assert is_close(known, exact(right, x)) and enclosure.estimated
 
 
@@ -149,7 +147,7 @@ def test_a_traced_definition_does_not_guess(load):
     function = load("f = lambda x, y: 1 if isinstance(sqrt(x), mpc) else y")
     judge = Judge(function, resolve_signature(function, "f32"), Rules(), (None,), "c")
     x, y, got = (F32.encode(np.array(column)) for column in ([-4.0, 4.0], [3.0, 3.0], [1.0, 3.0]))
-    assert not judge.verdicts([x, y], [got]).codes.any()
+    assert judge.verdicts([x, y], [got]).codes.tolist() == [COMPARED] * 2
 
 
 def test_the_time_limit_holds_on_any_thread(load, monkeypatch):
@@ -159,3 +157,44 @@ def test_the_time_limit_holds_on_any_thread(load, monkeypatch):
     thread.start()
     thread.join()
     assert found[0] is None and "takes over" in found[1].cause
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        "@functools.cache\ndef c(): return {}",
+        "KEPT = []\ndef c():\n if not KEPT: KEPT.append({})\n return KEPT[0]",
+        "C = None\ndef c():\n global C\n C = C or {}\n return C",
+    ],
+)
+@pytest.mark.parametrize(("value", "proved"), [("expm1(1)", True), ("quad(exp, [0, 1])", False)])
+def test_a_cached_value_keeps_its_bits_and_its_standing(load, helper, value, proved):
+    function = load(f"{helper.format(value)}\ndef f(x): return x * c()")
+    for x in (1.5, 2.5):
+        known, enclosure = enclosed(function, x)
+        assert is_close(known, exact(lambda x: x * gmpy2.expm1(1), x))
+        assert bool(enclosure.estimated) != proved
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def f(x): return x * mpf(os.environ['GAIN'])",
+        "K = int(os.getenv('GA' + 'IN'))\nf = lambda x: x * K",
+        "K = np.array([float(os.getenv('GA' + 'IN'))])\nf = lambda x: x * K[0]",
+        "class Set: k = mpf(os.getenv('GA' + 'IN'))\nf = lambda x: x * Set.k",
+        "f = (lambda k: lambda x: x * k)(mpf(os.getenv('GA' + 'IN')))",
+        "f = lambda x, k=mpf(os.getenv('GA' + 'IN')): x * k",
+    ],
+)
+def test_a_value_from_the_environment_names_the_screen(load, monkeypatch, text):
+    names = []
+    for gain in ("-1", "-2", "-1"):
+        monkeypatch.setenv("GAIN", gain)
+        names.append(load(text).constants)
+    assert names[0] == names[2] != names[1]
+
+
+def test_mpmath_may_disagree_by_any_amount(load):
+    function = load("sqrt(x) if hasattr(x, '_mpf_') else nan")
+    assert not Enclosure(function.results[0], [2.0]).is_borne_out(math.nan)

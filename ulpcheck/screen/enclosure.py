@@ -284,7 +284,7 @@ def _agree(own: Certain, known: Certain) -> bool:
 
     a, b = as_ball(own), as_ball(known)
     if a is None or b is None:
-        return repr(own) == repr(known)
+        return a is b and repr(own) == repr(known)
     return abs(a.center - b.center) <= b.radius + abs(b.center) / (1 << _AGREED_BITS) + 2 * FLOOR
 
 

@@ -4,6 +4,7 @@ text        rewrites the text, so that a decimal or a ratio means what was typed
 operations  what the rewritten text calls
 doubles     the Python floats that it makes: exact ones, and those that are refused
 modules     runs the file twice: with mpmath, and with balls in its place
+contents    a hash of what those modules hold, which names the cached screen
 answers     from what a definition returns or raises to answers, in either arithmetic
 loading     puts those together as a `Function`
 """

@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout, suppress
-from fractions import Fraction
 from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
@@ -26,6 +25,7 @@ from ulpcheck.functions.parameters import Texts, refuse_unknown
 from ulpcheck.functions.user import Declared, declared_of
 from ulpcheck.functions.user.answers import Answers, refusing_doubles
 from ulpcheck.functions.user.complex_values import complex_sides, on_parts
+from ulpcheck.functions.user.contents import contents_of, named_variables
 from ulpcheck.functions.user.modules import Modules
 from ulpcheck.functions.user.parameters import names_of, with_values
 from ulpcheck.identity import Loaded, file_hash, recording
@@ -34,22 +34,23 @@ from ulpcheck.user_code import Source, describe, is_users_module, signature_of
 
 SECONDS = 1.0  # Of CPU time, for one input.
 _CONSTANT_BITS = 1024  # The precision while the file loads, which its constants keep.
+_PROBE_BITS = 160  # No less than mpmath is ever asked for, since a helper may keep what it finds.
 _PROBES = (0.75, 1.75, -0.625, 0.125, 6.5, -3.25)
 
 
-def _definition(modules: Modules, path: Path, name: str) -> tuple[ModuleType, Callable[..., Any]]:
+def _definition(modules: Modules, path: Path, name: str) -> Callable[..., Any]:
     module = _run(modules, path)
-    python = vars(module).get(name)
+    python: Callable[..., Any] | None = vars(module).get(name)
     if not callable(python):
         known = [key for key, value in vars(module).items() if inspect.isfunction(value)]
         raise unknown_name("definition", name, known, f"{path} has no function of that name.")
-    return module, python
+    return python
 
 
 def parameter_names(path: Path, name: str) -> list[str]:
     """Whatever it takes by name, but for its first argument."""
     with lock, refusing_doubles(path), redirect_stdout(sys.stderr):
-        _, python = _definition(Modules(Source.read(path), mpmath), path, name)
+        python = _definition(Modules(Source.read(path), mpmath), path, name)
     return names_of(python)[1:]
 
 
@@ -59,7 +60,8 @@ def load_function(path: Path, name: str, texts: Texts | None = None) -> Function
     file = Source.read(path)
     modules = Modules(file, mpmath)
     with lock, recording() as loaded, refusing_doubles(path), redirect_stdout(sys.stderr):
-        module, python = _definition(modules, path, name)
+        python = _definition(modules, path, name)
+        contents = contents_of(modules.loaded)
         refuse_unknown(name, texts, names_of(python))
         python = with_values(python, texts)
         sides = complex_sides(python, name)
@@ -104,7 +106,7 @@ def load_function(path: Path, name: str, texts: Texts | None = None) -> Function
         rising=declared.rising,
         falling=declared.falling,
         source=fingerprint(*sources, *sorted(map(file_hash, files))),
-        constants=fingerprint(repr(_data_of(vars(module))), repr(loaded.versions)),
+        constants=fingerprint(contents, repr(named_variables(sources)), repr(loaded.versions)),
         parameters=texts,
     )
 
@@ -122,24 +124,6 @@ def _run(modules: Modules, path: Path) -> ModuleType:
     except (Exception, SystemExit, Unsettled) as error:
         cause = describe(error, [source.path for source in modules.sources])
         raise UsageError(f"{path} does not load: {cause}") from None
-
-
-def _data_of(value: Any, depth: int = 4) -> Any:
-    """The numbers and words among a file's globals, which may come from the environment."""
-    if isinstance(value, Mapping) and depth:
-        named = ((key, part) for key, part in value.items() if not str(key).startswith("__"))
-        return [(_data_of(key, 0), _data_of(part, depth - 1)) for key, part in named]
-    if isinstance(value, list | tuple) and depth:
-        return [_data_of(part, depth - 1) for part in value]
-    if isinstance(value, mpmath.mpf):
-        return value.man_exp if mpmath.isfinite(value) and value >= 0 else str(value)
-    return (
-        value
-        if isinstance(value, float | str | Fraction)
-        else hash(value)
-        if isinstance(value, int)
-        else None
-    )
 
 
 def _read_signature(python: Callable[..., Any], name: str) -> tuple[list[str], int]:
@@ -184,7 +168,7 @@ def _probe(answers: Answers, slots: list[str]) -> None:
         floats = (_PROBES[(start + at) % len(_PROBES)] for at in range(len(slots)))
         args = [mpmath.mpf(x) if slot == "f" else 2 for x, slot in zip(floats, slots, strict=True)]
         try:
-            with mpmath.workprec(64), time_limit(SECONDS), suppress(Unsettled):
+            with mpmath.workprec(_PROBE_BITS), time_limit(SECONDS), suppress(Unsettled):
                 answers.evaluate(args)
         except TooSlow:
             break
@@ -227,6 +211,8 @@ class _Twin:
             except (Exception, NoBall, Unsettled) as error:
                 self._obstacle = describe(error, [source.path for source in modules.sources])
         self._estimated = state.estimated
+        self._contents = partial(contents_of, modules.loaded)
+        self._first_contents, self._forgotten = self._contents(), {""}
         self.ulpcheck_declared = declared_of(self._text)
         _watch_files()
 
@@ -240,10 +226,19 @@ class _Twin:
             returned = self._text(*args)
         finally:
             self._note_files(_opened.pop())
+            self._note_estimate(state.estimated)
         # The name of a cached screen covers only the files that were known when it was loaded.
         if state.order and self._unknown_file:
             raise NoBall(f"reading {self._unknown_file} while it runs")
         return returned
+
+    def _note_estimate(self, call: str) -> None:
+        """If a cache has kept an estimate, later values rest on it with no call to show it."""
+        if call not in self._forgotten and not self._estimated:
+            if self._contents() == self._first_contents:
+                self._forgotten.add(call)
+            else:
+                self._estimated = call
 
     def _note_files(self, opened: list[str]) -> None:
         if opened and not self._unknown_file:

@@ -27,6 +27,7 @@ class Modules:
     def __init__(self, file: Source, library: Any) -> None:
         self.file, self.library = file, library
         self.sources = [file]
+        self.loaded: list[ModuleType] = []
         self._imported: dict[str, ModuleType] = {}
         self._builtins = {**vars(builtins), "__import__": self._import}
 
@@ -52,6 +53,7 @@ class Modules:
 
     def execute(self, source: Source, module: ModuleType) -> None:
         source.code()  # This reports bad syntax, and keeps the text for tracebacks.
+        self.loaded.append(module)
         vars(module).update(names_for(self.library), __builtins__=self._builtins)
         exec(rewritten(decode_source(source.text), str(source.path)), vars(module))
 

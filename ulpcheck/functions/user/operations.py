@@ -14,24 +14,22 @@ from functools import partial, reduce
 from typing import Any
 
 import mpmath
+import numpy as np
 
 from ulpcheck.balls.binding import mpmath_name
-from ulpcheck.balls.real import Real, meaning_of
+from ulpcheck.balls.real import Infinite, Real, meaning_of
+from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.time_limit import TooSlow
 from ulpcheck.balls.working import InexactDouble, NoBall, Pole, Unsettled
-from ulpcheck.functions.user import doubles
-from ulpcheck.functions.user.doubles import Rounded, Typed, in_doubles, meant, rounded
+from ulpcheck.functions.user.doubles import Rounded, Typed, decimal, in_doubles, meant, rounded
 
 # mpmath may need as many bits as an argument is large, in one step that nothing can interrupt.
 _MAX_EXPONENT = 1 << 14
 _LONGEST_POWER = 4096
 _MPMATH_NUMBERS = (mpmath.mpf, mpmath.mpc, mpmath.mp.constant)
+_PRECISE = (Real, Infinite, Symbol, *_MPMATH_NUMBERS)
 _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 _FEW_BITS = 64  # A precision up to this may be meant as a rounding to it.
-
-
-def decimal(text: str) -> float:
-    return doubles.decimal(text)
 
 
 def _for_mpmath(value: Any) -> Any:
@@ -42,6 +40,8 @@ def _for_mpmath(value: Any) -> Any:
         return mpmath.fdiv(value.numerator, value.denominator)
     if type(value) in (list, tuple):
         return type(value)(map(_for_mpmath, value))
+    if isinstance(value, np.ndarray) and value.dtype == float:
+        return np.array(_for_mpmath(value.tolist()), object)
     return value
 
 
@@ -53,8 +53,8 @@ def _refuse_huge(value: Any) -> None:
 
 def binary(library: Any, name: str, a: Any, b: Any) -> Any:
     operation = getattr(operator, name)
-    if type(a) is complex or type(b) is complex:
-        a, b = (_complex(library, z.real, z.imag) if type(z) is complex else z for z in (a, b))
+    if complex in (type(a), type(b)) and (isinstance(a, _PRECISE) or isinstance(b, _PRECISE)):
+        a, b = (_mpc(library, z.real, z.imag) if type(z) is complex else z for z in (a, b))
     if type(a) is Real or type(b) is Real:
         return operation(a, b)
     if isinstance(a, _MPMATH_NUMBERS) or isinstance(b, _MPMATH_NUMBERS):
@@ -120,10 +120,13 @@ class Compared:
         return self._compare("ne", other)
 
 
-def _complex(library: Any, *parts: Any) -> Any:
-    if any(isinstance(part, str) for part in parts):
-        return complex(*parts)
+def _mpc(library: Any, *parts: Any) -> Any:
     return library.mpc(*_for_library(library, parts))
+
+
+def _complex(library: Any, *parts: Any, **named: Any) -> Any:
+    is_precise = any(isinstance(part, _PRECISE) for part in parts)
+    return _mpc(library, *parts) if is_precise else complex(*parts, **named)
 
 
 def _sum(library: Any, terms: Iterable[Any], start: Any = 0) -> Any:
@@ -206,17 +209,23 @@ def _call_beside_mpf(function: Callable[..., Any], *args: Any, **keywords: Any) 
     return (_call_mpmath if _holds_mpf(args) else operator.call)(function, *args, **keywords)
 
 
+def _applies_operators(function: Any) -> bool:
+    """Whether it would hand a decimal to mpmath as a double."""
+    package = str(getattr(function, "__module__", "")).partition(".")[0]
+    is_numpy = package == "numpy" or isinstance(function, np.ufunc)
+    return is_numpy or package == "_bisect" or any(function is own for own in (min, max, int))
+
+
 def callee(library: Any, function: Any) -> Any:
     if id(function) in _REPLACEMENTS:
         return partial(_REPLACEMENTS[id(function)], library)
     if replacement := in_doubles(function):
         return replacement
     if library is mpmath and (name := mpmath_name(function)):
-        sets_precision = name in ("workprec", "workdps")
-        return (
-            partial(_no_less_precise, name) if sets_precision else partial(_call_mpmath, function)
-        )
-    if library is mpmath and any(function is own for own in (min, max, int)):
+        if name in ("workprec", "workdps"):
+            return partial(_no_less_precise, name)
+        return partial(_call_mpmath, function)
+    if library is mpmath and _applies_operators(function):
         return partial(_call_beside_mpf, function)
     return function
 

@@ -17,6 +17,7 @@ import mpmath
 
 from ulpcheck.balls.binding import Copier, mpmath_name
 from ulpcheck.functions.user import operations
+from ulpcheck.functions.user.doubles import decimal
 from ulpcheck.user_code import is_users_module
 
 _OPERATIONS, _LIBRARY = "_ulpcheck_operations", "_ulpcheck_library"
@@ -89,7 +90,7 @@ class _Rewriter(ast.NodeTransformer):
         if not is_placed:
             return node
         text = typed.decode().replace("_", "")
-        self.decimals[node.value] = operations.decimal(text)
+        self.decimals[node.value] = decimal(text)
         return _call("decimal", ast.Constant(text), with_library=False)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
