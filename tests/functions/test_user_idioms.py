@@ -128,6 +128,7 @@ def test_a_rounding_that_looks_exact_is_refused(load, text, x, message):
     ("text", "name", "x", "right"),
     [
         ("def f(x):\n try: return x.sqrt()\n except Exception: return nan", "f", 2.0, gmpy2.sqrt),
+        ("x if math.isclose(x / 3, 0.5) else 0", "f", 1.5 + 2.0**-40, lambda x: x),
         ("abs(sqrt(x))", "f'", -4.0, lambda x: -0.25),
         ("frexp(x)[0]", "f'", 12.0, lambda x: 1 / 16),
         ("f = lambda x: limit(lambda n: x + 1 / n, inf)", "f", 1.5, lambda x: x),
@@ -136,6 +137,16 @@ def test_a_rounding_that_looks_exact_is_refused(load, text, x, message):
 def test_what_balls_cannot_follow_is_right_and_not_called_proved(load, text, name, x, right):
     known, enclosure = enclosed(load(text, name), x)
     assert is_close(known, exact(right, x)) and enclosure.estimated
+
+
+def test_a_slope_that_is_not_known_is_not_skipped(load):
+    assert enclosed(load("sin(x) / x if x else 1", "f'"), 0.0)[0] is None
+
+
+def test_a_pole_raises_what_mpmath_does(load):
+    text = "def f(x):\n try: return gamma(x) / (x - 1)\n except ZeroDivisionError: return 1"
+    function = load(f"{text}\n except ValueError: return 2")
+    assert [enclosed(function, x)[0] for x in (1.0, -2.0)] == [Ball(1), Ball(2)]
 
 
 def test_the_sign_of_a_computed_zero_is_not_guessed(load):

@@ -80,6 +80,9 @@ def test_screen_holds_the_slope(name, low):
         ("hardswish'", -3.0, (-0.5, 0.0), (0.5,)),
         ("leaky_relu'(negative_slope=0.25)", 0.0, (0.25, 1.0), (0.0,)),
         ("elu'", 0.0, (1.0,), (0.5,)),
+        ("sinc'", 0.0, (0.0, -0.0), (1.0,)),
+        ("spherical_bessel_j0'", -0.0, (0.0, -0.0), (1.0,)),
+        ("sparse_plus'", -1.0, (0.0,), (1.0,)),
         ("floor'", 2.0, (0.0,), (1.0,)),
     ],
 )
@@ -113,5 +116,6 @@ def test_autograd_tests_the_backward_kernel(sweep, module, target):
 def test_where_there_is_no_slope():
     assert judged("log'", -1.0, -1.0).headline.code == NAN
     assert judged("sqrt'", 0.0, math.inf).headline.code == SKIPPED
+    assert judged("ellipe'", 1.0, -math.inf).headline.code == SKIPPED
     with pytest.raises(UsageError, match="one real argument"):
         function_named("pow'")

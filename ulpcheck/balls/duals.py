@@ -15,7 +15,7 @@ from ulpcheck.balls.complexes import NOT_REAL, Complex
 from ulpcheck.balls.library import MPMATH as mp
 from ulpcheck.balls.real import HALF, ONE, ZERO, Real, number
 from ulpcheck.balls.symbols import Symbol
-from ulpcheck.balls.working import NoBall, Unsettled, working
+from ulpcheck.balls.working import NoBall, NoValue, Unsettled, working
 
 Call = Callable[..., Any]
 
@@ -51,6 +51,8 @@ def _total(*products: tuple[Any, Any]) -> Any:
 
 
 def _quotient(a: Any, da: Any, b: Any, db: Any) -> tuple[Any, Any]:
+    if all(isinstance(x, Real) and x.is_zero() for x in (a, b)):
+        raise Unsettled("the slope of a quotient is not known where it is 0 / 0")
     quotient = a / b
     return quotient, _total((ONE, da), (-quotient, db)) / b
 
@@ -193,6 +195,8 @@ def _scaled_bessel_slope(y: Any, kind: str, order: Any, x: Any) -> Any:
 def _elliptic_slope(y: Any, second_kind: bool, m: Any) -> Any:
     if not m:
         return mp.pi / (-8 if second_kind else 8)
+    if m == 1:
+        raise NoValue("the slope is infinite")
     other = expansions.elliptic(not second_kind, m)
     return (y - other if second_kind else other / (1 - m) - y) / (2 * m)
 

@@ -145,8 +145,8 @@ def log1p(x: Real) -> Any:
 
 def log_in_base(x: Real, base: Real) -> Any:
     quotient = log(x) / log(base)
-    if x.rational() and base.rational() and abs(float(quotient)) < _LONGEST_POWER:
-        guess = round(float(quotient))
+    if x.rational() and base.rational() and quotient.within(-_LONGEST_POWER, _LONGEST_POWER):
+        guess = round(float(quotient.model()))
         if base.lead**guess == x.lead:
             return number(guess)
     return quotient

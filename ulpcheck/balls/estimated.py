@@ -15,7 +15,7 @@ from mpmath.libmp import NoConvergence
 from ulpcheck.balls import taylor
 from ulpcheck.balls.complexes import NOT_REAL, Complex
 from ulpcheck.balls.real import Infinite, Real, ball_of, from_ball, number
-from ulpcheck.balls.working import NoBall, Pole, Unsettled, working
+from ulpcheck.balls.working import DivisionByZero, NoBall, NoValue, Unsettled, working
 
 _GUARD_BITS = 48
 # mpmath may need as many bits as an argument is large, in one step that nothing can interrupt.
@@ -96,7 +96,8 @@ def estimate(name: str, *args: Any, **keywords: Any) -> Any:
                 results.append(getattr(mpmath, name)(*_to_mpmath(args, upper), **named))
             except (NoConvergence, ValueError, ArithmeticError, MemoryError) as error:
                 if at_a_limit or (is_exact and "pole" in str(error)):
-                    raise Pole(str(error)) from None
+                    kind = DivisionByZero if isinstance(error, ZeroDivisionError) else NoValue
+                    raise kind(str(error)) from None
                 raise Unsettled(f"mpmath.{name} gives up here") from None
     fine, coarse = results
     if (

@@ -23,7 +23,14 @@ from flint import arb, arb_poly, ctx, fmpq, fmpq_poly, fmpz
 from ulpcheck.balls import taylor
 from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.taylor import EXP, INVERSE, Arb, Model, product
-from ulpcheck.balls.working import InexactDouble, NoBall, Pole, Unsettled, working
+from ulpcheck.balls.working import (
+    DivisionByZero,
+    InexactDouble,
+    NoBall,
+    NoValue,
+    Unsettled,
+    working,
+)
 from ulpcheck.formats.floats import Extended
 
 Lead: TypeAlias = Any  # An fmpq, or an fmpq_poly of degree 1 or more.
@@ -283,7 +290,7 @@ class Real:
 
     def _divide(self, other: "Real") -> "Real":
         if not other.sign():
-            raise Pole("division by zero")
+            raise DivisionByZero("division by zero")
         if self.is_zero():
             return ZERO
         growth = _sum_of_growths(self.growth, None if other.growth is None else -other.growth)
@@ -408,6 +415,13 @@ class Real:
         return Fraction(int(self.lead.p), int(self.lead.q))
 
     def __float__(self) -> float:
+        """Whatever is made of a value that this has rounded is no longer proved."""
+        double = self._nearest_double()
+        if not (self.is_exact() and self.fraction() == double):
+            working().estimated = "a conversion to a Python float"
+        return double
+
+    def _nearest_double(self) -> float:
         if self.rational() is not None:
             # An argument of f80 or f128 is refused, not rounded.
             value = Extended(self.fraction()) if self.is_argument else self.fraction()
@@ -475,7 +489,7 @@ class Infinite:
             x.value if type(x) is Infinite else float(x.sign()) if signed else 1.0 for x in operands
         )
         if operation is operator.truediv and right == 0:
-            raise Pole("division by zero")
+            raise DivisionByZero("division by zero")
         result = operation(left, right)
         return Infinite(math.nan) if math.isfinite(result) and not signed else number(result)
 
@@ -495,7 +509,7 @@ class Infinite:
         return hash(self.value)
 
     def __int__(self) -> int:
-        raise Pole("an infinity is no whole number")
+        raise NoValue("an infinity is no whole number")
 
     __floor__ = __ceil__ = __trunc__ = __round__ = __int__
 

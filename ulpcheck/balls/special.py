@@ -10,7 +10,7 @@ from ulpcheck.balls import taylor
 from ulpcheck.balls.elementary import PI, cospi, exp, log, require, sinpi, through, vanishing
 from ulpcheck.balls.real import ONE, ZERO, Constant, Infinite, Real, from_ball
 from ulpcheck.balls.taylor import Arb, Majorant, Series, Smooth, composed, factorial, positive
-from ulpcheck.balls.working import Pole, working
+from ulpcheck.balls.working import NoValue, working
 
 _ROOT_PI = Constant(arb.const_sqrt_pi)
 _ASYMPTOTIC = 64  # From here on, a piece of erfcx takes at most 12 terms of its expansion.
@@ -104,7 +104,7 @@ def erfinv(x: Real) -> Any:
     if x.within(-0.5, 0.5):
         return vanishing(_ERFINV, x)
     if not -1 <= x <= 1:
-        raise Pole("erfinv(x) is defined only for -1 <= x <= 1")
+        raise NoValue("erfinv(x) is defined only for -1 <= x <= 1")
     gap = ONE - abs(x)
     return x.sign() * through(_ERFCINV, gap) if gap else Infinite(x.sign() * math.inf)
 
@@ -153,7 +153,7 @@ def _is_pole(x: Real) -> bool:
 
 def _refuse_pole(x: Real) -> None:
     if _is_pole(x):
-        raise Pole("gamma function pole")
+        raise NoValue("gamma function pole")
 
 
 def gamma(x: Real) -> Real:
@@ -194,7 +194,7 @@ def cotangent_derivative(m: int) -> list[int]:
 def polygamma(order: Real, x: Real) -> Real:
     m = int(order)
     if m < 0 or order.rational() != fmpq(m):
-        raise Pole("polygamma needs a whole order of 0 or more")
+        raise NoValue("polygamma needs a whole order of 0 or more")
     _refuse_pole(x)
     if x.sign() > 0:
         return through(_polygamma(m), x)

@@ -24,8 +24,19 @@ class InexactDouble(BaseException):
     """A number of 53 bits, whose meaning is not known, met a ball. The argument shows it."""
 
 
-class Pole(ZeroDivisionError, ValueError):
-    """The function has no value at exactly this argument. mpmath raises one of the two there."""
+class Pole(Exception):
+    """The function has no value at exactly this argument.
+
+    A definition may catch what mpmath raises there, so each kind is one of those.
+    """
+
+
+class DivisionByZero(Pole, ZeroDivisionError):
+    pass
+
+
+class NoValue(Pole, ValueError):
+    pass
 
 
 @dataclass

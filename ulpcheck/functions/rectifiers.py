@@ -7,13 +7,15 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
+from ulpcheck.balls.symbols import Symbol
 from ulpcheck.functions.model import ANY_ZERO, Answer, Function, Mpf
 from ulpcheck.functions.parameters import parametric, real, require
 from ulpcheck.functions.unary import EVERYWHERE, INF, unary
 
 
 def _or_any_zero(value: Any) -> Answer:
-    return value if value else ANY_ZERO
+    """A value that carries a slope keeps it."""
+    return value if isinstance(value, Symbol) or value else ANY_ZERO
 
 
 def _piecewise(

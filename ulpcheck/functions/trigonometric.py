@@ -168,7 +168,7 @@ FUNCTIONS = (
     unary(
         "sinc",
         "sin(pi x) / (pi x)",
-        lambda x: ANY_ZERO if x >= 1 and mpmath.isint(x) else mpmath.sinpi(x) / (mpmath.pi * x),
+        lambda x: ANY_ZERO if x >= 1 and mpmath.isint(x) else mpmath.sincpi(x),
         {0: 1, INF: Either((0.0, -0.0, NAN))},
         exact=lambda x: None if x % 1 else ANY_ZERO,
         symmetry="even",
@@ -178,7 +178,7 @@ FUNCTIONS = (
     unary(
         "spherical_bessel_j0",
         "sin(x) / x",
-        lambda x: mpmath.sin(x) / x,
+        lambda x: mpmath.sinc(x),
         {0: 1, INF: ANY_ZERO},
         symmetry="even",
         bounds=(-0.217233628212, 1.0),
