@@ -2,14 +2,16 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST = $(BIN)/python -m pytest -n auto --dist worksteal $(PYTEST_FLAGS)
 
-.PHONY: help install run test lint gate trust bench clean
+.PHONY: help install run test test-all lint gate trust bench clean
 
 help:
 	@echo "make run      judge the built-in sinf on all 2^32 inputs"
-	@echo "make test     ruff, mypy and the tests"
+	@echo "make test     ruff, mypy and the quick tests"
+	@echo "make test-all the slow tests, and the project's own gate"
 	@echo "make gate     hold every built-in routine to the project's own gate"
-	@echo "make trust    hold the oracle to MPFR and FLINT at length (slow)"
+	@echo "make trust    hold the oracle to independent judges at length (slow)"
 	@echo "make bench    time the main job beside three C loops (needs MPFR's headers)"
 	@echo "make install  only set up $(BIN)/ulpcheck"
 	@echo "make clean    remove $(VENV) and the tools' caches"
@@ -20,7 +22,10 @@ run: install
 	$(BIN)/ulpcheck run sinf --exhaustive
 
 test: lint
-	$(BIN)/python -m pytest -n auto --dist loadfile $(PYTEST_FLAGS)
+	$(PYTEST) -m "not slow"
+
+test-all: $(VENV)/installed-for-tests gate
+	$(PYTEST) -m slow
 
 lint: $(VENV)/installed-for-tests
 	$(BIN)/ruff check .

@@ -20,7 +20,7 @@ from ulpcheck.errors import UsageError
 Examples:
   ulpcheck inputs exp --format f16 --exhaustive -o in.bin
   ulpcheck inputs pow --format f32 --samples 1e5 -o in.csv
-  ulpcheck inputs exp --format f32 --exhaustive --shard 3/64 | ./filter > r.bin""",
+  ulpcheck inputs exp --format f32 --exhaustive --shard 3/64 | ./exp > r.bin""",
 )
 @click.argument("function", shell_complete=complete_function)
 @click.option("--format", "format_", required=True, metavar="FORMAT", help="f32, or i32,f32:f32.")
