@@ -104,7 +104,7 @@ def _hull(corners: tuple[f64, ...], exact: f64) -> Range:
 @cache
 def _operations(fmt: FloatFormat) -> dict[str, Kernel]:
     allowed, largest, normal = ALLOWANCES[fmt], fmt.largest, fmt.least_normal
-    spacing, nan = 2.0**-fmt.fraction_bits, f64(math.nan)
+    spacing, nan, zero = 2.0**-fmt.fraction_bits, f64(math.nan), f64(0.0)
 
     @helper
     def gap(size: f64) -> f64:
@@ -135,7 +135,7 @@ def _operations(fmt: FloatFormat) -> dict[str, Kernel]:
     @helper
     def add(a: Range, b: Range) -> Range:
         (low, low_rest), (high, high_rest) = two_sum(-a[0], -b[0]), two_sum(a[2], b[2])
-        return widened((-round_up(low, low_rest), a[1] + b[1], round_up(high, high_rest)), 0.0)
+        return widened((-round_up(low, low_rest), a[1] + b[1], round_up(high, high_rest)), zero)
 
     @helper
     def subtract(a: Range, b: Range) -> Range:
@@ -145,7 +145,7 @@ def _operations(fmt: FloatFormat) -> dict[str, Kernel]:
     def multiply(a: Range, b: Range) -> Range:
         corners = tuple(a[i] * b[j] for i, j in ((0, 0), (0, 2), (2, 0), (2, 2)))
         low, exact, high = _hull(corners, a[1] * b[1])
-        return widened((floor(low / gap(low)) * gap(low), exact, round_up(high, 0.0)), 0.0)
+        return widened((floor(low / gap(low)) * gap(low), exact, round_up(high, zero)), zero)
 
     @helper
     def divide(a: Range, b: Range) -> Range:

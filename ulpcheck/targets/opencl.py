@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ulpcheck.errors import RunError, UsageError
-from ulpcheck.formats import F16, F32, F64, Bits, find_format
+from ulpcheck.formats import F16, F32, F64, Bits, Format, find_format
 from ulpcheck.language.compilers import split_words
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets import shaders
@@ -68,7 +68,7 @@ def _device(wanted: str | None) -> Device:
 
 
 def _described(device: Any) -> Device:
-    floats = {F16: "half", F32: "float", F64: "double"}
+    floats: dict[Format, str] = {F16: "half", F32: "float", F64: "double"}
     types = {f: t for f, t in floats.items() if _EXTENSIONS.get(t, "") in device.extensions}
     integers = {
         find_format(letter + width): prefix + name

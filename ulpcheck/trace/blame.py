@@ -1,6 +1,6 @@
 """What a trace shows, in sentences. A cause is named only if changing it changes the result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import permutations
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from ulpcheck.trace.tape import Entry, Tape
 
 _LEAST_CANCELLED = 3  # Bits.
 _LEAST_TERMS = 3
-_CONSTANTS = {
+_CONSTANTS: dict[str, Callable[[], Mpf]] = {
     "pi": lambda: +mpmath.pi,
     "1/pi": lambda: 1 / mpmath.pi,
     "pi/180": lambda: mpmath.pi / 180,

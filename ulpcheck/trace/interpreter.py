@@ -274,6 +274,7 @@ class _Interpreter:
         if not (is_routine and lost):
             return results
         self.stops[stops:] = [(e, place, by or callee.name) for e, place, by in self.stops[stops:]]
+        assert isinstance(callee, Routine)
         return self._carried(node, callee, given, gates, results)
 
     def _carried(
