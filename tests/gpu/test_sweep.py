@@ -61,8 +61,9 @@ def test_chunks_and_tasks_change_no_figure(cupy, case, monkeypatch):
     assert_same(pieces, whole)
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
 @pytest.mark.parametrize(
-    "case", [Case("log", "f64", ("0.5:2",), 999), Case("pow", "f32", (), 999)], ids=str
+    "case", [Case("log", "f64", ("0.5:2",), 999), Case("atan2", "f32", (), 999)], ids=str
 )
 def test_strided_runs_are_tallied_as_on_the_cpu(cupy, case):
     job = case.job()

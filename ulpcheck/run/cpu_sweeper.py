@@ -47,6 +47,7 @@ class Sweeper:
         self.deadline = math.inf  # On the monotonic clock. After it, `sweep` starts no more blocks.
         self._is_run = isinstance(job.inputs, Exhaustive) and len(job.signature.args) == 1
         self._is_run &= not is_extended
+        self.audit_step = max(job.blocks // _AUDITS, 1)  # One block in so many is audited.
         self._checks = None
         if job.checks:
             from ulpcheck.run.checks import Checks
@@ -62,7 +63,7 @@ class Sweeper:
     def audit_lanes(self, block: int) -> list[int]:
         """The lanes of a block that are held against mpmath. They depend on the block alone."""
         blocks = self.job.blocks
-        if block % max(blocks // _AUDITS, 1):
+        if block % self.audit_step:
             return []
         lanes = range(len(self.job.span(range(block, block + 1))))
         return random.Random(block).choices(lanes, k=max(_AUDITS // blocks, 1))
@@ -103,14 +104,13 @@ class Sweeper:
     def sweep(self, blocks: range) -> Tally:
         """The tally of these blocks, or of the first few if the deadline passes."""
         job, recorder = self.job, self.recorder
-        stride = max(job.blocks // _AUDITS, 1)
         recorder.reset()
         for block, args, got in self._answers(blocks):
             start, length = block * job.block, len(args[0])
             recorder.add(
                 args, got, self._is_run and args[0].item(-1) - args[0].item(0) == length - 1
             )
-            if block % stride == 0:
+            if block % self.audit_step == 0:
                 for lane in self.audit_lanes(block):
                     recorder.audit(args, got, lane)
             if self._checks:

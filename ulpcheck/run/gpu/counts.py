@@ -45,7 +45,7 @@ def totals_type(channels: int, cells: int) -> np.dtype[Any]:
 def champions(totals: np.void) -> NDArray[np.uint32]:
     """The indices of the inputs that may be witnesses. The CPU judges them again, and picks."""
     named = np.append(totals["groups"]["champion"], totals["channels"]["first_over_limit"])
-    indices: NDArray[np.uint32] = np.unique(named[named != 0]) - np.uint32(1)
+    indices: NDArray[np.uint32] = np.sort(named[named != 0]) - np.uint32(1)
     return indices
 
 
@@ -95,7 +95,8 @@ def audit_champions(totals: np.void, named: NDArray[np.uint32], verdicts: Verdic
     used = groups[cells, slots]
     places, compared = np.searchsorted(named, used["champion"] - 1), slots == 0
     sizes = _errors(np.maximum(used["not_low"], used["high"])[compared])
-    close = map(is_close, sizes.tolist(), np.abs(verdicts.errors[places[compared]]).tolist())
+    theirs = np.abs(verdicts.errors[places[compared]])
+    close = map(is_close, sizes[sizes != theirs].tolist(), theirs[sizes != theirs].tolist())
     if ((verdicts.codes[places] & OUTCOME) != COMPARED + slots).any() or not all(close):
         raise RunError(
             "the audit failed: the GPU and the CPU judge the same result differently, so no "

@@ -29,7 +29,7 @@ from ulpcheck.workers.watch import WATCH
 
 _MAX_CHUNK = 1 << 27  # Inputs. About 2 ms of work, beside which the CPU's turn is short.
 _MEMORY_SHARE = 8  # A chunk takes this part of the free memory at most; the routine may need more.
-_MAX_TILE = 1 << 15  # Inputs for one block of threads. Their shares of a bin sum to under 2^32.
+_MAX_TILE = 1 << 15  # Inputs for one block of threads. Their count fits 16 bits, their shares 32.
 _LEAST_TILES = 2048  # So that a small chunk still fills the GPU.
 
 

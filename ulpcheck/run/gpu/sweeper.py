@@ -44,8 +44,9 @@ class GpuSweeper(Sweeper):
                 chunk = blocks[start : start + self.device.blocks]
                 self.device.run(span := self.job.span(chunk))
                 self._count(len(span), doubts)
+                audited = chunk[-chunk.start % self.audit_step :: self.audit_step]
                 self._audit(
-                    [n * size + i for n, b in enumerate(chunk) for i in self.audit_lanes(b)]
+                    [(b - chunk.start) * size + i for b in audited for i in self.audit_lanes(b)]
                 )
                 if time.monotonic() > self.deadline or _size(doubts or []) > _MANY_DOUBTS:
                     break
@@ -63,7 +64,7 @@ class GpuSweeper(Sweeper):
                 part, start = runs[first : first + step], first * runs.length
                 count = len(part) * runs.length
                 device.run_strided(part, floor)
-                named = np.union1d(self._count(count, doubts), device.worst_of_runs())
+                named = np.append(self._count(count, doubts), device.worst_of_runs())
                 self._audit([lane - start for lane in audits if 0 <= lane - start < count])
                 if len(named):
                     args, got = device.fetch(named)

@@ -102,12 +102,24 @@ INLINE void challenge(
     }
 }
 
-INLINE void merge(const Job &job, Group *into, const Group &sum, double size, double *sizes) {
-    atomicAdd(&into->count, sum.count);
-    if (sum.misrounded) atomicAdd(&into->misrounded, sum.misrounded);
+INLINE void raise_group(const Job &job, Group *into, const Group &sum, double size, double *sizes) {
     raise_to(&into->not_low, sum.not_low);
     raise_to(&into->high, sum.high);
     challenge<true>(job, &into->champion, sum.champion, size, sizes);
+}
+
+INLINE void merge(const Job &job, Group *into, const Group &sum, double size, double *sizes) {
+    atomicAdd(&into->count, sum.count);
+    if (sum.misrounded) atomicAdd(&into->misrounded, sum.misrounded);
+    raise_group(job, into, sum, size, sizes);
+}
+
+// Whether a group of compared inputs has met errors beyond these. Its extremes only grow, so a
+// stale copy from the cache will do. The larger of two words is the rank of the larger size.
+INLINE bool surpasses(const Group *group, const Group &sum) {
+    const u64 not_low = __ldca(&group->not_low), high = __ldca(&group->high);
+    const bool larger = max(not_low, high) > max(sum.not_low, sum.high) + 1;
+    return larger && not_low >= sum.not_low && high >= sum.high;
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
@@ -116,6 +128,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
 ) {
     __shared__ Totals own;
     __shared__ u32 bin_sums[BINS];
+    // Scattered inputs change their cell each time, so their counts meet here: the compared in the
+    // low half of a word, and the misrounded in the high half.
+    __shared__ u32 scattered[ASCENDING ? 1 : CELLS];
+    for (u32 n = threadIdx.x; n < (ASCENDING ? 1 : CELLS); n += THREADS) scattered[n] = 0;
     for (u32 n = threadIdx.x; n < BINS; n += THREADS) bin_sums[n] = 0;
     for (u32 n = threadIdx.x; n < sizeof own / sizeof(u32); n += THREADS) ((u32 *)&own)[n] = 0;
     __syncthreads();
@@ -142,7 +158,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
         const Group sum = {
             ~streak.low, streak.high, streak.count, streak.misrounded, streak.champion
         };
-        merge(job, into, sum, streak.size, sizes + (u64)channel * count);
+        if (ASCENDING || channel || near < CELL_WITNESSES || streak.group % CELL_WITNESSES) {
+            merge(job, into, sum, streak.size, sizes + (u64)channel * count);
+            return;
+        }
+        atomicAdd(scattered + streak.group / CELL_WITNESSES, sum.count | sum.misrounded << 16);
+        if (!surpasses(into, sum)) raise_group(job, into, sum, streak.size, sizes);
     };
 
     MemoryWord memory[MEMORY] = {};
@@ -156,6 +177,21 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
     Streak streaks[CHANNELS] = {};
     FOR_EACH(channel, CHANNELS) streaks[channel].group = -1;
 
+    // Where a small error repeats within one cell, the inputs after the first are only counted.
+    int echoed = -1;  // Their code, if they may be.
+    u32 echoes = 0;
+    double echoed_size = 0;
+    const auto count_echoes = [&] {
+        if (echoes) {
+            atomicAdd(own.channels[0].sums + echoed, echoes);
+            atomicAdd(own.channels[0].sums + HISTOGRAM_AT + histogram_bin(echoed_size), echoes);
+            scores += echoes * (u64)share_of(echoed_size);
+            streaks[0].count += echoes;
+            streaks[0].misrounded += echoed & MISROUNDED ? echoes : 0;
+        }
+        echoed = -1, echoes = 0;
+    };
+
     u32 i = begin + threadIdx.x;
     FOR_EACH(column, COLUMNS) ahead[column] = word_at(job, column, min(i, end - 1));
     for (; i < end; i += THREADS) {
@@ -166,7 +202,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
         }
         if (!whole && first_key_of(words, axes) - filter.low > filter.high - filter.low) continue;
         add_to_digest(words, digest);
-        judge_input(words, memory, codes, errors, steps, ranks, TABLES(job.tables));
+        const bool again =
+            judge_input(words, memory, codes, errors, steps, ranks, TABLES(job.tables));
+        if (again && echoed >= 0) {
+            echoes += 1;
+            continue;
+        }
+        count_echoes();
         if ((codes[0] & OUTCOME) == DOUBT) {
             doubts[atomicAdd(&totals->doubts, 1u)] = i;
             continue;
@@ -188,6 +230,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
                 if (!channel && bin < SCORED_BINS) scores += share_of(size);
                 if (!channel && bin >= SCORED_BINS) atomicAdd(bin_sums + bin, (u32)share_of(size));
                 most_steps[channel] = max(most_steps[channel], steps[channel]);
+                if (CHANNELS == 1 && again && one_cell && bin < SCORED_BINS) {
+                    echoed = code, echoed_size = size;
+                }
                 if (SEARCHING && !channel && code & MISROUNDED && size >= worst.floor) {
                     const u64 rough = __float_as_uint(size);
                     raise_to(worst.of_runs + (i >> worst.shift), rough << 32 | ~i);
@@ -220,6 +265,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
         }
     }
 
+    count_echoes();
     for (int apart = 16; apart; apart /= 2) scores += __shfl_xor_sync(~0u, scores, apart);
     if (threadIdx.x % 32 == 0) atomicAdd(summed + SCORES_LOW, scores);
     raise_to(summed + MAX_ABSOLUTE, top_ranks[0]);
@@ -254,6 +300,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
                 challenge<false>(job, &all.first_over_limit, first, 0, nullptr);
             }
         }
+    }
+    for (u32 n = threadIdx.x; !ASCENDING && n < CELLS; n += THREADS) {
+        Group &all = global_groups(0)[n * CELL_WITNESSES];
+        if (scattered[n]) atomicAdd(&all.count, scattered[n] & 0xFFFF);
+        if (scattered[n] >> 16) atomicAdd(&all.misrounded, scattered[n] >> 16);
     }
     for (u32 n = threadIdx.x; n < BINS; n += THREADS) {
         if (bin_sums[n]) atomicAdd(summed + BIN_SUMS_AT + n, (u64)bin_sums[n]);

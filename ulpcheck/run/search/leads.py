@@ -99,6 +99,8 @@ class Leads:
         """The best of these leads and some more inputs."""
         # Sorting is dear, and most inputs lose to the last lead, or to that of their niche.
         lanes = np.flatnonzero(errors >= self.floor)
+        if not len(lanes):
+            return self
         keys, errors = keys.take(lanes, axis=1), errors[lanes]
         if len(self):
             known, bars = self._by_niche

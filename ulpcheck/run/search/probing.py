@@ -70,13 +70,14 @@ class _Probe:
         self.judge, self.recorder = self.sweeper.judge, self.sweeper.recorder
         self.recorder.reset()
         self.digest = _digester(job.signature, self.sweeper.backend)
-        self.strided = self.recorder.strided if self.length >= LEAST_RUN else None
-        self.gpu = None
+        self.strided, self.gpu = None, None
         if isinstance(self.sweeper, GpuSweeper):
-            self.strided = None
             self.gpu = self.sweeper if self.judge.screened and not plan.on_host else None
+        elif self.length >= LEAST_RUN:
+            self.strided = self.recorder.strided
         self.tried: list[Sequence[Bits]] = []
         self.doubts: Doubts = []
+        self.sighted: list[tuple[Sequence[Bits], Verdicts]] = []  # These may yet become leads.
         self.audits: list[int] = []  # The indices to audit in the current block.
         self.index = 0  # Of the next input.
         # Those of the block's draws that the screen settled, each with its centre.
@@ -98,15 +99,25 @@ class _Probe:
             self._try_guided(stop - self.index)
         if not runs:
             self._try_listed(stop)
+            self._take_leads()
             return
         indices, args = np.arange(self.index, stop, dtype=np.uint64), space.block(self.index, stop)
         keys = keys_of(space.formats, args)
         self._try_draws(args, keys_of(space.formats, space.near(keys, indices)))
         self._try_beyond(runs, survey=keys)
+        self._take_leads()
+
+    def _take_leads(self) -> None:
+        if self.sighted:
+            args, verdicts = zip(*self.sighted, strict=True)
+            columns = [np.concatenate(parts) for parts in zip(*args, strict=True)]
+            together = Verdicts(np.hstack([own.rows for own in verdicts]))
+            self.found, self.sighted = self.found.joined(columns, together), []
 
     def _try_listed(self, stop: int) -> None:
         while self.index < stop:
             self._try(self.space.block(self.index, min(self.index + USUAL_BLOCK, stop)))
+            self._take_leads()
 
     def _try_guided(self, draws: int) -> None:
         board = self.plan.board
@@ -181,8 +192,7 @@ class _Probe:
     def _try_on_gpu(self, gpu: GpuSweeper, runs: Runs) -> int:
         stop, doubts = self.index + len(runs) * runs.length, Doubts()
         audits = [index - self.index for index in self.audits if self.index <= index < stop]
-        for args, verdicts in gpu.sweep_runs(runs, self.found.floor, audits, doubts):
-            self.found = self.found.joined(args, verdicts)
+        self.sighted += gpu.sweep_runs(runs, self.found.floor, audits, doubts)
         self.index = stop
         self.doubts += doubts
         return sum(len(columns[0]) for columns in doubts)
@@ -206,19 +216,19 @@ class _Probe:
             if len(lanes):
                 some, theirs = [args[0][lanes]], [column[lanes] for column in got]
                 verdicts = self.recorder.counted_verdicts(some, theirs, weight)
-                self.found = self.found.joined(some, verdicts)
+                self.sighted.append((some, verdicts))
 
     def _follow_runs(self, args: Sequence[Bits], got: Sequence[Bits]) -> None:
-        verdicts, starts = self.recorder.counted_verdicts(args, got), slice(0, None, self.length)
-        firsts = np.arange(len(got[0]))[starts]
+        verdicts = self.recorder.counted_verdicts(args, got)
+        firsts = np.arange(0, len(got[0]), self.length)
         merits = errors_of(verdicts), verdicts.codes & OUTCOME
         lanes = np.hstack([firsts + own.reshape(len(firsts), -1).argmax(axis=1) for own in merits])
         some = [column[lanes] for column in args]
-        self.found = self.found.joined(some, Verdicts(verdicts.rows[:, lanes]))
+        self.sighted.append((some, Verdicts(verdicts.rows[:, lanes])))
 
     def _try(self, args: Sequence[Bits]) -> Sequence[Bits]:
         audits, got = self._due_audits(len(args[0])), self._run(args)
-        self.found = self.found.joined(args, self.recorder.counted_verdicts(args, got))
+        self.sighted.append((args, self.recorder.counted_verdicts(args, got)))
         self._audit(args, got, audits)
         return got
 

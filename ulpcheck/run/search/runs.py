@@ -10,7 +10,9 @@ from ulpcheck.run.search.space import Space
 from ulpcheck.run.strided import Runs
 
 _LEAST_DRAWS = 1 << 20  # A search makes at least so many single draws, if it has the budget.
-_SHORTEST, _LONGEST, _LONGEST_ON_GPU = 4, 256, 4096
+_SHORTEST, _LONGEST, _LONGEST_ON_GPU = 4, 256, 16384
+# In 64 bits. Runs of closer inputs would repeat each other, and single draws cover those.
+_LEAST_STRIDE = 1024
 
 
 def run_length(job: Job) -> int:
@@ -36,8 +38,12 @@ def runs_beyond(
         fmt, (low, high), upward = moves.format, moves.keys, draw >= centre
         reach = np.where(upward, draw - centre, centre - draw)
         stride = reach // np.uint64(length)
-        if widest is not None:
-            half = np.clip(widest / (2 * length), 1, 2.0**62).astype(np.uint64)
+        if fmt.width == 64:
+            some = _LEAST_STRIDE + np.arange(len(draw), dtype=np.uint64) % _LEAST_STRIDE
+            stride = np.where((stride < _LEAST_STRIDE) & ((reach != 0) | still), some, stride)
+        if widest is not None:  # Where no stride is so short as to suit, any will do.
+            half = np.where(widest < 2 * length, np.inf, widest / (2 * length))
+            half = np.minimum(half, 2.0**62).astype(np.uint64)
             stride = np.where(stride >= 2 * half, half + stride % half, stride)
         stride |= (reach != 0) | still  # Odd, so that the low bits take every value.
 
