@@ -23,8 +23,6 @@ def formats_of(function):
         is_cast_of_integers = function.name == "cast" and not isinstance(fmt, FloatFormat)
         if (isinstance(fmt, RecodedFormat) and not fmt.is_extended) or is_cast_of_integers:
             continue
-        if fmt.is_extended and function.is_complex:
-            continue
         try:
             function.definitions(Context(resolve_signature(function, name)))
         except UsageError:

@@ -6,11 +6,13 @@ Patterns are read and written here afresh, and values are MPFR's.
 import math
 
 import gmpy2 as mp
+import numpy as np
 
 from tests.functions.mpfr_judge import MODES
 from trust import truth
 from trust.measure import binade
 from ulpcheck.formats import IntFormat
+from ulpcheck.inputs.sampled import Sampled
 from ulpcheck.judge import verdict as codes
 from ulpcheck.judge.extended import ExtendedJudge
 from ulpcheck.judge.verdict import Rules, Thresholds
@@ -101,11 +103,26 @@ def check_extended(subject, rows, rounding):
             subject.fault(row, "mpmath does not bear the ball out")
 
 
+def _rows(formats, columns):
+    return list(zip(*(f.unpack(c) for f, c in zip(formats, columns, strict=True)), strict=True))
+
+
+def drawn_rows(subject, count):
+    """A sample's first draws, without the search for its edge values."""
+    flags = {"edges": (), "draws": count, "seed": subject.seed, "linear": False}
+    sample = Sampled(
+        signature=subject.signature,
+        ranges=subject.key_ranges,
+        sampler=subject.function.sampler,
+        **flags,
+    )
+    return _rows(subject.signature.args, sample.draw(np.arange(count, dtype=np.uint64)))
+
+
 def examine(subject, count):
     """This many of a sample's edge values and draws, in each rounding mode."""
     inputs = subject.inputs(2 * count)
-    columns = zip(subject.signature.args, inputs.block(0, inputs.count), strict=True)
-    rows = list(zip(*(fmt.unpack(column) for fmt, column in columns), strict=True))
+    rows = _rows(subject.signature.args, inputs.block(0, inputs.count))
     for rounding in MODES:
         chosen = subject.random.permutation(len(rows))[:count].tolist()
         check_extended(subject, [rows[index] for index in chosen], rounding)

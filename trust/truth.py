@@ -11,11 +11,10 @@ from fractions import Fraction
 
 import gmpy2 as mp
 
-from tests.functions import mpfr_judge
+from tests.functions import any_float, mpfr_judge
 from trust import complex_functions, integers, library_functions
 from ulpcheck.formats import IntFormat, SignallingNaN
 
-EXACT_BITS = 4400  # Holds any sum of products of two doubles.
 FAR = mpfr_judge.LIMIT
 BOTH_ZEROS = (0.0, -0.0)
 
@@ -24,9 +23,14 @@ class Residue(int):
     """remquo's quotient, which counts by its sign and modulo 8."""
 
 
+def _exact_bits(*args):
+    """Enough for any sum of products of two of them. Those of f80 and f128 are MPFR's numbers."""
+    return 66_000 if any(isinstance(arg, mp.mpfr) and arg.precision > 53 for arg in args) else 4400
+
+
 def _answer(value):
-    if isinstance(value, float) and not (value and math.isfinite(value)):
-        return value
+    if isinstance(value, float | mp.mpfr) and not (value and any_float.isfinite(value)):
+        return float(value)
     return mp.mpq(value) if value else 0.0
 
 
@@ -49,7 +53,7 @@ def _by_mpfr(operation, args, bits, rounding):
 
 def _norm(root):
     def length(*legs):
-        with mp.context(precision=EXACT_BITS):
+        with mp.context(precision=_exact_bits(*legs)):
             square = mp.inf() if any(map(mp.is_infinite, legs)) else sum(x * x for x in legs)
         return root(square)
 
@@ -79,7 +83,7 @@ _EXACT = {
     "ceil": mp.rint_ceil,
     "trunc": mp.rint_trunc,
     "round": mp.rint_round,
-    "roundeven": lambda x: mp.context(precision=53).rint(x),
+    "roundeven": lambda x: mp.context(precision=113).rint(x),
     "logb": _logb,
     **dict.fromkeys(("ldexp", "scalbn", "scalbln"), _ldexp),
 }
@@ -91,16 +95,16 @@ _LENGTHS = {
 _ROUNDED = {"div": operator.truediv, "pow": operator.pow, "atan2": mp.atan2, **_LENGTHS}
 _WHOLE = {"nearest": "roundeven", "up": "ceil", "down": "floor", "zero": "trunc"}
 _PREDICATES = {
-    "isfinite": math.isfinite,
+    "isfinite": any_float.isfinite,
     "isnan": math.isnan,
-    "isinf": math.isinf,
-    "signbit": lambda x: math.copysign(1, x) < 0,
+    "isinf": any_float.isinf,
+    "signbit": lambda x: any_float.copysign(1, x) < 0,
 }
 
 
 def _extreme(pick, x, y):
     numbers = [value for value in (x, y) if value == value] or [math.nan]
-    if x == y == 0 and math.copysign(1, x) != math.copysign(1, y):
+    if x == y == 0 and any_float.copysign(1, x) != any_float.copysign(1, y):
         return pick(1, -1) * 0.0, pick(1, -1) * -0.0
     return (_answer(pick(numbers)),)
 
@@ -109,34 +113,43 @@ def _nextafter(fmt, x, y):
     if x != x or y != y or x == y:
         return _answer(x + y if x != y else y)
     if not x:
-        return _answer(math.copysign(fmt.value(1), y))
+        return mp.mpq(2) ** (fmt.emin - fmt.precision + 1) * (1 if y > 0 else -1)
+    if fmt.is_extended:
+        limits = {"emin": fmt.emin - fmt.precision + 2, "emax": fmt.emax + 1, "subnormalize": True}
+        with mp.context(
+            precision=fmt.precision, round=mp.RoundUp if y > x else mp.RoundDown, **limits
+        ):
+            start = (
+                mp.mpq(x) if any_float.isfinite(x) else mp.mpq(2) ** 17_000 * (1 if x > 0 else -1)
+            )
+            return _answer(mp.mpfr(start + mp.mpq(1 if y > x else -1, 1 << 17_000)))
     # Any nudge smaller than a step, rounded onward.
-    start = mp.mpq(x) if math.isfinite(x) else mp.mpq(2) ** 2000 * (1 if x > 0 else -1)
+    start = mp.mpq(x) if any_float.isfinite(x) else mp.mpq(2) ** 2000 * (1 if x > 0 else -1)
     moved = start + mp.mpq(1 if y > x else -1, 1 << 1100)
     value = mpfr_judge.round_to(fmt, Fraction(moved), "up" if y > x else "down")
-    return _answer(math.copysign(math.inf, x) if value != value else value)
+    return _answer(any_float.copysign(math.inf, x) if value != value else value)
 
 
 def _quotient(x, y):
-    if not (math.isfinite(x) and abs(y) > 0):
+    if not (any_float.isfinite(x) and abs(y) > 0):
         return ()
-    return (Residue(0 if math.isinf(y) else round(Fraction(x) / Fraction(y))),)
+    return (Residue(0 if any_float.isinf(y) else round(mp.mpq(x) / mp.mpq(y))),)
 
 
 def _complex(name, a, b, c, d, rounding):
     def exact(operation, *args):
-        return _by_mpfr(operation, args, EXACT_BITS, rounding)
+        return _by_mpfr(operation, args, _exact_bits(a, b, c, d), rounding)
 
     if name in ("cadd", "csub"):
         return [(exact(_EXACT[name[1:]], *pair),) for pair in ((a, c), (b, d))]
-    if not all(map(math.isfinite, (a, b, c, d))) or (name == "cdiv" and c == d == 0):
+    if not all(map(any_float.isfinite, (a, b, c, d))) or (name == "cdiv" and c == d == 0):
         return None
     if name == "cmul":
         return [(exact(mp.fmms, a, c, b, d),), (exact(mp.fmma, b, c, a, d),)]
     norm, parts = exact(mp.fmma, c, c, d, d), []
     for first, second in ((a, b), (b, -a)):
         top = exact(mp.fmma, first, c, second, d)
-        agreed = math.copysign(1, first * c) == math.copysign(1, second * d)
+        agreed = any_float.copysign(1, first * c) == any_float.copysign(1, second * d)
         parts.append((top / norm,) if top else (top,) if agreed else BOTH_ZEROS)
     return parts
 
@@ -144,7 +157,7 @@ def _complex(name, a, b, c, d, rounding):
 def _transcendental(name, args, bits):
     value = _answer(mpfr_judge.true_value(name, *args, bits=bits))
     # An oscillation dies away from both sides: where symmetry suggests -0, +0 is right as well.
-    if name in ("j1", "jn", "yn") and math.isinf(args[-1]) and value == 0:
+    if name in ("j1", "jn", "yn") and any_float.isinf(args[-1]) and value == 0:
         order = args[0] if name != "j1" else 1
         return BOTH_ZEROS[::-1] if order % 2 and (order < 0) != (args[-1] < 0) else (0.0,)
     return (value,)
@@ -159,8 +172,8 @@ def _single(name, signature, args, rounding, bits):
     if name == "prelu" and x == 0:  # Frameworks differ on which branch takes a zero.
         return x * args[1], x
     if name in _EXACT:
-        return (_by_mpfr(_EXACT[name], args, EXACT_BITS, rounding),)
-    if name == "div" and all(arg and math.isfinite(arg) for arg in args):
+        return (_by_mpfr(_EXACT[name], args, _exact_bits(*args), rounding),)
+    if name == "div" and all(arg and any_float.isfinite(arg) for arg in args):
         return (mp.mpq(x) / mp.mpq(args[1]),)
     if name in _ROUNDED:
         return (_by_mpfr(_ROUNDED[name], args, bits, rounding),)
@@ -170,13 +183,13 @@ def _single(name, signature, args, rounding, bits):
         case "rint" | "nearbyint":
             return _single(_WHOLE[rounding], signature, args, rounding, bits)
         case "lrint" | "llrint" | "lround" | "llround" | "ilogb":
-            if name == "ilogb" and math.isinf(x):
+            if name == "ilogb" and any_float.isinf(x):
                 return (2**31 - 1,)
             as_float = "logb" if name == "ilogb" else name.lstrip("l")
             (whole,) = _single(as_float, signature, args, rounding, bits)
             return () if isinstance(whole, float) and whole else (int(whole),)
         case "copysign":
-            return (_answer(math.copysign(*args)),)
+            return (_answer(any_float.copysign(*args)),)
         case "fmax" | "fmin":
             return _extreme(max if name == "fmax" else min, *args)
         case "nextafter":
@@ -203,10 +216,10 @@ def true_results(name, signature, args, rounding="nearest", bits=160):
         case "airy":
             return [single(part) for part in library_functions.AIRY]
         case "modf":
-            return [(_answer(part),) for part in math.modf(x)]
+            return [(_answer(part),) for part in any_float.modf(x)]
         case "frexp":
-            fraction, exponent = math.frexp(x)
-            return [(_answer(fraction),), (exponent,) if math.isfinite(x) else ()]
+            fraction, exponent = any_float.frexp(x)
+            return [(_answer(fraction),), (exponent,) if any_float.isfinite(x) else ()]
         case "remquo":
             return [single("remainder"), _quotient(*args)]
     answers = single(name)

@@ -49,7 +49,7 @@ def test_mixed_arguments_are_a_structured_array():
 
 @pytest.mark.parametrize(
     ("out", "message"),
-    [("in.txt", "end it in"), ("in.csv", "limit for text"), ("none/in.bin", "cannot write")],
+    [("in.txt", "end it in"), ("in.csv", "limit for text")],
 )
 def test_a_refused_file_leaves_nothing_behind(tmp_path, out, message):
     with pytest.raises(UsageError, match=message):

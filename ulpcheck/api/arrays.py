@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ulpcheck.api.objects import dtype_name
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import Format
 from ulpcheck.functions import resolve_signature
@@ -30,7 +31,7 @@ def as_capture(results: Any, options: dict[str, Any], folder: Path) -> dict[str,
     if len(shapes := {column.shape for column in (*args, *got)}) > 1:
         shown = " and ".join(map(str, sorted(shapes)))
         raise UsageError(f"the inputs and results have the shapes {shown}; give them one shape")
-    types = ":".join(",".join(column.dtype.name for column in side) for side in (args, got))
+    types = ":".join(",".join(dtype_name(column.dtype) for column in side) for side in (args, got))
     fmt = options.get("format") or types
     signature = resolve_signature(function_named(options["function"]), fmt)
     return {

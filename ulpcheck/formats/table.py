@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from ulpcheck.errors import UsageError
+from ulpcheck.formats.extended import F80, F128
 from ulpcheck.formats.layouts import fixed_point, floating_point, power_of_two
 from ulpcheck.formats.model import Format, IntFormat
 
@@ -25,6 +26,8 @@ _ROWS: dict[Format, str] = {
     BF16: "e8m7",
     F32: "binary32 fp32 float single e8m23",
     F64: "binary64 fp64 double e11m52",
+    F80: "fp80 x87",
+    F128: "binary128 fp128 quad",  # Not float128, which to NumPy on x86 is f80.
     TF32: "tensorfloat32 e8m10",
     floating_point("e4m3", 4, 3, "fn", native="float8_e4m3fn"): "e4m3fn fp8_e4m3 f8e4m3fn",
     floating_point("e5m2", 5, 2, native="float8_e5m2"): "fp8_e5m2 f8e5m2",

@@ -65,6 +65,8 @@ def check_signature(function: Function, signature: Signature) -> None:
     """Refuse a signature whose counts, or whose floats and integers, do not fit the function."""
     if (count := len(signature.args)) > MAX_ARGUMENTS:
         raise UsageError(f"the format has {count} arguments; the limit is {MAX_ARGUMENTS}")
+    if signature.is_extended and (function.takes_complex or function.is_complex):
+        raise UsageError(f"{function.name} is complex, and those take no f80 or f128; use f64")
     slots = _slots(function, count)
     if not all(map(_fits, slots, (signature.args, signature.results))):
         example = Signature(*(_fill(side, _usual_format(function)) for side in slots))

@@ -88,7 +88,7 @@ def published_limit(
 def _as_tabled(name: str, function: str, signature: Signature, target: str) -> Published:
     source = _profiles()[name]
     floats = {fmt for fmt in signature.args + signature.results if isinstance(fmt, FloatFormat)}
-    if len(floats) != 1:
+    if len(floats) != 1 or signature.is_extended:
         raise Unbounded(f"{name} gives no limit for {function} in {signature}")
     (fmt,) = floats
 

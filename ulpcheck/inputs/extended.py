@@ -14,7 +14,7 @@ from ulpcheck.inputs.model import KeyRange
 
 # An ordinary draw is within one of these many binades of 1.
 _REACHES = np.array([2, 4, 4, 8, 8, 16, 32, 128], np.uint64)
-_SHORT_BITS = 20  # A sampler's double with this many zeros at its end was meant to be short.
+_SHORT = 1 << 20  # A sampler's double whose pattern is a multiple of this was meant to be short.
 
 
 def random_integers(stream: str, indices: Words, words: int) -> list[int]:
@@ -38,11 +38,15 @@ def ordinary_keys(fmt: FloatFormat, choices: Words, numbers: list[int]) -> list[
 
 def _lengthened(fmt: FloatFormat, doubles: Bits, numbers: list[int]) -> list[int]:
     """The keys of a sampler's doubles, with random bits after those that they have."""
-    extra, keys = fmt.precision - F64.precision, []
+    extra, zero, keys = fmt.precision - F64.precision, fmt.key(0), []
+    rebias = F64.emin - fmt.emin << F64.fraction_bits
     for double, number in zip(doubles.tolist(), numbers, strict=True):
-        key = fmt.key(nearest_bits(fmt, F64.value(double)))
-        is_full = double % (1 << _SHORT_BITS) and F64.is_finite(double)
-        keys.append(key ^ number % (1 << extra) if is_full else key)
+        size = F64.magnitude(double)
+        if F64.min_normal_bits <= size <= F64.max_bits:
+            size = size + rebias << extra | (number % (1 << extra) if size % _SHORT else 0)
+            keys.append(zero + (~size if double & F64.sign_bit else size))
+        else:
+            keys.append(fmt.key(nearest_bits(fmt, F64.value(double))))
     return keys
 
 

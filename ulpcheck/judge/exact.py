@@ -22,7 +22,16 @@ from ulpcheck.judge.verdict import (
     UNDECIDED,
     Rules,
 )
-from ulpcheck.screen.enclosure import Ball, Certain, Enclosure, certain
+from ulpcheck.screen.enclosure import (
+    EXTENDED,
+    EXTENDED_PRECISIONS,
+    PRECISIONS,
+    USUAL,
+    Ball,
+    Certain,
+    Enclosure,
+    certain,
+)
 
 # An error is settled when it is known to the last bit of a double.
 _ERROR_BITS = 56
@@ -71,6 +80,8 @@ class ExactJudge:
         self.signature = signature
         self.rules = rules
         self.definitions = function.definitions(rules.context(signature))
+        self.clamps = EXTENDED if signature.is_extended else USUAL
+        self._precisions = EXTENDED_PRECISIONS if signature.is_extended else PRECISIONS
 
     def judge(self, args: Sequence[int], got: Sequence[int]) -> Judgement:
         """Judge an input, given as bit patterns."""
@@ -97,7 +108,10 @@ class ExactJudge:
             thresholds = thresholds_at(zones, values, self.signature.results[0])
             local.rules = replace(self.rules, thresholds=thresholds)
             return local.judge_as_given(args, got)
-        enclosures = tuple(Enclosure(definition, values) for definition in self.definitions)
+        enclosures = tuple(
+            Enclosure(definition, values, self._precisions, self.clamps)
+            for definition in self.definitions
+        )
         results = zip(enclosures, got, self.signature.results, strict=True)
         parts, exact = zip(*(self._settle(*result) for result in results), strict=True)
         measured = self._in_shared_ulps(parts, exact, got) if self.function.is_complex else parts

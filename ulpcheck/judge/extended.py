@@ -19,7 +19,15 @@ from ulpcheck.judge.arrays import Judge
 from ulpcheck.judge.exact import Judgement
 from ulpcheck.judge.kernels.sizes import ranks_of
 from ulpcheck.judge.kernels.verdicts import ABSOLUTE, RELATIVE
-from ulpcheck.judge.verdict import COMPARED, DOUBT, MISROUNDED, OVER_LIMIT, OVERFLOW_BAND, Rules
+from ulpcheck.judge.verdict import (
+    COMPARED,
+    DOUBT,
+    MISROUNDED,
+    OVER_LIMIT,
+    OVERFLOW_BAND,
+    Rules,
+    Thresholds,
+)
 from ulpcheck.screen.direct import direct_formula
 from ulpcheck.screen.values import BATCH, STRIDE
 
@@ -44,18 +52,26 @@ def has_short_rule(definitions: Sequence[Definition], signature: Signature, rule
     )
 
 
-def _balls(patterns: list[int], fmt: FloatFormat) -> list[Any]:
-    """Each exactly; None for a zero, an infinity or a NaN."""
-    plain, balls = fmt.plain, []
-    sign_bit, largest, places = plain.sign_bit, plain.max_bits, plain.fraction_bits
-    least = plain.emin - places
-    for bits in map(fmt.to_plain, patterns):
-        size = bits & sign_bit - 1
-        binade = (size >> places or 1) - 1
-        significand = size - (binade << places)
-        signed = -significand if bits & sign_bit else significand
-        balls.append(arb((signed, binade + least)) if 0 < size <= largest else None)
-    return balls
+def _rows_of_balls(columns: list[list[int]], formats: Sequence[FloatFormat]) -> list[Any]:
+    """The arguments of each input, exactly; None if one is a zero, an infinity or a NaN."""
+    balls, special = [], []
+    for patterns, fmt in zip(columns, formats, strict=False):
+        plain = fmt.plain
+        own: list[Any] = []
+        sign_bit, largest, places = plain.sign_bit, plain.max_bits, plain.fraction_bits
+        magnitude, least = sign_bit - 1, plain.emin - places
+        for bits in map(fmt.to_plain, patterns):
+            size = bits & magnitude
+            if not 0 < size <= largest:
+                special.append(len(own))
+            binade = (size >> places or 1) - 1
+            significand = size - (binade << places)
+            own.append(arb((significand if bits == size else -significand, binade + least)))
+        balls.append(own)
+    rows: list[Any] = list(zip(*balls, strict=True))
+    for lane in special:
+        rows[lane] = None
+    return rows
 
 
 def _limits_rule(rules: Rules, fmt: FloatFormat) -> Callable[[int, int, int, int], int]:
@@ -85,7 +101,7 @@ def _short_rule(fmt: FloatFormat, rules: Rules) -> Callable[[Any, int], _Verdict
     sign_bit, places, emin, emax = plain.sign_bit, plain.fraction_bits, plain.emin, plain.emax
     accuracy, normal = plain.precision + _GUARD + 1, _ULP << places
     below_band = plain.max_bits - 2 * OVERFLOW_BAND
-    is_nearest = rules.rounding == "nearest"
+    is_nearest, has_limits = rules.rounding == "nearest", rules.thresholds != Thresholds()
     away = {0: rules.rounding == "up", sign_bit: rules.rounding == "down"}
     overflowed = {
         sign: round_exact(plain, Fraction(side << emax + 2), rules.rounding, rules.overflow)
@@ -95,7 +111,8 @@ def _short_rule(fmt: FloatFormat, rules: Rules) -> Callable[[Any, int], _Verdict
     def rule(ball: Any, got: int) -> _Verdict:
         if ball.rel_accuracy_bits() < accuracy or not ball.is_finite():
             return _IN_DOUBT
-        significand, exponent = map(int, ball.mid().man_exp())
+        significand, exponent = ball.mid().man_exp()
+        significand, exponent = int(significand), int(exponent)
         sign = sign_bit if significand < 0 else 0
         top = exponent + significand.bit_length() - 1
         if not significand or got & sign_bit != sign:
@@ -118,7 +135,7 @@ def _short_rule(fmt: FloatFormat, rules: Rules) -> Callable[[Any, int], _Verdict
             return _IN_DOUBT
         gap = (got - (own << places) << _GUARD + own - binade) - size
         steps = abs(got - want)
-        over = limits_rule(abs(gap), steps, size, unit)
+        over = limits_rule(abs(gap), steps, size, unit) if has_limits else 0
         if over == DOUBT:
             return _IN_DOUBT
         code = COMPARED | over | (MISROUNDED if steps else 0)
@@ -156,7 +173,7 @@ class ExtendedJudge(Judge):
         formats: Any = (*self.signature.args, *self.signature.results)
         columns, arity = self.values[:, :size].tolist(), len(self.signature.args)
         with evaluation(max(fmt.precision for fmt in formats) + _GUARD + _SPARE_BITS):
-            rows = list(zip(*map(_balls, columns[:arity], formats), strict=True))
+            rows = _rows_of_balls(columns[:arity], formats)
             results = zip(self.exact.definitions, columns[arity:], formats[arity:], strict=True)
             self._fill([list(self._judge_result(rows, *result)) for result in results])
         return bool((self.channels[0].codes[:size] == DOUBT).any())
@@ -167,14 +184,14 @@ class ExtendedJudge(Judge):
         formula, rule = direct_formula(definition), _short_rule(fmt, self.rules)
         assert formula is not None
         low, high = map(arb, definition.domain)
-        is_bounded, is_nan = low.is_finite() or high.is_finite(), fmt.plain.is_nan
+        is_bounded, to_plain = low.is_finite() or high.is_finite(), fmt.to_plain
         for args, got in zip(rows, results, strict=True):
-            if any([arg is None for arg in args]) or not fmt.is_pattern(got):  # noqa: C419
+            if not args:
                 yield _IN_DOUBT
             elif is_bounded and not low <= args[0] <= high:
-                yield _RIGHT if is_nan(fmt.to_plain(got)) else _IN_DOUBT
+                yield _RIGHT if fmt.is_pattern(got) and fmt.is_nan(got) else _IN_DOUBT
             else:
-                yield rule(formula(*args), fmt.to_plain(got))
+                yield rule(formula(*args), to_plain(got))
 
     def _fill(self, parts: list[list[_Verdict]]) -> None:
         """Each result's channel, and the headline, which has the worst of them."""

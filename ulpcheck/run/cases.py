@@ -1,20 +1,20 @@
 """Single inputs as a result shows them, each judged afresh, with mpmath as a second witness."""
 
+import math
 import sys
 from collections.abc import Sequence
-from decimal import Context
 from fractions import Fraction
 
 from ulpcheck.errors import RunError
-from ulpcheck.formats import Format, show_bits
+from ulpcheck.formats import Format, show_bits, to_decimal
 from ulpcheck.functions.model import Congruent, Either
 from ulpcheck.judge.exact import ExactJudge, Judgement, round_outward
 from ulpcheck.judge.rules import Ruling
 from ulpcheck.judge.verdict import COMPARED, MISMATCH_OUTCOMES
 from ulpcheck.result import MISMATCH_KINDS, Case
-from ulpcheck.screen.enclosure import CEILING, FLOOR, Ball, Certain, certain
+from ulpcheck.screen.enclosure import USUAL, Ball, Certain, Clamps, certain
 
-_DIGITS = Context(prec=25)
+_DIGITS, _EXTENDED_DIGITS = 25, 45
 _KINDS = {MISMATCH_OUTCOMES[kind]: kind for kind in MISMATCH_KINDS}
 
 
@@ -22,20 +22,21 @@ def hexes(patterns: Sequence[int], formats: Sequence[Format]) -> list[str]:
     return [show_bits(bits, fmt) for bits, fmt in zip(patterns, formats, strict=True)]
 
 
-def _decimal(value: Fraction) -> str:
-    if abs(value) >= CEILING or abs(value) <= FLOOR:
-        size = "over 1e+722" if abs(value) > 1 else "under 1e-1204"
+def _decimal(value: Fraction, clamps: Clamps) -> str:
+    if not clamps.floor < abs(value) < clamps.ceiling:
+        over, under = (int(end * math.log10(2)) for end in (clamps.greatest, clamps.least))
+        size = f"over 1e+{over}" if abs(value) > 1 else f"under 1e{under}"
         return f"{size} in size, {'negative' if value < 0 else 'positive'}"
-    return f"{_DIGITS.divide(value.numerator, value.denominator):g}"
+    return f"{to_decimal(value, _DIGITS if clamps is USUAL else _EXTENDED_DIGITS):g}"
 
 
-def show_exact(known: Certain | None) -> str:
+def show_exact(known: Certain | None, clamps: Clamps = USUAL) -> str:
     if isinstance(known, Either):
-        return " or ".join(show_exact(certain(answer)) for answer in known.answers)
+        return " or ".join(show_exact(certain(answer), clamps) for answer in known.answers)
     if isinstance(known, Congruent):
         return f"{known.value} modulo {known.modulus}"
     if isinstance(known, Ball):
-        return _decimal(known.center) if known.center else "0"
+        return _decimal(known.center, clamps) if known.center else "0"
     if isinstance(known, float):
         return repr(known).removesuffix(".0")
     return "unknown" if known is None else "unspecified"
@@ -71,7 +72,7 @@ def case_of(judge: ExactJudge, args: Sequence[int], got: Sequence[int], verdict:
         ulp=None if error is None else abs(error),
         steps=None if error is None else verdict.headline.steps,
         errors=[signed_error(part) for part in verdict.parts],
-        exact=[show_exact(known) for known in verdict.exact],
+        exact=[show_exact(known, judge.clamps) for known in verdict.exact],
         cause=verdict.cause,
         mismatch=_KINDS.get(verdict.headline.outcome),
     )

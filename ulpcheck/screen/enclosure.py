@@ -22,22 +22,31 @@ from ulpcheck.balls.working import NoBall, Unsettled, Working, evaluation, lock
 from ulpcheck.functions.exactness import is_ordinary
 from ulpcheck.functions.model import Answer, Between, Congruent, Definition, Either, Mpf, Near, Skip
 
+EXTENDED_PRECISIONS = (256, 1024, 4096, 16384, 36864)  # The last sees x^2 beside 1.
 PRECISIONS = (128, 384, 1152, 3456, 10368)
 # mpmath's own, for the few inputs that balls cannot reach. A definition may lose some 50 bits near
 # a zero, so the value used has _GUARD_BITS more than the one that it is compared with.
 _MPMATH_PRECISIONS = (96, 256, 768, 2560, 8192)
 _GUARD_BITS = 64
-_AGREED_BITS = 72  # To which mpmath must bear a ball out.
+_AGREED_BITS = 72  # To which mpmath must bear a ball out; for f80 and f128, twice as many.
 # mpmath is not asked to follow a user's definition through an exponential of more than this.
 _MPMATH_REACH = 1400
 
-# Magnitudes are clamped to these, which changes no figure: an error past the largest double
-# saturates, and the least limit, 1e-400 ULP of the least double, is far above the floor.
-_FLOOR_EXPONENT, _CEILING_EXPONENT = -4000, 2400
-FLOOR = Fraction(1, 1 << -_FLOOR_EXPONENT)
-CEILING = Fraction(1 << _CEILING_EXPONENT)
-
 _NOUGHT = Fraction(0)
+
+
+class Clamps:
+    """Magnitudes are clamped to these, which changes no figure: an error past the largest double
+    saturates, and the least limit, 1e-400 ULP of the least value, is far above the floor.
+    """
+
+    def __init__(self, least: int, greatest: int) -> None:
+        self.least, self.greatest = least, greatest  # Exponents.
+        self.floor, self.ceiling = Fraction(1, 1 << -least), Fraction(1 << greatest)
+
+
+USUAL, EXTENDED = Clamps(-4000, 2400), Clamps(-19_000, 17_800)
+FLOOR, CEILING = USUAL.floor, USUAL.ceiling
 
 
 @dataclass(frozen=True)
@@ -83,55 +92,58 @@ def _as_real(answer: Answer) -> Answer:
     return answer.value if isinstance(answer, Infinite) else answer
 
 
-def _clamped(significand: int, exponent: int) -> Fraction:
+def _clamped(significand: int, exponent: int, clamps: Clamps) -> Fraction:
     if not significand:
         return _NOUGHT
     size = exponent + significand.bit_length()
-    if _FLOOR_EXPONENT < size <= _CEILING_EXPONENT:
+    if clamps.least < size <= clamps.greatest:
         return Fraction(significand << max(exponent, 0), 1 << max(-exponent, 0))
-    return (FLOOR if size < 0 else CEILING) * (1 if significand > 0 else -1)
+    return (clamps.floor if size < 0 else clamps.ceiling) * (1 if significand > 0 else -1)
 
 
-def _fraction(exact: Arb) -> Fraction:
-    return _clamped(*map(int, exact.man_exp()))
+def _fraction(exact: Arb, clamps: Clamps) -> Fraction:
+    significand, exponent = map(int, exact.man_exp())
+    return _clamped(significand, exponent, clamps)
 
 
-def _ball(value: Real) -> Ball:
+def _ball(value: Real, clamps: Clamps) -> Ball:
     if value.is_exact():
         return Ball(value.fraction())
-    if value.growth is None and value.lead and abs(value.lead.height_bits()) < _CEILING_EXPONENT:
+    if value.growth is None and value.lead and abs(value.lead.height_bits()) < clamps.greatest:
         rest = value.rest
         rest = Real(value.lead * 0, *(rest if type(rest) is Faint else (rest,)))
-        beside = _ball(rest)
+        beside = _ball(rest, clamps)
         return Ball(value.fraction() + beside.center, beside.radius)
     low, high = value.bounds()
     least, sign = value.signs()
     if least == sign:
         small, large = (low, high) if sign > 0 else (-high, -low)
-        if large.is_finite() and binary_exponent(large) < _FLOOR_EXPONENT:
-            return Ball(sign * FLOOR, FLOOR / (1 << ctx.prec))
-        if binary_exponent(small) >= _CEILING_EXPONENT:
-            return Ball(sign * CEILING, CEILING / (1 << ctx.prec))
+        if large.is_finite() and binary_exponent(large) < clamps.least:
+            return Ball(sign * clamps.floor, clamps.floor / (1 << ctx.prec))
+        if binary_exponent(small) >= clamps.greatest:
+            return Ball(sign * clamps.ceiling, clamps.ceiling / (1 << ctx.prec))
     ball = value.model()
-    if not ball.is_finite() or binary_exponent(ball.abs_upper()) > _CEILING_EXPONENT + 1:
+    if not ball.is_finite() or binary_exponent(ball.abs_upper()) > clamps.greatest + 1:
         raise Unsettled("a term cancels at every precision")
-    center, (top, exponent) = _fraction(ball.mid()), map(int, ball.rad().man_exp())
-    if least != sign and binary_exponent(ball.abs_upper()) < _FLOOR_EXPONENT:
-        return Ball(_NOUGHT, FLOOR)
-    least_exponent = _FLOOR_EXPONENT - ctx.prec
+    center, (top, exponent) = _fraction(ball.mid(), clamps), map(int, ball.rad().man_exp())
+    if least != sign and binary_exponent(ball.abs_upper()) < clamps.least:
+        return Ball(_NOUGHT, clamps.floor)
+    least_exponent = clamps.least - ctx.prec
     if exponent < least_exponent or not top:
         top, exponent = 1, least_exponent + top.bit_length()
     radius = Fraction(top << max(exponent, 0), 1 << max(-exponent, 0))
-    return Ball(center, radius + FLOOR if abs(center) == FLOOR else radius)  # It may be clamped.
+    return Ball(
+        center, radius + clamps.floor if abs(center) == clamps.floor else radius
+    )  # It may be clamped.
 
 
-def _certain(answer: Any) -> Certain:
+def _certain(answer: Any, clamps: Clamps) -> Certain:
     if isinstance(answer, Either | Congruent | Skip):
         return answer
     if isinstance(answer, Between):
-        return Between(_certain(answer.first), _certain(answer.second))
+        return Between(_certain(answer.first, clamps), _certain(answer.second, clamps))
     if isinstance(answer, Real):
-        return 0.0 if answer.is_zero() else _ball(answer)
+        return 0.0 if answer.is_zero() else _ball(answer, clamps)
     return certain(answer)
 
 
@@ -147,7 +159,9 @@ class Enclosure:
         definition: Definition,
         args: Sequence[Argument],
         precisions: Sequence[int] = PRECISIONS,
+        clamps: Clamps = USUAL,
     ) -> None:
+        self.clamps = clamps
         self.definition, self.args, self.precisions = definition, args, precisions
         self.cause = self.estimated = ""
         self.reach = 0.0
@@ -159,7 +173,7 @@ class Enclosure:
         if special is None and self._gives_nan():
             special = math.nan
         if special is not None and not isinstance(special, mpmath.mpf):
-            yield self.precisions[0], _certain(special)
+            yield self.precisions[0], _certain(special, self.clamps)
             return
         left = definition.seconds
         try:
@@ -180,7 +194,9 @@ class Enclosure:
         except NoBall as obstacle:
             self.estimated = str(obstacle)
         else:
-            is_narrow = isinstance(known, Ball) and known.radius * (1 << 96) < abs(known.center)
+            is_narrow = isinstance(known, Ball) and known.radius * (
+                1 << self.precisions[0] - 32
+            ) < abs(known.center)
             if definition.on_balls or is_narrow:
                 return
             self.estimated = "an input at which FLINT does not converge"
@@ -204,14 +220,18 @@ class Enclosure:
                     answer = _as_real(_bound(self.definition.special)(*self.args))
                 else:
                     answer = on_balls(self.definition, *self._given(argument))
-                known = _certain(answer)
+                known = _certain(answer, self.clamps)
             except Unsettled as doubt:
                 self.cause = str(doubt)
                 return None
         self.cause, self.estimated, self.reach = "", state.estimated, state.reach
         if isinstance(known, Ball) and known.radius:
             # A zero may be total cancellation, so it says nothing until the last precision.
-            if not known.center and known.radius == FLOOR and precision != self.precisions[-1]:
+            if (
+                not known.center
+                and known.radius == self.clamps.floor
+                and precision != self.precisions[-1]
+            ):
                 return None
             if state.estimated:  # It may hold a sum that was cut off at this precision.
                 return Ball(known.center, known.radius + abs(known.center) / (1 << precision - 16))
@@ -220,7 +240,8 @@ class Enclosure:
     def _by_mpmath(self) -> Iterator[tuple[int, Certain]]:
         """Two evaluations that agree give a narrow ball, never an exact value."""
         # Nothing shows a term that both lose, so a user's definition starts with ample bits.
-        for precision in _MPMATH_PRECISIONS[3 if self.definition.on_balls else 0 :]:
+        first = 3 if self.definition.on_balls else int(self.clamps is EXTENDED)
+        for precision in _MPMATH_PRECISIONS[first:]:
             fine = self._mpmath_value(precision + _GUARD_BITS)
             if not (fine is None or (isinstance(fine, Ball) and fine.radius)):
                 yield precision, fine
@@ -245,23 +266,23 @@ class Enclosure:
                     answer = definition.value(*self._given(lambda x: _as_mpf(x, below)))
                 lead, rest = (answer.lead, answer.rest) if isinstance(answer, Near) else (0, answer)
                 if not hasattr(rest, "_mpf_"):
-                    return _certain(answer)
+                    return _certain(answer, self.clamps)
                 if not mpmath.isfinite(rest):
                     return float(rest)
-                size = _mpf_fraction(+rest)
+                size = _mpf_fraction(+rest, self.clamps)
         except (NoConvergence, TooSlow, Unsettled) as error:
             self.cause = str(error) or f"the definition takes over {definition.seconds:g} s"
             return None
-        lead = _mpf_fraction(lead) if hasattr(lead, "_mpf_") else Fraction(lead)
-        return Ball(lead + size, max(abs(size), FLOOR) / (1 << precision))
+        lead = _mpf_fraction(lead, self.clamps) if hasattr(lead, "_mpf_") else Fraction(lead)
+        return Ball(lead + size, max(abs(size), self.clamps.floor) / (1 << precision))
 
     def is_borne_out(self, known: Certain) -> bool:
         """Whether mpmath agrees at some precision, or else is unable to answer at all."""
         if self.definition.on_balls and (self.reach > _MPMATH_REACH or self._has_minus_zero):
             return True
-        for precision in _MPMATH_PRECISIONS:
+        for precision in _MPMATH_PRECISIONS[self.clamps is EXTENDED :]:
             own = self._mpmath_value(precision + _GUARD_BITS)
-            if own is None or Skip in (type(own), type(known)) or _agree(own, known):
+            if own is None or Skip in (type(own), type(known)) or _agree(own, known, self.clamps):
                 return True
         return False
 
@@ -270,22 +291,23 @@ def _as_mpf(arg: float, minus_zero: Mpf) -> Mpf:
     return mpmath.mpf(arg) if arg or math.copysign(1, arg) > 0 else minus_zero
 
 
-def _mpf_fraction(value: Mpf) -> Fraction:
+def _mpf_fraction(value: Mpf, clamps: Clamps) -> Fraction:
     significand, exponent = map(int, value.man_exp)
-    return _clamped(-abs(significand) if value < 0 else significand, exponent)
+    return _clamped(-abs(significand) if value < 0 else significand, exponent, clamps)
 
 
-def _agree(own: Certain, known: Certain) -> bool:
+def _agree(own: Certain, known: Certain, clamps: Clamps) -> bool:
     def as_ball(value: Certain) -> Ball | None:
         value = certain(value.answers[0]) if isinstance(value, Either) else value
         if isinstance(value, Ball):
-            return Ball(max(-CEILING, min(value.center, CEILING)), value.radius)
+            return Ball(max(-clamps.ceiling, min(value.center, clamps.ceiling)), value.radius)
         return Ball(_NOUGHT) if value == 0 else None
 
     a, b = as_ball(own), as_ball(known)
     if a is None or b is None:
         return a is b and repr(own) == repr(known)
-    return abs(a.center - b.center) <= b.radius + abs(b.center) / (1 << _AGREED_BITS) + 2 * FLOOR
+    bits = _AGREED_BITS << (clamps is EXTENDED)
+    return abs(a.center - b.center) <= b.radius + abs(b.center) / (1 << bits) + 2 * clamps.floor
 
 
 def enclose(

@@ -103,8 +103,6 @@ def _check_extended(kind: Kind, request: Request, target: Target) -> None:
     is_numpys = target.backend in ("numpy", "python") and formats == {LONG_DOUBLE}
     if is_compiled and F80 in formats and LONG_DOUBLE != F80:
         raise UsageError(f"this processor has no f80; its long double is {LONG_DOUBLE}")
-    if function_named(target.function).is_complex:
-        raise UsageError(f"complex functions do not take {min(map(str, formats))}; use f64")
     if not (is_compiled or is_numpys or kind.module in ("capture", "program")):
         raise UsageError(
             f"{target.name} cannot be called in {target.signature}; f80 and f128 take C and C++ "

@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import BF16, F16, F32, F64, TF32, Bits, Format, Signature
+from ulpcheck.formats import BF16, F16, F32, F64, F80, F128, TF32, Bits, Format, Signature
 from ulpcheck.functions import Function
 from ulpcheck.functions.complex_arithmetic import OPERATORS
 from ulpcheck.targets.model import BlockMap
@@ -26,9 +26,11 @@ C_FLOATS: dict[Format, str] = {
     TF32: "float",
     F32: "float",
     F64: "double",
+    F80: "long double",
+    F128: "_Float128",
 }
 # bfloat16 travels in the same registers as half, and the loop only moves bits.
-_FLOAT_TYPES = {16: "half", 32: "float", 64: "double"}
+_FLOAT_TYPES = {16: "half", 32: "float", 64: "double", 80: "x86_fp80", 128: "fp128"}
 _KNOWN_COMPLEX_ABIS = ("x86_64", "amd64", "aarch64", "arm64")
 _ARGUMENT_GUARD = 0x3F  # As any float, a harmless number near 1.
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ulpcheck.formats import BF16, Format
+from ulpcheck.formats import BF16, F80, LONG_DOUBLE, Format
 from ulpcheck.targets import elf
 from ulpcheck.targets.calling import Convention
 
@@ -16,7 +16,9 @@ _POINTERS = ("pointer_type", "reference_type")
 @dataclass(frozen=True)
 class _Type:
     text: str
-    kind: Literal["void", "float", "bfloat", "complex", "integer", "boolean", "pointer", "other"]
+    kind: Literal[
+        "void", "float", "bfloat", "x87", "complex", "integer", "boolean", "pointer", "other"
+    ]
     size: int = 0  # In bytes, of one lane.
     lanes: int | None = 1  # None for a scalable vector.
     target: "_Type | None" = None  # What a pointer points to.
@@ -68,7 +70,7 @@ def _point_to(pointers: list[_Type], formats: tuple[Format, ...], convention: Co
 def _holds(found: _Type, fmt: Format, convention: Convention) -> bool:
     size, lanes = fmt.dtype.itemsize, None if convention.scalable else convention.lanes
     if convention.is_float(fmt):
-        kind = "bfloat" if fmt == BF16 else "float"
+        kind = {BF16: "bfloat", F80: "x87"}.get(fmt, "float")
         return (found.kind, found.size, found.lanes) == (kind, size, lanes)
     if found.kind == "integer" and lanes not in (None, 1) and found.lanes not in (None, 1):
         return found.size * found.lanes == size * convention.lanes  # __m256i holds any lanes.
@@ -144,6 +146,8 @@ def _type_of(owner: Any, is_pointed_to: bool = False) -> _Type:
     name = (_value(entry, "name") or b"").decode(errors="replace")
     if tag == "base_type":
         encoding = _value(entry, "encoding")
+        if encoding == _FLOAT and size > 8 and "128" not in name and LONG_DOUBLE == F80:
+            return _Type(name, "x87", size)
         if encoding == _FLOAT:
             return _Type(name, "bfloat" if "bf" in name else "float", size)
         if encoding == _COMPLEX:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import Signature
+from ulpcheck.formats import LONG_DOUBLE, Signature
 from ulpcheck.functions import (
     Function,
     complex_twin,
@@ -38,6 +38,7 @@ _C_FORMATS = {
 _C_MEANINGS = {"abs": "iabs", "labs": "iabs", "llabs": "iabs", "gamma": "lgamma", "sinc": ""}
 _PRIME = "'"
 _C_SUFFIXES = {"": "f64", "f": "f32", "f16": "f16", "f32": "f32", "f64": "f64"}
+_C_SUFFIXES |= {"l": LONG_DOUBLE.name, "f64x": LONG_DOUBLE.name, "f128": "f128", "q": "f128"}
 
 
 @dataclass(frozen=True)

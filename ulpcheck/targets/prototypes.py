@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import BF16, F16, F32, F64, FloatFormat, Format, Signature
+from ulpcheck.formats import BF16, F16, F32, F64, F80, F128, FloatFormat, Format, Signature
 from ulpcheck.targets.calling import C_FLOATS, Convention
 from ulpcheck.targets.debug_info import declaration_of
 
@@ -20,6 +20,8 @@ _VECTOR_PCS = " __attribute__((aarch64_vector_pcs))"
 # the source to include, since it may have a float16_t or a bfloat16_t of its own.
 _OPTIONAL_TYPES = {
     "_Float16": "defined(__FLT16_MAX__)",
+    "_Float128": "defined(__FLT128_MAX__) && (!defined(__cplusplus) || __GNUC__ >= 13)",
+    "__float128": "defined(__SIZEOF_FLOAT128__)",
     "__fp16": "defined(__aarch64__)",
     "__bf16": "(defined(__BFLT16_MAX__) || defined(__aarch64__) || __clang_major__ >= 16)",
     r"ULPCHECK_VECTOR\(__bf16": "(defined(__BFLT16_MAX__) || __clang_major__ >= 16)",
@@ -52,11 +54,18 @@ class Prototype:
         """When the compiler has all of its types, for `#if`."""
         text = self.declaring("")
         needed = [test for kind, test in _OPTIONAL_TYPES.items() if re.search(kind, text)]
+        if "long double" in text:
+            needed.append(f"__LDBL_MANT_DIG__ == {64 if F80 in self.convention.formats else 113}")
         return " && ".join(needed) or "1"
 
 
 def spell(fmt: Format, convention: Convention, style: str = "long") -> str:
     """A format's C type. `style` chooses among spellings that are passed alike."""
+    if fmt == F128:  # Where long double is f80, it is not f128 as well.
+        others = {"long long": "__float128", "arm": "long double" * (F80 not in convention.formats)}
+        return others.get(style) or C_FLOATS[fmt]
+    if fmt == F80:
+        return C_FLOATS[fmt]
     is_float, width = convention.is_float(fmt), 8 * fmt.dtype.itemsize
     unsigned = not is_float and not getattr(fmt, "signed", False)
     integer = "long long" if width == 64 and style == "long long" else _INTEGERS[width]
@@ -147,6 +156,9 @@ def likely_mistakes(asked: Convention) -> Iterator[Convention]:
         for results in ((fmt, fmt), (fmt,)):
             pairs = True, len(results) == 2
             yield Convention(Signature((fmt, fmt), results), pairs=pairs, whole="value")
+    for fmt in (F80, F128):
+        sides = (signature.args, signature.results)
+        yield Convention(Signature(*(tuple(fmt if f in floats else f for f in s) for s in sides)))
     yield asked.with_bits(16, 32, 64)
 
 

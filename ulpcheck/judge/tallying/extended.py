@@ -97,8 +97,14 @@ def _count(
 ) -> None:
     """Count some lanes. `cells`, `keys` and `values` have an entry for every lane."""
 
-    def offer(row: int, lane: int) -> None:
-        channel.witnesses[row] = min(channel.witnesses[row].tolist(), values[:, lane].tolist())
+    def offer(places: Integers, chosen: Integers) -> None:
+        """Each row of witnesses keeps the lowest pattern."""
+        lowest: dict[int, list[int]] = {}
+        for place, row in zip(places.tolist(), values[:, chosen].T.tolist(), strict=True):
+            if place not in lowest or row < lowest[place]:
+                lowest[place] = row
+        for place, row in lowest.items():
+            channel.witnesses[place] = min(channel.witnesses[place].tolist(), row)
 
     codes, sums, peaks = verdicts.codes[lanes], channel.sums, channel.peaks
     outcomes, firsts = codes & OUTCOME, layout.CELLS_AT + cells[lanes] * layout.CELL_SUMS
@@ -117,17 +123,18 @@ def _count(
     for column, heights in enumerate((-errors + 0.0, errors + 0.0, abs(errors))):
         np.maximum.at(peaks[:, column], own, heights)
     channel.witnesses[rows[compared[peaks[own, 2] > before]]] = channel.nobody
-    for lane in compared[abs(errors) == peaks[own, 2]].tolist():
-        offer(rows[lane], lane)
+    worst = compared[abs(errors) == peaks[own, 2]]
+    offer(rows[worst], worst)
 
-    for lane in lanes[(outcomes > COMPARED) | (codes & OVER_LIMIT != 0)].tolist():
-        code = verdicts.codes.item(lane)
-        if code & OVER_LIMIT:
-            offer(layout.FIRST_OVER_LIMIT, lane)
-        if (outcome := code & OUTCOME) == UNDECIDED:
-            offer(layout.FIRST_UNDECIDED, lane)
-        elif outcome > COMPARED:
-            at = 1 + cells[lane] * layout.CELL_HIGHS + 2 * (outcome - ZERO_SIGN)
-            channel.highs[at] = max(channel.highs[at], channel.nobody - keys[lane])
-            channel.highs[at + 1] = max(channel.highs[at + 1], keys[lane])
-            offer(rows[lane] + outcome - COMPARED, lane)
+    for first, chosen in (
+        (layout.FIRST_OVER_LIMIT, lanes[codes & OVER_LIMIT != 0]),
+        (layout.FIRST_UNDECIDED, lanes[outcomes == UNDECIDED]),
+    ):
+        offer(np.full(len(chosen), first), chosen)
+    is_wrong = judged & (outcomes > COMPARED)
+    wrong, kinds = lanes[is_wrong], outcomes[is_wrong]
+    offer(rows[wrong] + kinds - COMPARED, wrong)
+    ends = 1 + cells[wrong] * layout.CELL_HIGHS + 2 * (kinds - ZERO_SIGN)
+    for at, lane in zip(ends.tolist(), wrong.tolist(), strict=True):
+        channel.highs[at] = max(channel.highs[at], channel.nobody - keys[lane])
+        channel.highs[at + 1] = max(channel.highs[at + 1], keys[lane])
