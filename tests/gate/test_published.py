@@ -186,7 +186,7 @@ def test_look_up(profile, name, fmt, text):
         ("cuda", "imul", "i64"),
         ("cuda", "exp", "f16:f32"),
         ("opencl", "lgamma", "f32"),
-        ("vulkan", "sqrt", "f32"),
+        ("vulkan", "erf", "f32"),
         ("wgsl", "exp", "f64"),
     ],
 )
