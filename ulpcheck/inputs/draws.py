@@ -12,6 +12,9 @@ from ulpcheck.storage import fingerprint
 
 Words: TypeAlias = NDArray[np.uint64]
 
+GOLDEN = 0x9E3779B97F4A7C15
+MIXING = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))  # Each step's shift and factor.
+
 
 def stream_seed(stream: str) -> int:
     return int(fingerprint(stream)[:16], 16)
@@ -19,10 +22,10 @@ def stream_seed(stream: str) -> int:
 
 def random_words(stream: str, indices: Words, out: Words | None = None) -> Words:
     """Uniform 64-bit words: Steele, Lea and Flood's SplitMix64, read at any index."""
-    words: Words = np.multiply(indices, np.uint64(0x9E3779B97F4A7C15), out=out)
+    words: Words = np.multiply(indices, np.uint64(GOLDEN), out=out)
     words += np.uint64(stream_seed(stream))
     shifted = np.empty_like(words)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+    for shift, factor in MIXING:
         words ^= np.right_shift(words, shift, out=shifted)
         words *= np.uint64(factor)
     words ^= np.right_shift(words, 31, out=shifted)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ulpcheck.formats import F64, Bits, ExtendedFormat, FloatFormat, Signature
+from ulpcheck.formats import F64, Bits, ExtendedFormat, FloatFormat, RecodedFormat, Signature
 from ulpcheck.functions.model import WORDS_PER_ARGUMENT, Sampler
 from ulpcheck.inputs.draws import Words, random_words, uniform_below, uniform_values
 from ulpcheck.inputs.extended import draw_patterns, draw_values
@@ -14,6 +14,7 @@ from ulpcheck.storage import fingerprint
 
 # Draws are made this many at a time, so that their temporaries stay in the processor's cache.
 _BATCH = 1 << 15
+_MANY = 1 << 22  # So many draws repay loading a kernel for them.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,6 +46,11 @@ class Sampled:
         supplied = self.sampler and any(keys == whole_range(fmt) for fmt, keys in pairs)
         return not (self.linear or supplied or self.signature.is_extended)
 
+    @property
+    def _is_worth_compiling(self) -> bool:
+        is_plain = not any(isinstance(fmt, RecodedFormat) for fmt in self.signature.args)
+        return self.draws > _MANY and self.is_uniform and is_plain
+
     def stream(self, place: int) -> str:
         return f"{self.seed} argument {place}"
 
@@ -56,7 +62,15 @@ class Sampled:
         edge_count = len(self.edges[0])
         for column, edges in zip(columns, self.edges, strict=True):
             column[: max(edge_count - start, 0)] = edges[start:stop]
-        for first in range(max(start, edge_count), stop, _BATCH):
+        begin = max(start, edge_count)
+        if stop - begin > _BATCH and self._is_worth_compiling:
+            from ulpcheck.inputs.compiled_draws import fill_uniformly
+
+            for place, (fmt, keys) in enumerate(zip(self.signature.args, self.ranges, strict=True)):
+                into = columns[place][begin - start :]
+                fill_uniformly(into, fmt, keys, self.stream(place), begin - edge_count)
+            return columns
+        for first in range(begin, stop, _BATCH):
             last = min(first + _BATCH, stop)
             drawn = self.draw(np.arange(first - edge_count, last - edge_count, dtype=np.uint64))
             for column, patterns in zip(columns, drawn, strict=True):

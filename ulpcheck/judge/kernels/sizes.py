@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ulpcheck.formats import floor_log2
-from ulpcheck.language import Index, bits, f32, f64, helper, i32, i64
+from ulpcheck.language import Index, bits, f32, f64, from_bits, helper, i32, i64, u64
 
 _PLACES = 13
 _OFFSET = 2048
@@ -31,6 +31,13 @@ def single_rank(size: f32, exponent: i32) -> i32:
     """The same in 32 bits."""
     leading = (bits(size) + ((1 << (23 - _PLACES)) - 1)) >> (23 - _PLACES)
     return i32(leading) + ((exponent + (_BIAS - 127)) << _PLACES)
+
+
+@helper
+def bound_of(ranked: i64) -> f64:
+    """The size that a rank stands for. Outside the range of normal doubles, it is less."""
+    leading = min(max(ranked - (_OFFSET << _PLACES), i64(0)), i64(2046 << _PLACES))
+    return from_bits(u64(leading) << (52 - _PLACES))
 
 
 def rank_of(size: Fraction) -> int:

@@ -17,12 +17,18 @@ from ulpcheck.judge.kernels.scores import ONE, TROUBLE
 from ulpcheck.judge.tallying.consecutive import LAST_SCORE, full_kernel, is_supported, quick_kernel
 from ulpcheck.judge.tallying.counting import batch_counter
 from ulpcheck.judge.tallying.digest import Digester
+from ulpcheck.judge.tallying.scattered import Scattered, takes_scattered
 from ulpcheck.judge.tallying.span_counting import BIN_COPIES, MAX_SPAN
 from ulpcheck.judge.tallying.strided import Rest, StridedCounter, takes_strides
 from ulpcheck.judge.tallying.tally import BINS, Axis, Grid, Keys, Tally
 from ulpcheck.judge.verdict import COMPARED
 from ulpcheck.language import native
 from ulpcheck.screen.values import STRIDE
+
+LONG_RUN = 1 << 21  # After so many scattered inputs, their shortcut repays being compiled.
+# Where it leaves more than this share of a block, it is not tried on the next few.
+_MOST_LEFT, _PAUSE = 0.7, 32
+_MOST_WAITING = 512  # It usually leaves too few inputs of one block to repay calling the rules.
 
 
 class Recorder:
@@ -38,6 +44,9 @@ class Recorder:
         self._ranges, self._backend = ranges, backend
         self._takes_runs = False
         self._was_run = False  # Whether the last block was of consecutive inputs.
+        self._takes_scattered = judge.screened and takes_scattered(judge.signature) and not cuts
+        self._was_scattered = False  # Whether the shortcut for other inputs took it.
+        self._before_shortcut = LONG_RUN  # Inputs that are yet to go without that.
         self._prepare()
         self.reset()
 
@@ -60,8 +69,12 @@ class Recorder:
         self.tally = self._empty()
         self.judge.escalated = self.judge.unproved = 0
         self._counters = self._addresses(self.tally)
+        self._waiting: list[list[Bits]] = []  # The columns that the shortcut left of each block.
+        # In an empty tally every input would set a record.
+        self._before_shortcut = max(self._before_shortcut, 1)
 
     def take(self) -> Tally:
+        self._judge_waiting()
         tally = self.tally
         tally.escalated, tally.unproved = self.judge.escalated, self.judge.unproved
         self.reset()
@@ -72,12 +85,33 @@ class Recorder:
         self._was_run = consecutive and self._takes_runs
         if not self._was_run:
             self.tally.add_digest(self._digest([*args, *got]))
-            self.judge_and_count(args, got)
+            self._add_scattered(args, got)
             return
         runs, first = self._runs, args[0].item(0)
         self.tally.add_digest(runs.sweep_quickly(first, got, self._counters))
         if len(lanes := runs.finish(first, got, self._counters)):
             self.judge_and_count([args[0][lanes]], [column[lanes] for column in got])
+
+    def _add_scattered(self, args: Sequence[Bits], got: Sequence[Bits]) -> None:
+        count = len(got[0])
+        self._was_scattered = self._takes_scattered and self._before_shortcut <= 0
+        if not self._was_scattered:
+            self._before_shortcut -= count
+            self.judge_and_count(args, got)
+            return
+        columns = [np.ascontiguousarray(column) for column in (*args, *got)]
+        lanes = self._scattered.count(columns, self._counters)
+        if len(lanes) > count * _MOST_LEFT:
+            self._before_shortcut = _PAUSE * count
+        self._waiting.append([column[lanes] for column in columns])
+        if sum(len(each[0]) for each in self._waiting) > _MOST_WAITING:
+            self._judge_waiting()
+
+    def _judge_waiting(self) -> None:
+        if self._waiting:
+            *args, got = map(np.concatenate, zip(*self._waiting, strict=True))
+            self._waiting.clear()
+            self.judge_and_count(args, [got])
 
     def judge_and_count(self, args: Sequence[Bits], got: Sequence[Bits], weight: int = 1) -> None:
         with nullcontext() if weight else self.judge.uncounted():
@@ -122,9 +156,13 @@ class Recorder:
             start = lane - min(lane, given[0] % MAX_SPAN)
             span = [column[start : lane + 1] for column in got]
             score = self._runs.last_score(given[0] - (lane - start), span, self._spare[1])
-            close = is_close(abs(score) / ONE, abs(round_outward(ruling.error)))
-            if score != TROUBLE and not (close and ruling.outcome == COMPARED):
-                raise audit_failure(self.judge.exact, given)
+        elif self._was_scattered:
+            score = self._scattered.score([*args, *got], lane)
+        else:
+            return
+        close = is_close(abs(score) / ONE, abs(round_outward(ruling.error)))
+        if score != TROUBLE and not (close and ruling.outcome == COMPARED):
+            raise audit_failure(self.judge.exact, given)
 
     def _empty(self) -> Tally:
         tally = Tally.empty(self.judge.signature, self._ranges)
@@ -144,6 +182,10 @@ class Recorder:
     @cached_property
     def _digest(self) -> Digester:
         return Digester(self.judge.signature, self._backend)
+
+    @cached_property
+    def _scattered(self) -> Scattered:
+        return Scattered(self.judge, self._ranges, self.axes)
 
     @cached_property
     def _runs(self) -> "_Runs":

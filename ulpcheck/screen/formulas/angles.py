@@ -11,7 +11,7 @@ from itertools import accumulate
 from ulpcheck.language import copysign, f64, fma, helper, horner, i64, isinf, isnan, signbit, table
 from ulpcheck.screen.formulas import doubledouble as dd
 from ulpcheck.screen.formulas.elementary import PI, nearest_integer
-from ulpcheck.screen.formulas.estimate import Estimate, exactly
+from ulpcheck.screen.formulas.estimate import Estimate, exactly, not_a_number
 from ulpcheck.screen.formulas.model import Formulas, in_tiers
 from ulpcheck.screen.formulas.scaling import aligned, with_dropped
 
@@ -64,18 +64,18 @@ def narrow_angle(y: f64, x: f64) -> Estimate:
     rise, run, turns, direction = fold(y, x)
     slope = rise / run
     sign = copysign(1.0, y)
-    if isnan(x) or isnan(y):
-        return exactly(f64(math.nan))
-    if turns == 0 and slope < 2.0**-13:
-        low, radius = small_angle(rise, run, slope, slope * slope)
-        return sign * slope, sign * low, radius, i64(0)
     count, index = nearest_integer(slope * _STEPS)
     centre = count * (1.0 / _STEPS)
     offset = fma(-centre, run, rise) / fma(centre, rise, run)
     square = offset * offset
     octant = _ANGLE_HIGH[index] + fma(offset * square, horner(square, _CUBIC_TAIL), offset)
     angle = fma(direction, octant, turns * PI[0])
-    return sign * angle, f64(0.0), angle * 2.0**-50, i64(0)
+    # Both are computed, so that a loop over this has no branch.
+    low, radius = small_angle(rise, run, slope, slope * slope)
+    small = sign * slope, sign * low, radius, i64(0)
+    usual = sign * angle, f64(0.0), angle * 2.0**-50, i64(0)
+    estimate = small if turns == 0 and slope < 2.0**-13 else usual
+    return not_a_number() if isnan(x) or isnan(y) else estimate
 
 
 @helper

@@ -6,10 +6,10 @@ sign however small the lesser legs are, and is zero where the root is exact.
 
 import math
 
-from ulpcheck.language import Bool, f64, fma, helper, isinf, isnan, sqrt
+from ulpcheck.language import Bool, f64, fma, helper, i64, isinf, isnan, sqrt
 from ulpcheck.screen.formulas import doubledouble as dd
-from ulpcheck.screen.formulas.estimate import Estimate, exactly, unknown
-from ulpcheck.screen.formulas.model import Formulas, in_tiers
+from ulpcheck.screen.formulas.estimate import Estimate, exactly, not_a_number, unknown
+from ulpcheck.screen.formulas.model import Formulas, Kernel, in_tiers
 from ulpcheck.screen.formulas.scaling import DROPPED_BELOW, aligned, with_dropped
 
 # Of the terms that are rounded: 128 additions, and a Newton step from an error of 2^-52.
@@ -17,28 +17,47 @@ _ROUNDING = 2.0**-45
 
 
 @helper
-def finite_length(legs: tuple[f64, ...], longest: f64) -> tuple[Estimate, Bool]:
-    """The length, between 1 and 16 before scaling, and whether a negligible leg was left out."""
-    _, scale = dd.split(longest)
+def root_of_squares(legs: tuple[f64, ...], wide: bool) -> tuple[f64, f64, f64]:
+    """High, low and radius. Unless the legs are `wide`, their squares are exact."""
     total, middle, tail, doubt = f64(0.0), f64(0.0), f64(0.0), f64(0.0)
-    dropped: Bool = False
-    for leg in legs:
-        significand, exponent = dd.split(leg)
-        negligible = exponent - scale < DROPPED_BELOW // 2
-        dropped = dropped or (negligible and leg != 0)
-        part = f64(0.0) if negligible or leg == 0 else aligned(significand, exponent - scale)
-        square, square_error = dd.two_product(part, part)
-        total, carry = dd.two_sum(total, square)
-        middle, first_error = dd.two_sum(middle, carry)
-        middle, second_error = dd.two_sum(middle, square_error)
-        tail += first_error + second_error
-        doubt += abs(first_error) + abs(second_error)
+    for place, leg in enumerate(legs):
+        square, square_error = dd.two_product(leg, leg)
+        if place == 0:
+            total, middle = square, square_error if wide else f64(0.0)
+        else:
+            total, carry = dd.two_sum(total, square)
+            middle, first_error = dd.two_sum(middle, carry)
+            second_error = f64(0.0)
+            if wide:
+                middle, second_error = dd.two_sum(middle, square_error)
+            tail += first_error + second_error
+            doubt += abs(first_error) + abs(second_error)
     total, middle = dd.fast_two_sum(total, middle)
     root = sqrt(total)
     residual = fma(-root, root, total) + middle  # The fma is exact for a rounded root.
     slope = 0.5 / root
-    radius = (abs(residual) + doubt) * slope * _ROUNDING
-    return (root, (residual + tail) * slope, radius, scale), dropped
+    return root, (residual + tail) * slope, (abs(residual) + doubt) * slope * _ROUNDING
+
+
+@helper
+def scaled_leg(leg: f64, scale: i64) -> f64:
+    """Zero if it is negligible beside 2^scale."""
+    significand, exponent = dd.split(leg)
+    negligible = exponent - scale < DROPPED_BELOW // 2
+    return f64(0.0) if negligible or leg == 0 else aligned(significand, exponent - scale)
+
+
+@helper
+def finite_length(legs: tuple[f64, ...], longest: f64, wide: bool) -> tuple[Estimate, Bool]:
+    """The length, and whether a negligible leg was left out. Only wide legs need scaling."""
+    if not wide:
+        return (*root_of_squares(legs, wide), i64(0)), False
+    _, scale = dd.split(longest)
+    parts = tuple(scaled_leg(leg, scale) for leg in legs)
+    dropped: Bool = False
+    for leg, part in zip(legs, parts, strict=True):
+        dropped = dropped or (part == 0 and leg != 0)
+    return (*root_of_squares(parts, wide), scale), dropped
 
 
 @helper
@@ -51,30 +70,29 @@ def inverted(estimate: Estimate) -> Estimate:
 
 
 @helper
-def any_length(legs: tuple[f64, ...], reciprocal: bool) -> Estimate:
+def any_length(legs: tuple[f64, ...], reciprocal: bool, wide: bool) -> Estimate:
     longest = f64(0.0)
     has_nan: Bool = False
     for leg in legs:
         longest = abs(leg) if abs(leg) > longest else longest
         has_nan = has_nan or isnan(leg)
-    plain, dropped = finite_length(legs, longest)
+    plain, dropped = finite_length(legs, longest, wide)
     side = f64(-1.0) if reciprocal else f64(1.0)
     finite = with_dropped(inverted(plain) if reciprocal else plain, dropped, side)
-    if has_nan:
-        return unknown() if isinf(longest) else exactly(f64(math.nan))
-    if longest == 0 or isinf(longest):
-        return exactly(1.0 / longest if reciprocal else longest)
-    return finite
+    extreme = exactly((f64(math.inf) if longest == 0 else f64(0.0)) if reciprocal else longest)
+    undefined = unknown() if isinf(longest) else not_a_number()
+    return undefined if has_nan else extreme if longest == 0 or isinf(longest) else finite
 
 
-@helper
-def length(legs: tuple[f64, ...]) -> Estimate:
-    return any_length(legs, False)
+def _length(reciprocal: bool, wide: bool) -> Kernel:
+    @helper
+    def length(legs: tuple[f64, ...]) -> Estimate:
+        return any_length(legs, reciprocal, wide)
+
+    return length
 
 
-@helper
-def reciprocal_length(legs: tuple[f64, ...]) -> Estimate:
-    return any_length(legs, True)
-
-
-FORMULAS: Formulas = {"norm": in_tiers(length), "rnorm": in_tiers(reciprocal_length)}
+FORMULAS: Formulas = {
+    name: in_tiers(_length(reciprocal, wide=False), _length(reciprocal, wide=True))
+    for name, reciprocal in (("norm", False), ("rnorm", True))
+}

@@ -27,6 +27,9 @@ class Formula:
     # Whether its radius is proved for every input, or else rests on the audit. A test holds each
     # hand-written formula that says so to a proof.
     proved: bool = False
+    # If `kernel` has branches that keep it from vectorising: its usual case, with none. It gives
+    # the very same estimate, or `unknown()`.
+    usual: Kernel = None
 
 
 # One for formats that fit in f32 and for integer results, and one for f64.

@@ -4,6 +4,7 @@ import math
 
 from ulpcheck.language import (
     Bool,
+    bits,
     f64,
     fma,
     helper,
@@ -18,7 +19,7 @@ from ulpcheck.language import (
 from ulpcheck.screen.formulas import doubledouble as dd
 from ulpcheck.screen.formulas import elementary
 from ulpcheck.screen.formulas.estimate import Estimate, beside, exactly, huge, tiny, unknown
-from ulpcheck.screen.formulas.model import Formulas, Kernel, in_tiers
+from ulpcheck.screen.formulas.model import Formula, Formulas, Kernel
 from ulpcheck.screen.formulas.scaling import ordinary, rescaled
 
 # 3^35 has over 54 bits, and 3^64 is past any double. So unless x is a power of two, x^y can be
@@ -75,6 +76,21 @@ def exact_power(x: f64, y: f64) -> Estimate:
 
 
 @helper
+def narrow_exp(logarithm: f64) -> Estimate:
+    power, scale = elementary.exp_scaled(logarithm)
+    # The logarithm's absolute error, with the product's rounding, becomes a relative one.
+    error = elementary.EXP_ERROR + abs(logarithm) * (elementary.LOG_ERROR + 2.0**-53)
+    return power, f64(0.0), power * error, scale
+
+
+@helper
+def wide_exp(logarithm: dd.Pair) -> Estimate:
+    high, low, scale = elementary.exp_pair(logarithm)
+    error = elementary.EXP_PAIR_ERROR + abs(logarithm[0]) * elementary.LOG_PAIR_ERROR
+    return high, low, high * error, scale
+
+
+@helper
 def narrow_growth(x: f64, y: f64) -> Estimate:
     logarithm = y * elementary.log(x)
     size = abs(logarithm)
@@ -83,10 +99,7 @@ def narrow_growth(x: f64, y: f64) -> Estimate:
     if size < 2.0**-22:
         rest = logarithm * fma(logarithm, fma(logarithm, 1 / 6, 0.5), 1.0)
         return f64(1.0), rest, size * 2.0**-49, i64(0)
-    power, scale = elementary.exp_scaled(logarithm)
-    # The logarithm's absolute error, with the product's rounding, becomes a relative one.
-    error = elementary.EXP_ERROR + size * (elementary.LOG_ERROR + 2.0**-53)
-    return power, f64(0.0), power * error, scale
+    return narrow_exp(logarithm)
 
 
 @helper
@@ -103,8 +116,7 @@ def wide_growth(x: f64, y: f64) -> Estimate:
         return huge(x) if side > 0 else tiny(x)
     if size < 2.0**-44:
         return f64(1.0), logarithm[0] * fma(logarithm[0], 0.5, 1.0), size * 2.0**-50, i64(0)
-    high, low, scale = elementary.exp_pair(logarithm)
-    return high, low, high * (elementary.EXP_PAIR_ERROR + size * elementary.LOG_PAIR_ERROR), scale
+    return wide_exp(logarithm)
 
 
 @helper
@@ -130,4 +142,30 @@ def wide_power(x: f64, y: f64) -> Estimate:
     return power(x, y, wide_growth)
 
 
-FORMULAS: Formulas = {"pow": in_tiers(narrow_power, wide_power)}
+@helper
+def is_usual(x: f64, y: f64) -> Bool:
+    """Whether x is positive, normal and no power of two, and y cannot make the power exact."""
+    inexact = y * _FINEST_ROOT != rint(y * _FINEST_ROOT) or y < 0 or y > _MOST_FACTORS
+    return 2.0**-1022 < x < math.inf and bits(x) << 12 != 0 and inexact
+
+
+@helper
+def usual_narrow_power(x: f64, y: f64) -> Estimate:
+    logarithm = y * elementary.log(x)
+    estimate = narrow_exp(logarithm)
+    return estimate if is_usual(x, y) and 2.0**-22 <= abs(logarithm) <= 200 else unknown()
+
+
+@helper
+def usual_wide_power(x: f64, y: f64) -> Estimate:
+    logarithm = dd.mul_double(elementary.log_pair((x, f64(0.0))), y)
+    estimate = wide_exp(logarithm)
+    return estimate if is_usual(x, y) and 2.0**-44 <= abs(logarithm[0]) <= 1430 else unknown()
+
+
+FORMULAS: Formulas = {
+    "pow": (
+        Formula(narrow_power, usual=usual_narrow_power),
+        Formula(wide_power, usual=usual_wide_power),
+    )
+}

@@ -1,0 +1,105 @@
+"""The shortcut for samples gives the very tally that the compiled rules give."""
+
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+import pytest
+
+from ulpcheck.errors import RunError
+from ulpcheck.inputs.draws import uniform_below
+from ulpcheck.inputs.ranges import parse_ranges
+from ulpcheck.judge.arrays import Judge
+from ulpcheck.judge.piecewise_limits import floor_of
+from ulpcheck.judge.tallying import recorder as recording
+from ulpcheck.judge.tallying.recorder import Recorder
+from ulpcheck.judge.verdict import Rules, Thresholds
+from ulpcheck.options.zones import Zone
+from ulpcheck.screen.tables import prepare_screens
+from ulpcheck.targets import Request, function_named, resolve
+
+pytestmark = pytest.mark.slow
+
+BLOCK = 30001  # No multiple of a vector.
+MIDDLE = "0.0625:16"
+
+
+class Subject:
+    def __init__(self, name, spans, rules, backend="c"):
+        target = resolve(Request(target=f"libm:{name}"))
+        self.signature, self.routine = target.signature, target.load()
+        self.ranges = parse_ranges(spans, self.signature.args)
+        find = partial(function_named, target.function)
+        screens = prepare_screens(find, rules.context(self.signature), self.ranges[0])
+        self.judge = Judge(find(), self.signature, rules, screens, backend)
+        self.backend = backend
+
+    def block(self, number, spoil):
+        """One result in 64 is `spoil` floats off, at most. Some arguments have few bits."""
+        indices = np.arange(number * BLOCK, (number + 1) * BLOCK, dtype=np.uint64)
+        args = []
+        for place, (fmt, keys) in enumerate(zip(self.signature.args, self.ranges, strict=True)):
+            drawn = uniform_below(keys.size, f"test {place}", indices) + np.uint64(keys.low)
+            drawn[::509] &= ~np.uint64((1 << fmt.width - 14) - 1)
+            args.append(fmt.from_keys(drawn.clip(keys.low, keys.high)))
+        got = [np.zeros(BLOCK, fmt.dtype) for fmt in self.signature.results]
+        self.routine(0, args, got)
+        off = np.random.default_rng(number).integers(-spoil, spoil + 1, len(got[0][::64]))
+        got[0][::64] += off.astype(got[0].dtype)
+        return args, got
+
+    def recorder(self, monkeypatch, shortcut):
+        monkeypatch.setattr(recording, "LONG_RUN", 0 if shortcut else 1 << 60)
+        monkeypatch.setattr(recording, "_PAUSE", 0)
+        return Recorder(self.judge, self.ranges, self.backend)
+
+
+@pytest.mark.parametrize(
+    ("name", "spans", "rules", "spoil"),
+    [
+        ("exp", [MIDDLE], Rules(), 0),
+        ("exp", ["-760:-600"], Rules(), 300),
+        ("log", ["0.5:2"], Rules(), 3),
+        ("log", [MIDDLE], Rules(thresholds=Thresholds(ulp=Fraction(3, 2))), 3),
+        ("sin", ["-1e6:-0.001"], Rules(), 2),
+        ("expf", ["0.001:100"], Rules(rounding="zero"), 3),
+        ("powf", [MIDDLE, "-40:-0.001"], Rules(), 40),
+        ("pow", [MIDDLE, "0.001:400"], Rules(), 1),
+        ("atan2f", ["all", "all"], Rules(thresholds=floor_of((Zone("ulp", Fraction(2)),))), 4),
+        ("hypotf", ["0:1e-30", "0:1e-30"], Rules(ftz=True), 1),
+        ("fmaxf", [MIDDLE, MIDDLE], Rules(), 0),
+    ],
+)
+def test_the_tally_is_that_of_the_rules(name, spans, rules, spoil, monkeypatch):
+    subject, tallies, judged = Subject(name, spans, rules), [], []
+    for shortcut in (False, True):
+        recorder = subject.recorder(monkeypatch, shortcut)
+        judged.append([])
+        count = recorder.count
+        recorder.count = lambda batch, weight, count=count: (
+            judged[-1].append(batch.size),
+            count(batch, weight),
+        )
+        for number in range(8):
+            args, got = subject.block(number, spoil)
+            recorder.add(args, got)
+            recorder.audit(args, got, number)
+        tallies.append(recorder.take())
+    plain, quick = tallies
+    assert sum(judged[1]) < 0.7 * sum(judged[0])
+    assert (quick.count, quick.digest) == (8 * BLOCK, plain.digest)
+    assert quick.escalated == plain.escalated
+    for ours, theirs in zip(quick.arrays(), plain.arrays(), strict=True):
+        assert ours.tobytes() == theirs.tobytes()
+
+
+def test_the_audit_sees_a_wrong_score(monkeypatch):
+    subject = Subject("exp", [MIDDLE], Rules())
+    recorder, (args, got) = subject.recorder(monkeypatch, True), subject.block(0, 0)
+    recorder.add(args, got)
+    recorder.add(args, got)
+    recorder.audit(args, got, 1)
+    score = recorder._scattered.score
+    recorder._scattered.score = lambda *given: score(*given) + (1 << 12)
+    with pytest.raises(RunError, match="the audit failed"):
+        recorder.audit(args, got, 1)
