@@ -18,6 +18,8 @@ from ulpcheck.judge.extended import ExtendedJudge
 from ulpcheck.judge.verdict import Rules, Thresholds
 
 _BITS = 300
+# Their judges stop at 400 bits, which at a tiny argument cannot tell the side of a float.
+_BY_FLINT = ("i0e", "i1e", "polygamma", "riemann_zeta", "zeta", "gammainc", "betainc")
 _OFFSETS = (0, 0, 0, 1, -1, 2, -5, 1 << 40)
 
 
@@ -74,8 +76,10 @@ def check_extended(subject, rows, rounding):
     rules = Rules(rounding, thresholds=Thresholds(steps=1))
     judge, cases = ExtendedJudge(subject.function, signature, rules, subject.backend), []
     for row in rows:
+        args = list(map(value_of, row, signature.args))
+        if name in _BY_FLINT and rounding != "nearest" and any(0 < abs(x) < 2**-190 for x in args):
+            continue
         with mp.context(precision=113):
-            args = list(map(value_of, row, signature.args))
             truths = truth.true_results(name, signature, args, rounding, _BITS)
         if truths is not None:
             offset = _OFFSETS[subject.random.integers(len(_OFFSETS))]

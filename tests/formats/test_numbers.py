@@ -73,10 +73,10 @@ def test_a_decimal_next_to_a_midpoint_is_rounded_once(word):
 @example(0)
 def test_every_printed_form_reads_back(word):
     for fmt in FORMATS.values():
-        for key in (word >> 64 - fmt.length, word & fmt.mask, ~word & fmt.mask, fmt.mask // 2):
+        for key in (word * fmt.mask >> 64, word & fmt.mask, ~word & fmt.mask, fmt.mask // 2):
             bits = fmt.from_key(key)
             assert parse_number(show_bits(bits, fmt), fmt) == bits
-            if not math.isnan(fmt.value(bits)):
+            if fmt.value(bits) == fmt.value(bits):
                 assert parse_number(show_decimal(bits, fmt), fmt) == bits
                 assert parse_number(show_hex(bits, fmt), fmt) == bits
 

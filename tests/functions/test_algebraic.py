@@ -307,7 +307,11 @@ def test_side_of_a_hugged_value_is_known_to_both(name, fmt, values, lead, side):
 
 @pytest.mark.parametrize("name", [name for name in NAMES if find_function(name).sampler])
 def test_each_draw_depends_on_its_own_words_alone(name):
-    for format_name in (name for name, fmt in FORMATS.items() if isinstance(fmt, FloatFormat)):
+    # For f80 and f128, a sampler is asked for f64.
+    drawn = (
+        fmt for fmt in FORMATS.values() if isinstance(fmt, FloatFormat) and not fmt.is_extended
+    )
+    for format_name in map(str, drawn):
         function, signature = setting(name, format_name)
         shape = (WORDS_PER_ARGUMENT * len(signature.args), 200)
         words = np.random.default_rng(2).integers(1 << 64, size=shape, dtype=np.uint64)

@@ -175,8 +175,9 @@ def test_linear_doubles_near_zero_use_their_last_bit():
 @given(st.sampled_from(list(FORMATS)), st.sampled_from(["bits", "linear"]), st.data())
 def test_every_input_lies_in_its_range(name, spacing, data):
     fmt = FORMATS[name]
-    near_zero = st.integers(0, 9).map(lambda step: fmt.from_key(fmt.sign_bit + step - 5))
-    finite = (st.integers(0, fmt.mask) | near_zero).filter(lambda b: math.isfinite(fmt.value(b)))
+    near_zero = st.integers(0, 9).map(lambda step: fmt.from_key((fmt.key(0) + step - 5) & fmt.mask))
+    anywhere = st.integers(0, fmt.mask).map(fmt.from_key)
+    finite = (anywhere | near_zero).filter(lambda bits: abs(fmt.value(bits)) < math.inf)
     ends = sorted((data.draw(finite), data.draw(finite)), key=fmt.key)
     text = ":".join(show_bits(end, fmt) for end in ends)
     inputs = chosen(f"{name},u64", samples=200, ranges=[text, "all"], spacing=spacing)

@@ -51,7 +51,8 @@ def patterns(path, formats, side="argument"):
     assert all(column.flags.c_contiguous and column.flags.writeable for column in columns)
     assert [column.dtype for column in columns] == [fmt.dtype for fmt in formats]
     assert [c.tolist() for c in rows.block(1, rows.count)] == [c[1:].tolist() for c in columns]
-    return [list(row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+    unpacked = (fmt.unpack(column) for fmt, column in zip(formats, columns, strict=True))
+    return [list(row) for row in zip(*unpacked, strict=True)]
 
 
 def values(path, names, side="argument"):
@@ -256,7 +257,7 @@ def tables(draw):
 @given(table=tables(), suffix=st.sampled_from([".bin", ".npy", ".csv"]))
 def test_what_is_written_reads_back(folder, table, suffix):
     formats, rows = table
-    columns = [np.array([row[i] for row in rows], fmt.dtype) for i, fmt in enumerate(formats)]
+    columns = [fmt.pack(row[i] for row in rows) for i, fmt in enumerate(formats)]
     write_inputs(TextRows(tuple(columns)), formats, folder / f"trip{suffix}")
     assert patterns(folder / f"trip{suffix}", formats) == rows
 

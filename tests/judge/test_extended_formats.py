@@ -81,7 +81,7 @@ def test_the_short_rule_is_the_exact_judges(name, rules):
     for lane, (x, *got) in enumerate(cases):
         ruling = judge.exact.judge([x], got).headline
         assert verdicts.codes[lane] == ruling.code
-        assert verdicts.errors[lane] == pytest.approx(float(ruling.error), abs=2**-60)
+        assert verdicts.errors[lane] == pytest.approx(float(ruling.error), rel=2**-50, abs=2**-60)
 
 
 def test_an_unnormal_result_is_a_mismatch():

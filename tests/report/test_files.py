@@ -147,7 +147,7 @@ def test_input_ticks_stand_at_the_values_that_they_name(fmt):
     random = np.random.default_rng(5)
     spans = [(0, fmt.mask), (0, 0), (fmt.mask - 1, fmt.mask), (fmt.mask // 2, fmt.mask // 2 + 1)]
     for _ in range(25):
-        first = int(random.integers(fmt.mask, dtype=np.uint64))
+        first = int.from_bytes(random.bytes(24), "little") % fmt.mask
         spans.append((first, min(first + int(2 ** random.uniform(0, fmt.width)), fmt.mask)))
     for first, last in spans:
         axis = InputAxis(fmt, first, last)

@@ -61,7 +61,6 @@ def test_an_assumed_prototype_is_shown(load, build_library, level):
     [
         ("cexpl", "complex"),
         ("conjf", "complex"),
-        ("expl", "wider than f64"),
         ("lgammal_r", "wider than f64"),
         ("nexttowardf", "wider than f64"),
         ("faddl", "wider than f64"),

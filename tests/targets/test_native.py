@@ -263,7 +263,7 @@ def test_vector_libraries_by_name(load, library, symbol, instruction_set, functi
         ("sinf", {"format": "f32:f64"}, "sinf is in f32"),
         ("_ZGVbN4v_sinf", {"format": "f32:f16"}, "is in f32"),
         ("_ZGVbN4v_gelu", {}, "add --format"),
-        ("sinl", {"function": "sin", "format": "f64"}, "wider than f64"),
+        ("sinl", {"function": "sin", "format": "f64"}, "not f64:f64"),
         ("_ZGVcN8vv_ldexpf", {}, "splits its i32 lanes"),
         ("_ZGVbN8v_sinf", {}, "splits its f32 lanes"),
         ("_ZGVbM4v_sinf", {}, "masked"),

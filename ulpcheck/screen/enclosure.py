@@ -132,9 +132,8 @@ def _ball(value: Real, clamps: Clamps) -> Ball:
     if exponent < least_exponent or not top:
         top, exponent = 1, least_exponent + top.bit_length()
     radius = Fraction(top << max(exponent, 0), 1 << max(-exponent, 0))
-    return Ball(
-        center, radius + clamps.floor if abs(center) == clamps.floor else radius
-    )  # It may be clamped.
+    may_be_clamped = abs(center) == clamps.floor
+    return Ball(center, radius + clamps.floor if may_be_clamped else radius)
 
 
 def _certain(answer: Any, clamps: Clamps) -> Certain:
@@ -194,9 +193,8 @@ class Enclosure:
         except NoBall as obstacle:
             self.estimated = str(obstacle)
         else:
-            is_narrow = isinstance(known, Ball) and known.radius * (
-                1 << self.precisions[0] - 32
-            ) < abs(known.center)
+            bits = 96 << (self.clamps is EXTENDED)
+            is_narrow = isinstance(known, Ball) and known.radius * (1 << bits) < abs(known.center)
             if definition.on_balls or is_narrow:
                 return
             self.estimated = "an input at which FLINT does not converge"
@@ -227,11 +225,8 @@ class Enclosure:
         self.cause, self.estimated, self.reach = "", state.estimated, state.reach
         if isinstance(known, Ball) and known.radius:
             # A zero may be total cancellation, so it says nothing until the last precision.
-            if (
-                not known.center
-                and known.radius == self.clamps.floor
-                and precision != self.precisions[-1]
-            ):
+            is_nought = not known.center and known.radius == self.clamps.floor
+            if is_nought and precision != self.precisions[-1]:
                 return None
             if state.estimated:  # It may hold a sum that was cut off at this precision.
                 return Ball(known.center, known.radius + abs(known.center) / (1 << precision - 16))

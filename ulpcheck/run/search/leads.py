@@ -61,6 +61,7 @@ def _low_words(keys: Words) -> Words:
 
 def _bands(fmt: Format, keys: Words) -> Words:
     """A number for each key's band: a binade near 1, and ever more binades away from it."""
+    keys = keys.astype(object, copy=False) if fmt.is_extended else keys
     sizes: NDArray[Any] = keys - fmt.key(0)
     sizes = sizes if keys.dtype.hasobject else sizes.view(np.int64)
     if isinstance(fmt, FloatFormat):
