@@ -229,20 +229,45 @@ def _riemann_zeta(x):
         return mp.zeta(x)
 
 
+def _steep_zeta(x, q):
+    """Only the terms nearest to k + q = 0 count. None where there are many, or they cancel."""
+    if q > 0 and (x - 1) * mp.log2(q) > 2 * mpfr_judge.LIMIT:
+        return _exp(-_FAR)
+    if 0 < q < 64:
+        return _exp(-x * mp.log(q)) if x > 4096 else q**-x, sum(
+            _exp(-x * mp.log(q + k)) for k in range(1, 99)
+        )
+    below = -q % 1
+    if q > 0 or below == 0.5:
+        return None
+    return (
+        _exp(_FAR) * (1 if below > 0.5 or x % 2 == 0 else -1) if x > 2 * mpfr_judge.LIMIT else None
+    )
+
+
+def _if_negligible(logarithm):
+    """A tail is within a factor of e^4000 of its density's `logarithm`. None unless that is far."""
+    return _exp(-_FAR) if logarithm < -mpfr_judge.LIMIT else None
+
+
 def _zeta(x, q):
     if x <= 1 or (q <= 0 and mp.is_integer(q)):
         return NAN if x < 1 else INF
     if q <= 0 and (q == -INF or not mp.is_integer(x)):
         return NAN
-    if x > 1024 or not -1024 < q < INF:
-        return []
+    if INF in (x, q):
+        return 0.0 if q > 1 else 1 if q == 1 else INF
+    if x > 1024:
+        return _steep_zeta(x, q)
+    if q <= -1024:
+        return None
     count = max(int(-q) + 1, 1)
     tail = _by_flint(lambda s, a: s.zeta(a), x, q + count)
     return sum((q + k) ** -x for k in range(count)), tail
 
 
 def _either_tail(upper, smaller_is_upper, smaller):
-    return smaller if upper == smaller_is_upper else (1, -smaller)
+    return smaller if smaller is None or upper == smaller_is_upper else (1, -smaller)
 
 
 def _gammainc(upper, a, x):
@@ -251,7 +276,7 @@ def _gammainc(upper, a, x):
     if not (mp.is_regular(a) and mp.is_regular(x)):
         return float(upper == (x < a))
     if a > 2**20:
-        return []
+        return _either_tail(upper, x > a, _if_negligible(a * mp.log(x) - x - mp.lngamma(a)))
     method = "gamma_upper" if x > a else "gamma_lower"
     smaller = _by_flint(lambda s, at: getattr(at, method)(s, 1), a, min(x, mp.mpfr(1e9)))
     return _either_tail(upper, x > a, smaller)
@@ -260,11 +285,14 @@ def _gammainc(upper, a, x):
 def _betainc(upper, a, b, x):
     if min(a, b, x) < 0 or x > 1:
         return NAN
-    if min(a, b) == 0 or max(a, b) > 4096:
+    if min(a, b) == 0 or max(a, b) == INF:
         return []
     if x in (0, 1) or (a == b and x == 0.5):
         return 1 - x if upper else abs(x)
     beyond = x * (a + b) > a
+    if max(a, b) > 4096:
+        scale = mp.lngamma(a + b) - mp.lngamma(a) - mp.lngamma(b)
+        return _either_tail(upper, beyond, _if_negligible(a * mp.log(x) + b * mp.log1p(-x) + scale))
     args = (b, a, 1 - x) if beyond else (a, b, x)
     return _either_tail(upper, beyond, _by_flint(lambda p, q, at: at.beta_lower(p, q, 1), *args))
 
@@ -358,13 +386,15 @@ def _plain(value):
 
 
 def true_answers(name, args, bits=160, **parameters):
-    """The answers that are right, as trust/truth.py gives them."""
+    """The answers that are right, as trust/truth.py gives them. None if they are not known."""
     if any(map(math.isnan, args)):
         return (NAN,)
     spare = 3 * max(abs(any_float.frexp(x)[1]) for x in args)
     with mp.context(precision=bits + 64 + spare):
         exact = {key: mp.mpq(value) for key, value in parameters.items()}
         value = (JUDGES | WITH_PARAMETERS)[name](*map(mp.mpfr, args), **exact)
+        if value is None:
+            return None
         if isinstance(value, tuple):
             return (mp.mpq(_plain(value[0])) + mp.mpq(_plain(value[1])),)
         return tuple(map(_plain, value if isinstance(value, list) else [value]))

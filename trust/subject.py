@@ -71,7 +71,8 @@ class Subject:
         key = row, rounding if truth.depends_on_rounding(name) else "nearest", bits
         if key not in self._truths:
             args = [fmt.value(word) for fmt, word in zip(self.signature.args, row, strict=True)]
-            self._truths[key] = truth.true_results(name, self.signature, args, *key[1:])
+            results = truth.true_results(name, self.signature, args, *key[1:])
+            self._truths[key] = None if results == [None] else results
         return self._truths[key]
 
     def place(self, row):

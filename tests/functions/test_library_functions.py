@@ -3,6 +3,7 @@
 import math
 import random
 from fractions import Fraction
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -74,6 +75,8 @@ def test_balls_and_mpmath_agree_with_the_judge(text):
     for row in inputs_of(function, signature):
         args = F32.decode(F32.encode(np.array(row, float))).tolist()
         enclosure, right = Enclosure(definition, args), judged(text, args)
+        if right is None:  # The test below holds those that only the product knows.
+            continue
         known = next(known for _, known in enclosure if is_narrow(known))
         assert not enclosure.estimated and enclosure.is_borne_out(known), args
         if isinstance(known, Ball):
@@ -81,6 +84,26 @@ def test_balls_and_mpmath_agree_with_the_judge(text):
         else:
             own = () if known is SKIP else known.answers if isinstance(known, Either) else (known,)
             assert set(map(repr, own)) == set(map(repr, right)), args
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "right"),
+    [
+        ("zeta", (2.0, -2000.5), lambda: math.pi**2 - 1 / 2001),
+        ("zeta", (3.0, -2000.5), lambda: 1 / (2 * 2001**2)),
+        ("zeta", (1025.0, -1.5), lambda: Fraction(2, 5) ** 1025),
+        ("zeta", (1101.0, -0.375), lambda: -(Fraction(8, 3) ** 1101)),
+        ("zeta", (2.0**30, 1 + 2.0**-23), lambda: math.exp(-(2.0**30) * math.log1p(2.0**-23))),
+        ("gammainc", (2.0**100, 2.0**100 + 2.0**77), lambda: 1),
+        ("betaincc", (2.0**127, 0.5, 1 - 2.0**-24), lambda: 1),
+        ("gammainc", (2.0**30, 2.0**30), None),
+        ("betainc", (8192.0, 8193.0, 0.5), None),
+    ],
+)
+def test_large_arguments_are_answered_or_undecided(name, args, right):
+    found = [known for _, known in islice(Enclosure(function_named(name).results[0], args), 1)]
+    assert len(found) == (right is not None)
+    assert all(abs(known.center / Fraction(right()) - 1) < 1e-6 for known in found)
 
 
 @pytest.mark.parametrize(

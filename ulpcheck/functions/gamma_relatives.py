@@ -9,17 +9,32 @@ import mpmath
 import numpy as np
 
 from ulpcheck.balls import expansions
+from ulpcheck.balls.working import Unsettled
 from ulpcheck.functions.exponential import exp
 from ulpcheck.functions.gamma import LISTED_POLES, is_pole
-from ulpcheck.functions.model import ANY_ZERO, SKIP, Answer, Either, Function, Mpf, Near, stands_for
+from ulpcheck.functions.model import (
+    ANY_ZERO,
+    FAR,
+    SKIP,
+    Answer,
+    Either,
+    Function,
+    Mpf,
+    Near,
+    enormous,
+    negligible,
+    stands_for,
+)
 from ulpcheck.functions.parameters import parametric, whole
 from ulpcheck.functions.samplers import SHARES, Draw, Values, mixture
 from ulpcheck.functions.several import several
 from ulpcheck.functions.unary import INF, POSITIVE, unary
 
 SAMPLES = 10_000  # No screen serves several arguments here, so balls judge every sample.
-# Past this, an order or a shape takes FLINT too long, and the input is skipped.
-LARGEST_SHAPE = 2.0**20
+# Past these, a shape takes FLINT too long, so only the far tails are known.
+_LARGEST_GAMMA_SHAPE, _LARGEST_BETA_SHAPE = 2.0**20, 2.0**12
+_FAR_LOGARITHM = FAR * 7 // 10  # Its exponential is past 2^FAR.
+_MOST_TERMS = 1024  # Of Hurwitz's sum, that are added one by one.
 _ANY_POLE = Either((math.nan, INF, -INF))
 
 
@@ -99,34 +114,66 @@ def _exact_zeta(x: float) -> Answer | None:
     return -Fraction(*map(int, mpmath.bernfrac(1 - int(x)))) / (1 - int(x)) or ANY_ZERO
 
 
+def _hurwitz_or_less(x: Mpf, q: Mpf) -> Mpf:
+    """The sum is at most its first term and the integral from there on."""
+    is_faint = x * mpmath.ln(q) - mpmath.ln(1 + q / (x - 1)) > _FAR_LOGARITHM
+    return negligible(1) if is_faint else mpmath.zeta(x, q)
+
+
+def _reflected_hurwitz(x: Mpf, q: Mpf) -> Mpf:
+    """For a whole x. The terms with k + q < 0 are the difference of two more such sums."""
+    below, sign = -q % 1, 1 - 2 * (x % 2)
+    if below == 0.5 and sign < 0:
+        return _hurwitz_or_less(x, 1 - q)
+    if x > 2 * FAR:
+        return enormous(1 if below > 0.5 else sign)
+    return mpmath.zeta(x, 1 - below) + sign * (mpmath.zeta(x, below) - _hurwitz_or_less(x, 1 - q))
+
+
 def _hurwitz(x: Mpf, q: Mpf) -> Answer:
     """Where the first term dwarfs the rest, it may be a float, so the rest is kept apart."""
     if q < 0:
+        if max(x, -q) > _MOST_TERMS:
+            return _reflected_hurwitz(x, q)
         count = int(mpmath.ceil(-q))
         return sum((q + k) ** -x for k in range(count)) + mpmath.zeta(x, q + count)
+    if -x * mpmath.ln(q) > _FAR_LOGARITHM:
+        return enormous(1)
     if x > 8 * q + 8:
-        return Near(1, mpmath.zeta(x, 2)) if q == 1 else q**-x + mpmath.zeta(x, q + 1)
-    return mpmath.zeta(x, q)
+        return Near(1, _hurwitz_or_less(x, 2)) if q == 1 else q**-x + _hurwitz_or_less(x, q + 1)
+    return _hurwitz_or_less(x, q)
 
 
 def _special_hurwitz(x: float, q: float) -> Answer | None:
     """As in Cephes, which PyTorch and SciPy both follow: the sum itself, not its continuation."""
     if x <= 1:
         return INF if x == 1 else math.nan
-    if q <= 0 and (q % 1 == 0 or x % 1):
+    if q <= 0 and (q % 1 == 0 or x % 1 or q == -INF):
         return INF if q % 1 == 0 else math.nan
-    return SKIP if x > 2**10 or not -(2**10) < q < INF else None
+    if x == INF:
+        return 0.0 if q > 1 else 1 if q == 1 else INF
+    return 0.0 if q == INF else None
 
 
 def _zeta_arguments(x: Draw, q: Draw) -> list[Values]:
     return [1 + abs(x.within(-8, 5)), abs(q.within(-8, 12))]
 
 
+def _far_tail(logarithm: Mpf) -> Mpf:
+    """A tail that is at most e^-logarithm, by Chernoff's bound."""
+    if logarithm < _FAR_LOGARITHM:
+        raise Unsettled("for so large a shape, only the far tails are known")
+    return negligible(1)
+
+
 def _incomplete_gamma(name: str, upper: bool, aliases: str) -> Function:
     def value(a: Mpf, x: Mpf) -> Answer:
         """The smaller of the two is computed, so that the other keeps its side of 1."""
         ends = (x, INF) if x > a else (0, x)
-        smaller = _gammainc(a, *ends)
+        if a > _LARGEST_GAMMA_SHAPE:
+            smaller = _far_tail(x - a - a * mpmath.ln(x / a))
+        else:
+            smaller = _gammainc(a, *ends)
         return smaller if upper == (x > a) else Near(1, -smaller)
 
     def special(a: float, x: float) -> Answer | None:
@@ -136,7 +183,7 @@ def _incomplete_gamma(name: str, upper: bool, aliases: str) -> Function:
             return int(upper)
         if a == 0 or x == INF:
             return int(not upper)
-        return SKIP if a > LARGEST_SHAPE else None
+        return None
 
     def near_the_mean(a: Draw, x: Draw) -> list[Values]:
         shape = abs(a.within(-2, 9))
@@ -160,13 +207,25 @@ def _incomplete_gamma(name: str, upper: bool, aliases: str) -> Function:
 
 @stands_for(lambda a, low, high: mpmath.gammainc(a, low, high, regularized=True))
 def _gammainc(a: Mpf, low: Mpf, high: Mpf) -> Mpf:
-    if low > 64 * LARGEST_SHAPE:
+    if low > 64 * _LARGEST_GAMMA_SHAPE:
         return exp(-low)  # Either is negligible.
     return mpmath.gammainc(a, low, high, regularized=True)
 
 
+def _ln_near_1(ratio: Mpf, less_one: Mpf) -> Mpf:
+    """mpmath would lose a ratio near 1, or one near 0 that is given less 1."""
+    return mpmath.log1p(less_one) if less_one > -0.5 else mpmath.ln(ratio)
+
+
 def _incomplete_beta(name: str, upper: bool) -> Function:
     def value(a: Mpf, b: Mpf, x: Mpf) -> Answer:
+        if max(a, b) > _LARGEST_BETA_SHAPE:
+            gap = x * b - (1 - x) * a  # (a + b) times the distance from the mean.
+            ratios = x * (a + b) / a, (1 - x) * (a + b) / b
+            smaller = _far_tail(
+                -a * _ln_near_1(ratios[0], gap / a) - b * _ln_near_1(ratios[1], -gap / b)
+            )
+            return smaller if upper == (gap > 0) else Near(1, -smaller)
         beyond = x * (a + b + 2) > a + 1
         a, b, x = (b, a, mpmath.fsub(1, x, exact=True)) if beyond else (a, b, x)
         nearer = mpmath.betainc(a, b, 0, x, regularized=True)
@@ -175,7 +234,7 @@ def _incomplete_beta(name: str, upper: bool) -> Function:
     def special(a: float, b: float, x: float) -> Answer | None:
         if a < 0 or b < 0 or not 0 <= x <= 1:
             return math.nan
-        if not (0 < min(a, b) <= max(a, b) <= 2**12):  # Libraries differ on the limits.
+        if not (0 < min(a, b) <= max(a, b) < INF):  # Libraries differ on the limits.
             return SKIP
         if x in (0, 1) or (a == b and x == 0.5):
             return 1 - x if upper else abs(x)
