@@ -66,7 +66,9 @@ class Judgement:
         """Why the input is undecided, and what would settle it."""
         pairs = zip(self.enclosures, self.parts, strict=True)
         causes = [each.cause or _ON_A_BOUNDARY for each, part in pairs if part.outcome == UNDECIDED]
-        return f"{causes[0]}. {_REMEDY}" if causes else ""
+        is_built_in = not self.enclosures[0].definition.on_balls
+        remedy = "Narrow --range to leave it out" if is_built_in else _REMEDY
+        return f"{causes[0]}. {remedy}" if causes else ""
 
     def mpmath_agrees(self) -> bool:
         """Whether a second library bears out the values that balls gave."""

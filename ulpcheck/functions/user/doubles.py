@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from fractions import Fraction
 from functools import cache, partial
+from types import BuiltinFunctionType
 from typing import Any, Literal, TypeAlias
 
 import mpmath
@@ -231,7 +232,7 @@ def in_doubles(function: Any) -> Call | None:
     if isinstance(function, np.ufunc):
         if function.__name__ in _ROUNDING:
             return partial(_by_numpy, function)
-    elif type(function) is type(math.sin) and function.__self__ is math:
+    elif isinstance(function, BuiltinFunctionType) and function.__self__ is math:
         return partial(_rounding, function) if function.__name__ in _ROUNDING else None
     return None
 
