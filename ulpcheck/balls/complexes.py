@@ -8,7 +8,16 @@ from flint import acb
 
 from ulpcheck.balls import elementary, taylor
 from ulpcheck.balls.real import HALF, ONE, ZERO, Real, from_ball, number
+from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.working import NoBall, Unsettled, working
+
+
+def _real(name: str, *args: Any) -> Any:
+    """An elementary function of parts, which are symbols while a definition is traced."""
+    for arg in args:
+        if isinstance(arg, Symbol):
+            return arg.call("ln" if name == "log" else name, *args)
+    return getattr(elementary, name)(*args)
 
 
 def _operator(method: Callable[["Complex", "Complex"], Any]) -> Any:
@@ -36,7 +45,7 @@ class Complex:
         return self.real * self.real + self.imag * self.imag
 
     def __abs__(self) -> Real:
-        return elementary.sqrt(self.norm())
+        return _real("sqrt", self.norm())
 
     def __eq__(self, other: object) -> bool:
         other = as_complex(other)
@@ -54,7 +63,8 @@ class Complex:
         return Complex(top.real / norm, top.imag / norm)
 
     def _power(self, other: "Complex") -> Any:
-        whole = other.real.rational() if other.imag.is_zero() else None
+        is_known = isinstance(other.real, Real) and isinstance(other.imag, Real)
+        whole = other.real.rational() if is_known and other.imag.is_zero() else None
         if whole is not None and whole.q == 1 and abs(whole) <= 64:
             total = as_complex(ONE)
             for _ in range(abs(int(whole.p))):
@@ -92,23 +102,27 @@ def as_complex(value: Any) -> Complex:
         return value
     if isinstance(value, complex | mpmath.mpc):
         return Complex(number(value.real), number(value.imag))
-    return Complex(number(value), number(0.0))
+    return Complex(number(value).real, number(0.0))  # A symbol then checks that it is real.
 
 
 def exp(z: Complex) -> Complex:
-    size = elementary.exp(z.real)
-    return Complex(size * elementary.cos(z.imag), size * elementary.sin(z.imag))
+    size = _real("exp", z.real)
+    return Complex(size * _real("cos", z.imag), size * _real("sin", z.imag))
 
 
 def log(z: Complex) -> Complex:
-    return Complex(elementary.log(z.norm()) * HALF, elementary.atan2(z.imag, z.real))
+    return Complex(_real("log", z.norm()) * HALF, _real("atan2", z.imag, z.real))
 
 
 def sqrt(z: Complex) -> Complex:
     """The larger part comes from a sum that does not cancel, and the other from it."""
     if not z:
         return Complex(ZERO, z.imag)
-    larger = elementary.sqrt((abs(z) + abs(z.real)) * HALF)
+    larger = _real("sqrt", (abs(z) + abs(z.real)) * HALF)
+    if isinstance(z.real, Symbol) or isinstance(z.imag, Symbol):
+        if z.real >= 0:
+            return Complex(larger, z.imag / (2 * larger))
+        return Complex(abs(z.imag) / (2 * larger), larger if z.imag >= 0 else -larger)
     if z.real.signs()[0] >= 0:
         return Complex(larger, z.imag / (2 * larger))
     if z.real.signs()[1] > 0:
@@ -119,12 +133,12 @@ def sqrt(z: Complex) -> Complex:
 
 def sinh(z: Complex) -> Complex:
     x, y = z.real, z.imag
-    return Complex(elementary.sinh(x) * elementary.cos(y), elementary.cosh(x) * elementary.sin(y))
+    return Complex(_real("sinh", x) * _real("cos", y), _real("cosh", x) * _real("sin", y))
 
 
 def cosh(z: Complex) -> Complex:
     x, y = z.real, z.imag
-    return Complex(elementary.cosh(x) * elementary.cos(y), elementary.sinh(x) * elementary.sin(y))
+    return Complex(_real("cosh", x) * _real("cos", y), _real("sinh", x) * _real("sin", y))
 
 
 def sin(z: Complex) -> Complex:

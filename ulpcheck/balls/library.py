@@ -39,7 +39,8 @@ def convert(value: Any) -> Any:
 
 def _is_finite(value: Any) -> bool:
     if isinstance(value, Complex):
-        return isinstance(value.real, Real) and isinstance(value.imag, Real)
+        parts = value.real, value.imag
+        return all(isinstance(x, Real) or getattr(x, "may_be_a_part", False) for x in parts)
     return isinstance(value, Real | Symbol)
 
 

@@ -6,6 +6,8 @@ from typing import Any
 class Symbol:
     """It stands for a finite number while a definition is traced."""
 
+    may_be_a_part = False  # Of a complex argument of the library's functions.
+
     @property
     def real(self) -> "Symbol":
         return self

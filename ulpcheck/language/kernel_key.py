@@ -5,6 +5,7 @@ kernels made wholly of ulpcheck's own code and plain data have one.
 """
 
 import dataclasses
+import linecache
 import sys
 import time
 from collections.abc import Iterator, Mapping
@@ -104,7 +105,9 @@ class _Walk:
         code = function.__code__
         self.words.append(_fixed(f"{function.__globals__.get('__name__')}.{code.co_qualname}"))
         if code.co_filename.startswith("<"):  # Made from text, which the source hash has not seen.
-            raise _Unknown
+            if not (lines := linecache.getlines(code.co_filename)):
+                raise _Unknown
+            self.words += lines
         self.words.append(str(code.co_firstlineno))
         cells = [c.cell_contents if c != CellType() else None for c in function.__closure__ or ()]
         names = tuple(dict.fromkeys(_names_in(code))) if is_translated else ()

@@ -54,7 +54,7 @@ def on_parts(
         if not gives_complex:
             return value
         value = library.mpmathify(value)
-        return value.real, value.imag
+        return value.real.real, value.imag.real  # A traced part then checks that it is real.
 
     place = inspect.Parameter.POSITIONAL_ONLY
     parts = [inspect.Parameter(f"part{at}", place) for at in range(2 * count)]

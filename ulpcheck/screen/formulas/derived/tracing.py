@@ -89,6 +89,7 @@ def _of_doubles(name: str) -> Any:
 
 
 class Traced(Symbol):
+    may_be_a_part = True
     terms: "tuple[Traced, Traced] | None" = None  # Of a sum, with the larger growth first.
     addends: tuple[str, str] | None = None  # The factors of any sum's two terms.
 
