@@ -124,6 +124,7 @@ def test_the_limit_is_that_of_the_expression(name, fmt):
         ("asinh", [-1e4]),  # The sum may be negative.
         ("asin", [1]),
         ("pow", [-2, 2]),
+        ("pow", [1e-45, 0.03]),  # The base may be read as zero.
         ("pow", [10, 39]),
         ("fma", [1e38, 4, -3e38]),
     ],

@@ -87,7 +87,7 @@ def _inherited(function: str, fmt: FloatFormat, least: str = "0", *spans: Span) 
     domain = {
         **dict.fromkeys(("acos", "asin", "atanh"), Span(0, high=below_one, magnitude=True)),
         **dict.fromkeys(("cosh", "sinh", "tanh"), Span(0, high=finite_exp, magnitude=True)),
-        **dict.fromkeys(("pow", "sqrt"), Span(0, low=fmt.least)),
+        **dict.fromkeys(("pow", "sqrt"), Span(0, low=fmt.least_normal)),
         "acosh": Span(0, 1 + 2.0**-fmt.fraction_bits, math.sqrt(fmt.largest)),
         "asinh": Span(0, high=math.sqrt(fmt.largest), magnitude=True),
         "fmod": _second_within(-fmt.emin),

@@ -157,8 +157,9 @@ def _operations(fmt: FloatFormat) -> dict[str, Kernel]:
 
     @helper
     def inversesqrt(a: Range) -> Range:
+        """A subnormal may be read as zero, which is a pole here and for the logarithm."""
         root = 1 / sqrt(a[2]), 1 / sqrt(a[1]), 1 / sqrt(a[0])
-        return widened(root, allowed.rsqrt * ulp(root) if a[0] > 0 else nan)
+        return widened(root, allowed.rsqrt * ulp(root) if a[0] >= normal else nan)
 
     def exponential(ln_base: float) -> Kernel:
         @helper
@@ -174,7 +175,7 @@ def _operations(fmt: FloatFormat) -> dict[str, Kernel]:
             value = log64(a[0]) / ln_base, log64(a[1]) / ln_base, log64(a[2]) / ln_base
             near = f64(2.0**allowed.log_near_one) if a[0] <= 2 and a[2] >= 0.5 else f64(0.0)
             far = allowed.log * ulp(value) if a[0] < 0.5 or a[2] > 2 else f64(0.0)
-            return widened(value, max(near, far) if a[0] > 0 else nan)
+            return widened(value, max(near, far) if a[0] >= normal else nan)
 
         return log
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ulpcheck.functions import lookup_function
 from ulpcheck.language import Routine, f16, f64, prelude, primitives, tree
 from ulpcheck.language.operations import BINARY, COMPARISONS, REAL
 from ulpcheck.language.scalars import carrier
@@ -67,6 +68,11 @@ def record(function: tree.Function, args: Sequence[Any]) -> Tape:
 def _converted(value: Any, kind: type) -> Any:
     """As C converts."""
     return np.array(value).astype(kind if kind is f16 else carrier(kind))[()]
+
+
+def _has_exact_function(callee: Any) -> bool:
+    is_scalar = isinstance(callee, Routine) and callee.lanes == 1
+    return is_scalar and lookup_function(callee.function) is not None
 
 
 def _sources(operands: Sequence[_Value]) -> tuple[tuple[Entry, Place], ...]:
@@ -254,7 +260,7 @@ class _Interpreter:
         given = [self._value(each) for each in node.operands]
         if callee in (*_ROUNDINGS, *_TO_BITS, *_FROM_BITS):
             return [self._apply(node, callee, given)]
-        is_routine = isinstance(callee, Routine) and callee.lanes == 1
+        is_routine = _has_exact_function(callee)
         gates = [
             self._enter(node, each.value, "round", [each], is_step=False)
             if is_routine and isinstance(each, Entry)

@@ -8,9 +8,10 @@ from typing import Any, TypeAlias
 
 import mpmath
 import numpy as np
+from mpmath.libmp import NoConvergence
 
 from ulpcheck.formats import Signature
-from ulpcheck.functions import Context, lookup_function
+from ulpcheck.functions import Context, find_function
 from ulpcheck.functions.model import Mpf, Near
 from ulpcheck.trace.tape import Entry, Tape
 
@@ -50,8 +51,7 @@ def exactly(value: Fraction) -> Mpf:
 def _function_at(entry: Entry, args: list[Mpf]) -> Mpf:
     assert entry.carried
     routine, index = entry.carried
-    if (function := lookup_function(routine.function)) is None:
-        return mpmath.nan
+    function = find_function(routine.function)
     signature = Signature.named(routine.arg_formats, routine.result_formats)
     pairs = zip(args, entry.operands[1:], strict=True)
     given = [x if isinstance(each.value, np.floating) else int(x) for x, each in pairs]
@@ -70,7 +70,7 @@ def _exact(entry: Entry, values: Values) -> Mpf:
             value = args[0]
         else:
             value = args[0] + (_function_at(entry, args[1:]) - _function_at(entry, own))
-    except (ArithmeticError, TypeError, ValueError):  # A pole, or an answer that is no number.
+    except (ArithmeticError, NoConvergence, TypeError, ValueError):  # A pole, or no number.
         return mpmath.nan
     return value if isinstance(value, mpmath.mpf) else mpmath.nan
 
