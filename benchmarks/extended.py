@@ -5,8 +5,8 @@ Each figure is the difference between two sizes of the whole command, so start-u
 
 from timing import describe_machine, heading, row, run
 
-FEW, MANY = 20_000, 220_000
-FUNCTIONS = ("exp", "log", "sin", "atan", "sqrt", "atan2")
+FEW, MANY = 10_000, 110_000
+FUNCTIONS = ("exp", "log", "sin", "atan2")
 
 
 def rate(target):

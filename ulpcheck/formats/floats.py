@@ -50,12 +50,12 @@ class Extended(Fraction):
             return float(self) ** exponent
         return Extended(Fraction(self) ** int(exponent))
 
+    def is_a_double(self) -> bool:
+        return abs(self) <= sys.float_info.max and self.numerator / self.denominator == self
+
     def __float__(self) -> float:
-        if (
-            abs(self) <= sys.float_info.max
-            and (double := self.numerator / self.denominator) == self
-        ):
-            return double
+        if self.is_a_double():
+            return self.numerator / self.denominator
         raise UsageError(
             "a value of f80 or f128 would be rounded to a Python float here. In a definition, "
             "use operators and mpmath in place of `math` and `float`; otherwise use --format f64"

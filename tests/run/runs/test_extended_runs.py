@@ -81,6 +81,16 @@ def test_numpy_and_its_capture_have_one_digest(sweep, tmp_path):
     assert is_right(called) and called.count == 39 and called.digest == captured.digest
 
 
+def test_a_users_definition_gets_exact_arguments(sweep, tmp_path):
+    (path := tmp_path / "root.py").write_text(
+        "import math, mpmath, ulpcheck\n"
+        "@ulpcheck.declare(special=lambda x: x if x in (0, math.inf) else None)\n"
+        "def root(x):\n    return mpmath.sqrt(x)\n"
+    )
+    flags = {"function": f"{path}:root", "format": "f128", "range": ("0:inf",)}
+    assert is_right(sweep("libm:sqrtf128", samples=10, jobs=1, **flags))
+
+
 def test_an_exhaustive_range_crosses_a_binade(sweep):
     one = LONG_DOUBLE.key(parse_number("1", LONG_DOUBLE))
     ends = (f"{LONG_DOUBLE.from_key(one + step):#x}" for step in (-20, 19))

@@ -23,6 +23,7 @@ from ulpcheck.balls.real import Infinite, Real, meaning_of
 from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.working import InexactDouble, NoBall, Pole, Unsettled, working
 from ulpcheck.errors import UsageError
+from ulpcheck.formats import floats
 from ulpcheck.functions.model import SKIP, Answer, Either, Mpf, Near
 from ulpcheck.functions.unary import negated
 from ulpcheck.functions.user import declared_of
@@ -66,6 +67,14 @@ def _is_minus_zero(x: float) -> bool:
     return x == 0 and math.copysign(1, x) < 0
 
 
+def _plain(x: Any) -> Any:
+    """An argument as `special` gets it: a Python number, which for f80 or f128 may be no float."""
+    if not (isinstance(x, Real) and x.rational()):
+        return x if isinstance(x, int) else float(x)
+    exact = floats.Extended(x.fraction())
+    return float(exact) if exact.is_a_double() else exact
+
+
 class Answers:
     """`python` is the definition with mpmath, and `twin` the same text on balls."""
 
@@ -84,7 +93,7 @@ class Answers:
 
     def special(self, index: int, *args: float) -> Answer | None:
         given = self._declared(self.python, index, args)
-        return math.nan if given is None and any(map(math.isnan, args)) else given
+        return math.nan if given is None and any(map(floats.isnan, args)) else given
 
     def _declared(self, python: Callable[..., Any], index: int, args: Sequence[Any]) -> Answer:
         given, symmetry = self._look_up(declared_of(python).special, args), self.declared.symmetry
@@ -168,8 +177,7 @@ class Answers:
                 elif working().order:
                     given = self._declared_on_piece(index, args[0])
                 else:
-                    plain = [x if isinstance(x, int) else float(x) for x in args]
-                    given = self._declared(self.twin, index, plain)
+                    given = self._declared(self.twin, index, list(map(_plain, args)))
                 if given is not None:
                     return given
             try:
@@ -196,6 +204,8 @@ class Answers:
     def value(self, index: int, *args: Mpf) -> Answer:
         """Cancellation can fake a pole, as in log(1 - tanh(100)), so few are believed."""
         plain = [x if isinstance(x, int) else float(x) for x in args]
+        # What no double holds is no zero, infinity or break, whatever it rounds to.
+        plain = [x if x == y else math.nan for x, y in zip(plain, args, strict=True)]
         expected = any(x == 0 or math.isinf(x) or x in self.declared.breaks for x in plain)
         parts = self.evaluate(args)
         part = None if parts is None else parts[index]
@@ -206,7 +216,7 @@ class Answers:
             raise Unsettled("mpmath has no value here")
         if part is None:
             return SKIP
-        return next((x for x, y in zip(plain, args, strict=True) if y is part and x), part)
+        return next((x for x, y in zip(plain, args, strict=True) if y is part and abs(x) > 0), part)
 
     def evaluate(self, args: Sequence[Mpf]) -> list[Answer] | None:
         """All results, or None where the function raises as mpmath does at a pole."""
