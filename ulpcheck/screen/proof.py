@@ -51,7 +51,7 @@ def _sizes(value: Real) -> tuple[Arb, Arb]:
 def nearby_leads(value: Arb, at: float, x: Real) -> list[Real]:
     """A power of two times x, and a short constant, where the value at x = `at` is that close."""
     exponent = binary_exponent(value.mid())
-    if not abs(exponent) < 4000:
+    if value.mid().is_zero() or not abs(exponent) < 4000:
         return []
     size, (fraction, shift) = float(value * _power(-int(exponent))), math.frexp(at)
     leads, unit, tolerance = [], 1 << (_LEAD_BITS - 1), 2.0**-_PLATEAU_BITS
