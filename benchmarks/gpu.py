@@ -102,7 +102,7 @@ def searched_row(name):
         not (folder / RESULT_FILE).exists()
         or not (result := load_result(folder / RESULT_FILE)).worst
     ):
-        return name, "", "", "", "", "", f"exit {done.returncode}"
+        sys.exit(f"cuda:{name} exited with {done.returncode}:\n{done.stderr}")
     pairs = zip(result.worst[0].args, result.signature.args, strict=True)
     at = ", ".join(show_hex(int(bits, 16), fmt) for bits, fmt in pairs)
     mismatches = sum(result.mismatches.values())

@@ -45,7 +45,7 @@ def memory_size(judge: Judge) -> int:
 
 
 def thread_judge(judge: Judge) -> Kernel:
-    """A kernel that sets each channel's verdict, or returns True if they hold again.
+    """A kernel that sets each channel's verdict, or leaves them be if they hold again.
 
     They do while the exact values are constants and the results are the same.
     """
@@ -75,9 +75,9 @@ def thread_judge(judge: Judge) -> Kernel:
         steps: Array[u64],
         ranks: Array[i32],
         tables: fitted,
-    ) -> Bool:
+    ) -> None:
         if may_repeat and memory[repeats_at] != 0 and repeats(words, memory):
-            return True
+            return
         found = judge_input(words, memory, tables, limits)
         for channel, own in enumerate(found):
             codes[channel], errors[channel], steps[channel] = own[CODE], own[ERROR], own[STEPS]
@@ -87,7 +87,6 @@ def thread_judge(judge: Judge) -> Kernel:
                 memory[got_at + n] = word(words[(1 + n) * READINGS])
             # Under ftz, the pieces last read may be those of a zero.
             memory[repeats_at] = word(repeats(words, memory))
-        return False
 
     return judge_on_thread
 

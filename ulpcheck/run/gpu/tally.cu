@@ -177,21 +177,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
     Streak streaks[CHANNELS] = {};
     FOR_EACH(channel, CHANNELS) streaks[channel].group = -1;
 
-    // Where a small error repeats within one cell, the inputs after the first are only counted.
-    int echoed = -1;  // Their code, if they may be.
-    u32 echoes = 0;
-    double echoed_size = 0;
-    const auto count_echoes = [&] {
-        if (echoes) {
-            atomicAdd(own.channels[0].sums + echoed, echoes);
-            atomicAdd(own.channels[0].sums + HISTOGRAM_AT + histogram_bin(echoed_size), echoes);
-            scores += echoes * (u64)share_of(echoed_size);
-            streaks[0].count += echoes;
-            streaks[0].misrounded += echoed & MISROUNDED ? echoes : 0;
-        }
-        echoed = -1, echoes = 0;
-    };
-
     u32 i = begin + threadIdx.x;
     FOR_EACH(column, COLUMNS) ahead[column] = word_at(job, column, min(i, end - 1));
     for (; i < end; i += THREADS) {
@@ -202,13 +187,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
         }
         if (!whole && first_key_of(words, axes) - filter.low > filter.high - filter.low) continue;
         add_to_digest(words, digest);
-        const bool again =
-            judge_input(words, memory, codes, errors, steps, ranks, TABLES(job.tables));
-        if (again && echoed >= 0) {
-            echoes += 1;
-            continue;
-        }
-        count_echoes();
+        judge_input(words, memory, codes, errors, steps, ranks, TABLES(job.tables));
         if ((codes[0] & OUTCOME) == DOUBT) {
             doubts[atomicAdd(&totals->doubts, 1u)] = i;
             continue;
@@ -230,9 +209,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
                 if (!channel && bin < SCORED_BINS) scores += share_of(size);
                 if (!channel && bin >= SCORED_BINS) atomicAdd(bin_sums + bin, (u32)share_of(size));
                 most_steps[channel] = max(most_steps[channel], steps[channel]);
-                if (CHANNELS == 1 && again && one_cell && bin < SCORED_BINS) {
-                    echoed = code, echoed_size = size;
-                }
                 if (SEARCHING && !channel && code & MISROUNDED && size >= worst.floor) {
                     const u64 rough = __float_as_uint(size);
                     raise_to(worst.of_runs + (i >> worst.shift), rough << 32 | ~i);
@@ -265,7 +241,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
         }
     }
 
-    count_echoes();
     for (int apart = 16; apart; apart /= 2) scores += __shfl_xor_sync(~0u, scores, apart);
     if (threadIdx.x % 32 == 0) atomicAdd(summed + SCORES_LOW, scores);
     raise_to(summed + MAX_ABSOLUTE, top_ranks[0]);

@@ -1,7 +1,7 @@
 """What a worker does in a search: draw a block, run it, judge it, and keep its leads."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -185,8 +185,14 @@ class _Probe:
         if self.gpu:
             return self._try_on_gpu(self.gpu, runs)
         before, step = self.judge.escalated, USUAL_BLOCK // self.length
-        for first in range(0, len(runs), step):
-            self._try_on_cpu(runs[first : first + step].columns())
+        parts = (runs[first : first + step].columns() for first in range(0, len(runs), step))
+        if self.strided:
+            self._try_quickly(parts)
+        else:
+            for args in parts:
+                audits, got = self._due_audits(len(args[0])), self._run(args)
+                self._audit(args, got, audits)
+                self._follow_runs(args, got)
         return self.judge.escalated - before
 
     def _try_on_gpu(self, gpu: GpuSweeper, runs: Runs) -> int:
@@ -197,28 +203,28 @@ class _Probe:
         self.doubts += doubts
         return sum(len(columns[0]) for columns in doubts)
 
-    def _try_on_cpu(self, args: Sequence[Bits]) -> None:
-        """Of each run, only the worst error and the first mismatch may become leads."""
-        length, audits = self.length, self._due_audits(len(args[0]))
-        got = self._run(args)
-        if not self.strided:
-            self._audit(args, got, audits)
-            self._follow_runs(args, got)
-            return
-        for lane in audits:
-            run = slice(lane - lane % length, lane - lane % length + length)
-            self.recorder.audit_run(args[0][run], [column[run] for column in got])
-        rest = self.recorder.count_runs(args[0], got, length, self.found.floor)
-        if len(rest.runs):
-            left = [own.reshape(-1, length)[rest.runs].ravel() for own in (*args, *got)]
-            self._follow_runs(left[:1], left[1:])
-        for lanes, weight in ((rest.lanes, 1), (rest.notable, 0)):
-            if len(lanes):
-                some, theirs = [args[0][lanes]], [column[lanes] for column in got]
-                verdicts = self.recorder.counted_verdicts(some, theirs, weight)
-                self.sighted.append((some, verdicts))
+    def _try_quickly(self, parts: Iterable[Sequence[Bits]]) -> None:
+        """What the quick kernel leaves of each part is little, and is judged together."""
+        length, kept = self.length, []
+        for args in parts:
+            audits, got = self._due_audits(len(args[0])), self._run(args)
+            for lane in audits:
+                run = slice(lane - lane % length, lane - lane % length + length)
+                self.recorder.audit_run(args[0][run], [column[run] for column in got])
+            rest = self.recorder.count_runs(args[0], got, length, self.found.floor)
+            columns = (*args, *got)
+            whole = np.array([own.reshape(-1, length)[rest.runs].ravel() for own in columns])
+            some = (np.array([own[at] for own in columns]) for at in (rest.lanes, rest.notable))
+            kept.append((whole, *some))
+        whole, troubled, notable = (list(np.hstack(own)) for own in zip(*kept, strict=True))
+        if len(whole[0]):
+            self._follow_runs(whole[:1], whole[1:])
+        for rows, weight in ((troubled, 1), (notable, 0)):
+            verdicts = self.recorder.counted_verdicts(rows[:1], rows[1:], weight)
+            self.sighted.append((rows[:1], verdicts))
 
     def _follow_runs(self, args: Sequence[Bits], got: Sequence[Bits]) -> None:
+        """Of each run, only the worst error and the first mismatch may become leads."""
         verdicts = self.recorder.counted_verdicts(args, got)
         firsts = np.arange(0, len(got[0]), self.length)
         merits = errors_of(verdicts), verdicts.codes & OUTCOME
