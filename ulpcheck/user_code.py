@@ -25,6 +25,7 @@ from ulpcheck.storage import fingerprint
 
 # Never imported twice, even where they run from a checkout.
 OUR_PACKAGES = ("ulpcheck", "mpmath", "numpy")
+_STANDARD = sysconfig.get_path("stdlib")
 
 
 class Source(NamedTuple):
@@ -91,11 +92,10 @@ def site_folders() -> list[str]:
 
 
 def is_users(spec: ModuleSpec) -> bool:
-    installed = (sysconfig.get_path("stdlib"), *site_folders())
     return (
         isinstance(spec.loader, SourceFileLoader)
         and spec.name.partition(".")[0] not in OUR_PACKAGES
-        and not any(map(Path(str(spec.origin)).is_relative_to, installed))
+        and not any(map(Path(str(spec.origin)).is_relative_to, (_STANDARD, *site_folders())))
     )
 
 

@@ -123,6 +123,8 @@ class Screen:
         if not math.isfinite(high) or (isinstance(exact, float) and not (exact == 0 and radius)):
             return repr(high) == repr(exact)
         ball = exact if isinstance(exact, Ball) else Ball(Fraction(0))
+        if scale == 0 and _is_within(ball.center, high, low, radius):
+            return True
         size, fmt = ball.center if high > 0 else -ball.center, self.format
         if scale >= SATURATING_SCALE and size >= 1 << (fmt.emax + 2):
             return True
@@ -133,3 +135,13 @@ class Screen:
         # A remainder that is known by its sign alone may lie just below its interval.
         allowed = Fraction(radius) * (1 + Fraction(1, 1 << 38)) * unit + ball.radius
         return miss <= allowed or (size > 1 << 2399 and abs(Fraction(high)) * unit > 1 << 2399)
+
+
+def _is_within(value: Fraction, high: float, low: float, radius: float) -> bool:
+    """Whether a value is at most `radius` from high + low. In integers, for speed."""
+    if not math.isfinite(low):
+        return False
+    ratios = [number.as_integer_ratio() for number in (high, low, radius)]
+    unit = max(bottom for _, bottom in ratios)  # Each is a power of two.
+    first, second, reach = (top * (unit // bottom) * value.denominator for top, bottom in ratios)
+    return abs(value.numerator * unit - first - second) <= reach

@@ -9,7 +9,7 @@ from fractions import Fraction
 
 from ulpcheck.formats import FloatFormat, Format, IntFormat, Signature, ulp_exponent
 from ulpcheck.functions import Function
-from ulpcheck.functions.model import ANY_ZERO, Between, Congruent, Either, Skip
+from ulpcheck.functions.model import ANY_ZERO, SHADERS, Between, Congruent, Either, Skip
 from ulpcheck.judge.piecewise_limits import thresholds_at
 from ulpcheck.judge.rules import Ruling, flushed_readings, rule_float, rule_integer
 from ulpcheck.judge.verdict import (
@@ -35,17 +35,19 @@ from ulpcheck.screen.enclosure import (
 
 # An error is settled when it is known to the last bit of a double.
 _ERROR_BITS = 56
-_MAX_ERROR = Fraction(sys.float_info.max)
+_MAX_ERROR = int(sys.float_info.max)
 _ON_A_BOUNDARY = "no precision tells the value from a float, a tie or a limit"
 _REMEDY = "Give the value in declare(special=...), rewrite the definition, or narrow --range"
 
 
 def round_outward(error: Fraction) -> float:
     """The nearest double that is no smaller in size, or the largest there is."""
-    size = min(abs(error), _MAX_ERROR)
-    nearest = float(size)
-    outward = nearest if nearest >= size else math.nextafter(nearest, math.inf)
-    return -outward if error < 0 else outward
+    top, bottom = abs(error.numerator), error.denominator
+    size = min(top, _MAX_ERROR * bottom) / bottom
+    above, below = size.as_integer_ratio()
+    if above * bottom < top * below and size < _MAX_ERROR:
+        size = math.nextafter(size, math.inf)
+    return -size if error.numerator < 0 else size
 
 
 @dataclass(frozen=True)
@@ -148,8 +150,11 @@ class ExactJudge:
     def _rule_ball(self, ball: Ball, got: int, fmt: Format) -> tuple[Ruling | None, Fraction]:
         """The ruling that holds throughout a ball, if any, and how far its error may be off."""
         if ball.center:
-            points = [ball.center, ball.center - ball.radius, ball.center + ball.radius]
-            center, *ends = (self._rule(Ball(point), got, fmt) for point in points)
+            center = self._rule(ball, got, fmt)
+            if (spread := self._spread_if_clear(ball, center, fmt)) is not None:
+                return center, spread
+            points = ball.center - ball.radius, ball.center + ball.radius
+            ends = [self._rule(Ball(point), got, fmt) for point in points]
         else:
             # Nothing tells the sign of a zero that was only computed, so either is right.
             negative = got & fmt.sign_bit
@@ -162,6 +167,32 @@ class ExactJudge:
         # The ends' errors differ twofold if a power of two lies between them.
         close = spread * (1 << 40) <= max(Fraction(1), abs(center.error))
         return (center if agreed and close and not unproved else None), spread
+
+    def _spread_if_clear(self, ball: Ball, center: Ruling, fmt: Format) -> Fraction | None:
+        """How far the error may be off, if a narrow ball plainly holds no boundary of the rules.
+
+        With no tolerance, a ruling changes only at multiples of half an ULP and at the limit. So
+        the usual ball needs no rulings at its ends, which cost more than the ball itself.
+        """
+        limits = self.rules.thresholds
+        is_plain = isinstance(fmt, FloatFormat) and fmt.plain is fmt and limits.follow_error
+        if not (is_plain and center.error) or self.rules.dialect in SHADERS:
+            return None
+        assert isinstance(fmt, FloatFormat)
+        # Everything in integers, where a ULP is `whole`.
+        exponent, radius = ulp_exponent(fmt, ball.center), ball.radius
+        up, down = max(-exponent, 0), max(exponent, 0)
+        whole = ball.center.denominator * radius.denominator << down + 1
+        place = ball.center.numerator * radius.denominator << up + 1
+        reach = radius.numerator * ball.center.denominator << up + 1
+        if reach << 41 > whole or not reach < place % (whole >> 1) < (whole >> 1) - reach:
+            return None
+        spread, error = Fraction(radius.numerator << up, radius.denominator << down), center.error
+        for limit in (0,) if limits.ulp is None else (0, limits.ulp):
+            excess = abs(error.numerator) * limit.denominator - limit.numerator * error.denominator
+            if abs(excess) * whole <= 2 * reach * error.denominator * limit.denominator:
+                return None
+        return spread
 
     def _in_shared_ulps(
         self, parts: Sequence[Ruling], exact: Sequence[Certain | None], got: Sequence[int]

@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 
 from ulpcheck.formats import (
     F16,
@@ -60,11 +61,23 @@ class Ruling:
         return self.outcome > COMPARED, self.steps, self.code & OVER_LIMIT
 
 
+@lru_cache(maxsize=1024)
+def _power(exponent: int) -> Fraction:
+    power: Fraction = Fraction(2) ** exponent
+    return power
+
+
 def _measured(
-    got: Fraction, exact: Fraction, ulp: Fraction, normal: Fraction, steps: int, limits: Thresholds
+    excess: Fraction,
+    size: Fraction,
+    ulp: Fraction,
+    normal: Fraction,
+    want: int,
+    steps: int,
+    limits: Thresholds,
 ) -> Ruling:
-    """`normal` is the least size of which a relative error is taken."""
-    error, gap, size = (got - exact) / ulp, abs(got - exact), abs(exact)
+    """Of got - exact and |exact|. `normal` is the least size of which a relative error is taken."""
+    error, gap = excess / ulp, abs(excess)
     limit = limits.effective_ulp
     missed = (limit is not None and abs(error) > limit) or (
         limits.steps is not None and steps > limits.steps
@@ -74,22 +87,21 @@ def _measured(
     )
     flags = (MISROUNDED if steps else 0) | (OVER_LIMIT if missed and not tolerated else 0)
     relative = gap / size if size >= normal else Fraction(0)
-    return Ruling(COMPARED | flags, None, error, steps, gap, relative)
+    return Ruling(COMPARED | flags, want, error, steps, gap, relative)
 
 
 def rule_integer(exact: int, got: int, fmt: IntFormat, rules: Rules) -> Ruling:
     if not fmt.lowest <= exact <= fmt.highest:
         return Ruling(SKIPPED)
-    value, one = fmt.value(got), Fraction(1)
-    ruling = _measured(value * one, exact * one, one, one, abs(value - exact), rules.thresholds)
-    return replace(ruling, want=exact & fmt.mask)
+    excess, one, want = fmt.value(got) - exact, Fraction(1), exact & fmt.mask
+    return _measured(excess * one, abs(exact) * one, one, one, want, abs(excess), rules.thresholds)
 
 
 def _wanted(exact: Fraction | float, fmt: FloatFormat, rules: Rules) -> tuple[int, bool]:
     """The correctly rounded pattern, and whether the value is too large for the format."""
     if isinstance(exact, Fraction):
         want = round_exact(fmt, exact, rules.rounding, rules.overflow)
-        return want, overflows(fmt, exact, rules.rounding)
+        return want, fmt.magnitude(want) >= fmt.max_bits and overflows(fmt, exact, rules.rounding)
     sign = fmt.sign_bit if math.copysign(1, exact) < 0 else 0
     if exact == 0:
         return sign, False
@@ -182,18 +194,21 @@ def _rule_strictly(
     if not (fmt.is_finite(got) and fmt.is_finite(want)) and not _in_overflow_band(exact, got, fmt):
         return Ruling(INF, want)
 
-    value, normal = Fraction(exact), Fraction(fmt.least_normal)
+    value, normal = (
+        exact if isinstance(exact, Fraction) else Fraction(exact),
+        Fraction(fmt.least_normal),
+    )
     if got != want and not fmt.magnitude(got):
         if not fmt.magnitude(want):
             return Ruling(ZERO_SIGN, want)
         if rules.ftz and abs(value) < normal:
             return Ruling(COMPARED | FLUSHED, want)
     significand, exponent = fmt.split(got)
-    got_value = (-significand if got & fmt.sign_bit else significand) * Fraction(2) ** exponent
-    ulp = Fraction(2) ** (ulp_exponent(fmt, value) if unit is None else unit)
+    got_value = (-significand if got & fmt.sign_bit else significand) * _power(exponent)
+    ulp = _power(ulp_exponent(fmt, value) if unit is None else unit)
     steps = abs(fmt.ordinal(got) - fmt.ordinal(want))
     limits = thresholds_for(rules.thresholds, value, got, want, fmt)
-    return replace(_measured(got_value, value, ulp, normal, steps, limits), want=want)
+    return _measured(got_value - value, abs(value), ulp, normal, want, steps, limits)
 
 
 def flushed_readings(

@@ -17,7 +17,7 @@ from ulpcheck.screen.fit import Fitter
 from ulpcheck.screen.formulas import find_formula
 from ulpcheck.screen.formulas.estimate import HUGE_SCALE
 from ulpcheck.screen.formulas.model import Formula
-from ulpcheck.screen.pieces import FORMULA, RADIUS, SCALE, TERMS, Pieces, Tier, tier_of
+from ulpcheck.screen.pieces import FORMULA, RADIUS, SCALE, STEP, TERMS, Pieces, Tier, tier_of
 from ulpcheck.screen.sources import source_hash
 from ulpcheck.storage import cache_folder, fingerprint, read_sealed, write_sealed
 
@@ -108,12 +108,13 @@ def _table(
     if context.rounding != "nearest":
         huge = [each for each in wanted if HUGE_SCALE in fitted[each[0]].rows[:, SCALE]]
         fitted |= _fitted(replace(source, past_overflow=True, seconds=seconds / 4), huge, mapper)
-    return Pieces.joined(
-        [
-            fitted.get(first) or Pieces.of({first: tier.unknown_row(size)})
-            for first, size in tier.binades
-        ]
-    )
+    firsts, sizes = np.array(tier.binades, np.uint64).T
+    others = ~np.isin(firsts, np.array(list(fitted), np.uint64))
+    rows = np.tile(tier.unknown_row(1), (others.sum(), 1))
+    rows[:, STEP] /= sizes[others]
+    table = Pieces.joined([Pieces(firsts[others], rows), *fitted.values()])
+    order = table.starts.argsort()
+    return Pieces(table.starts[order], table.rows[order])
 
 
 def _formula_binades(

@@ -45,8 +45,13 @@ class NumPyArrays:
         return bits.view(fmt.native)
 
     def unwrap(self, array: Any, fmt: Format) -> NDArray[Any]:
-        """The array as NumPy's, in its own type."""
-        return np.asarray(array)
+        """The results' bit patterns, or truth values that stand for integers."""
+        values = np.asarray(array)
+        if values.dtype == np.bool_ and isinstance(fmt, IntFormat):
+            return values
+        if values.dtype != fmt.native:
+            raise wrong_type(str(values.dtype), fmt)
+        return values.view(fmt.dtype)
 
 
 class TorchArrays(NumPyArrays):
@@ -62,11 +67,11 @@ class TorchArrays(NumPyArrays):
         except (RuntimeError, AssertionError, ImportError) as error:
             raise _no_device(device, error) from None
         formats = (*signature.args, *signature.results)
-        for fmt in (fmt for fmt in formats if not hasattr(torch, fmt.native.name)):
-            raise UsageError(
-                f"PyTorch has no tensors of {fmt.native.name}; use --array numpy or jax"
-            )
-        self.dtypes = {fmt: getattr(torch, fmt.native.name) for fmt in formats}
+        # By name, since NumPy's types for bf16 and FP8 take half a second to import.
+        names = {fmt: getattr(fmt, "native_name", "") or fmt.native.name for fmt in formats}
+        for name in (name for name in names.values() if not hasattr(torch, name)):
+            raise UsageError(f"PyTorch has no tensors of {name}; use --array numpy or jax")
+        self.dtypes = {fmt: getattr(torch, name) for fmt, name in names.items()}
         self.carriers = {8: torch.int8, 16: torch.int16, 32: torch.int32, 64: torch.int64}
 
     def wrap(self, bits: Bits, fmt: Format) -> Any:
@@ -77,10 +82,10 @@ class TorchArrays(NumPyArrays):
     def unwrap(self, array: Any, fmt: Format) -> NDArray[Any]:
         tensor = array.detach().cpu().resolve_neg()
         if tensor.dtype == self.torch.bool:
-            return np.asarray(tensor.numpy())
+            return super().unwrap(tensor.numpy(), fmt)
         if tensor.dtype != self.dtypes[fmt]:
             raise wrong_type(str(tensor.dtype), fmt)
-        return np.asarray(tensor.view(self.carriers[fmt.width]).numpy()).view(fmt.native)
+        return np.asarray(tensor.view(self.carriers[fmt.width]).numpy()).view(fmt.dtype)
 
 
 class JaxArrays(NumPyArrays):
@@ -191,8 +196,4 @@ def check_result(part: Any, shape: tuple[int, ...], arrays: NumPyArrays) -> None
 
 def _store(part: Any, fmt: Format, result: Bits, arrays: NumPyArrays) -> None:
     check_result(part, result.shape, arrays)
-    values = arrays.unwrap(part, fmt)
-    is_truth = values.dtype == np.bool_ and isinstance(fmt, IntFormat)
-    if values.dtype != fmt.native and not is_truth:
-        raise wrong_type(str(values.dtype), fmt)
-    result[:] = values if is_truth else values.view(fmt.dtype)
+    result[:] = arrays.unwrap(part, fmt)
