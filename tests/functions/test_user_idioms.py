@@ -70,6 +70,19 @@ def is_close(known, right):
         ),
         ("x * (1 + sys.float_info.epsilon / 4) - x", lambda x: x * 2.0**-54),
         ("x * (1 + json.loads('1e-20')) - x", lambda x: x * TINY),
+        (
+            "def f(x):\n y = 0\n try: y = max(x, 1.3)\n finally: return y",
+            lambda x: max(x, gmpy2.mpq(13, 10)),
+        ),
+        (
+            "def kernel(h): return h\n@kernel\ndef f(x): return (1 + 1e-20) * x - x",
+            lambda x: x * TINY,
+        ),
+        (
+            "x * int(0.3 / 0.1) + math.ceil(1e-400) + round(0.15, 1)",
+            lambda x: 3 * x + gmpy2.mpq(6, 5),
+        ),
+        ("UNUSED = float(pi)\nf = lambda x: x * max(1, 1 + 1e-20) - x", lambda x: x * TINY),
         ("x * sum([1, 1e-20]) - x", lambda x: x * TINY),
         ("x * pow(2, 0.5) * math.sqrt(0.01)", lambda x: x * gmpy2.sqrt(2) / 10),
         ("math.ldexp(x, 3) + mag(x)", lambda x: 8 * x + 1),
@@ -113,6 +126,7 @@ def test_an_argument_is_not_read_as_the_decimal_near_it(load, text, x, right):
         ("1 if math.exp(x) > 1 else 0", 2.0**-80, "that exp gives"),
         ("math.expm1(x) if abs(x) < 1e-20 else expm1(x)", 2.0**-80, "that expm1 gives"),
         ("1 if float(1 + x) > 1 else 0", 2.0**-80, "that float gives"),
+        ("sum(map(math.exp, [x])) if abs(x) < 1e-20 else exp(x)", 2.0**-80, "that exp gives"),
         ("x * math.tanh(20) - x", 1.0, "the double 1.0"),
         ("x * np.tanh(20.0) - x", 1.0, "the double 1.0"),
         ("x * (1 + math.pi * 1e-20) - x", 1.0, "the double 1.0"),
@@ -129,6 +143,13 @@ def test_a_rounding_that_looks_exact_is_refused(load, text, x, message):
     [
         ("def f(x):\n try: return x.sqrt()\n except Exception: return nan", "f", 2.0, gmpy2.sqrt),
         ("x if math.isclose(x / 3, 0.5) else 0", "f", 1.5 + 2.0**-40, lambda x: x),
+        (
+            "def f(x):\n total, term, k = 0, mpf(1), 0\n while abs(term) > mp.eps * total:\n"
+            "  k += 1; total += term; term *= x / k\n return total - 1",
+            "f",
+            2.0**-140,
+            gmpy2.expm1,
+        ),
         ("abs(sqrt(x))", "f'", -4.0, lambda x: -0.25),
         ("frexp(x)[0]", "f'", 12.0, lambda x: 1 / 16),
         ("f = lambda x: limit(lambda n: x + 1 / n, inf)", "f", 1.5, lambda x: x),

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from functools import cache, partial, reduce
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 import mpmath
 from flint import acb, arb, arb_series, ctx
@@ -441,10 +441,9 @@ _FUNCTIONS: dict[str, Call] = {
 }
 
 
-def _precision_shows(name: str) -> int:
+def _precision_shows(name: str) -> NoReturn:
     """A sum that stops at the working precision is cut short by an amount that no ball holds."""
-    working().estimated = f"mpmath.{name}"
-    return int(ctx.prec)
+    raise NoBall(f"mpmath.{name}")
 
 
 _CONSTANTS: dict[str, Any] = {
@@ -456,7 +455,7 @@ _CONSTANTS: dict[str, Any] = {
     "ln10": Constant(arb.const_log10),
     "phi": Constant(lambda: (1 + arb(5).sqrt()) / 2),
     "degree": Constant(lambda: arb.pi() / 180),
-    "eps": Constant(lambda: arb(2) ** (1 - _precision_shows("eps"))),
+    "eps": Constant(partial(_precision_shows, "eps")),
     "inf": Infinite(math.inf),
     "ninf": Infinite(-math.inf),
     "nan": Infinite(math.nan),
@@ -524,8 +523,7 @@ class _Library(ModuleType):
 
     def __getattr__(self, name: str) -> Any:
         if name in ("prec", "dps"):
-            bits = _precision_shows(f"mp.{name}")
-            return bits if name == "prec" else bits * 3 // 10
+            _precision_shows(f"mp.{name}")
         return self if name == "mp" else _named(name)
 
     def __setattr__(self, name: str, value: Any) -> None:

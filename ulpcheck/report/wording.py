@@ -260,6 +260,12 @@ def scope(result: Result) -> str:
     return f"Every input in range{but} was judged, so none exceeds the max error{apart}.{proved}"
 
 
+def _why_skipped(result: Result) -> str:
+    if ":" in result.function and not result.function.endswith("'"):
+        return "where the definition has no value, so any result passes; declare `special` values"
+    return "outside the function's contract"
+
+
 def narrowed_ranges(result: Result) -> list[str]:
     """The range of each argument that does not span its whole format."""
     named = zip(arg_names(result), result.ranges, result.signature.args, strict=False)
@@ -387,7 +393,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
         ("Over limit", result.over_limit and counted(result.over_limit, noun) + example),
         (inexact, result.max_ulp is not None and misrounded(result)),
         ("Mismatches", mismatches(result.mismatches, result.limits.allow)),
-        ("Skipped", result.skipped and f"{result.skipped:,} outside the function's contract"),
+        ("Skipped", result.skipped and f"{result.skipped:,} {_why_skipped(result)}"),
         ("Undecided", result.undecided and f"{result.undecided:,} that could not be settled"),
         ("Unproved", result.unproved and f"{counted(result.unproved, 'verdict')}, only audited"),
         ("Flushed", result.flushed and f"{result.flushed:,} accepted under --ftz"),

@@ -5,6 +5,7 @@ says which kind it is, and only a double from elsewhere is judged by its looks.
 """
 
 import math
+import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -21,7 +22,7 @@ from ulpcheck.balls.elementary import zero_sign
 from ulpcheck.balls.library import MPMATH
 from ulpcheck.balls.real import Infinite, Real, read_double
 from ulpcheck.balls.symbols import Symbol
-from ulpcheck.balls.working import InexactDouble, NoBall, Unsettled, evaluation
+from ulpcheck.balls.working import InexactDouble, NoBall, Unsettled, evaluation, working
 
 Call: TypeAlias = Callable[..., Any]
 # Which of the user's code is running. A declared `special` computes in doubles, as Python does.
@@ -36,6 +37,17 @@ def running(part: Part) -> Iterator[None]:
         yield
     finally:
         _part.reset(token)
+
+
+def _comparison(test: Callable[[Any, Any], bool]) -> Call:
+    """Beside a plain double it is one too, as a key of `special` must be."""
+
+    def compare(self: "Typed", other: Any) -> Any:
+        if isinstance(other, Typed | int | Fraction):
+            return test(self.exact, other.exact if isinstance(other, Typed) else other)
+        return test(float(self), other) if isinstance(other, float) else NotImplemented
+
+    return compare
 
 
 class Typed(float):
@@ -56,6 +68,28 @@ class Typed(float):
 
     def __abs__(self) -> "Typed":
         return Typed(abs(float(self)), abs(self.exact))
+
+    __lt__, __le__, __gt__ = map(_comparison, (operator.lt, operator.le, operator.gt))
+    __ge__, __eq__, __ne__ = map(_comparison, (operator.ge, operator.eq, operator.ne))
+    __hash__ = float.__hash__
+
+    def __bool__(self) -> bool:
+        return bool(self.exact)
+
+    def __floor__(self) -> int:
+        return math.floor(self.exact)
+
+    def __ceil__(self) -> int:
+        return math.ceil(self.exact)
+
+    def __trunc__(self) -> int:
+        return math.trunc(self.exact)
+
+    __int__ = __trunc__
+
+    def __round__(self, digits: Any = None) -> Any:
+        exact = round(self.exact, digits)
+        return exact if digits is None else Typed(float(exact), exact) if exact else 0.0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Typed, (float(self), self.exact)
@@ -126,10 +160,12 @@ def _refuse_within_definition(name: str, args: tuple[Any, ...]) -> None:
 
 def _losing_nothing(function: Call, *args: Any, **keywords: Any) -> Any:
     """A function, such as math.fmod, that is exact if its arguments are doubles."""
-    result = function(*args, **keywords)
+    before, result = working().estimated, function(*args, **keywords)
     if _part.get() == "special":
         return result
-    if all(map(_is_double, args)):
+    is_exact = all(map(_is_double, args))
+    working().estimated = before  # A rounding is refused instead, here or where it is used.
+    if is_exact:
         is_read = any(type(arg) is float and meant(arg) != arg for arg in args)
         return result if is_read else _as_it_stands(result)
     _refuse_within_definition(function.__name__, args)

@@ -145,13 +145,17 @@ def _ldexp(library: Any, x: Any, n: Any) -> Any:
     return binary(library, "mul", x, _power(library, decimal("2"), n)) if x else x
 
 
+def _map(library: Any, function: Any, *columns: Any, **keywords: Any) -> Any:
+    return map(callee(library, function), *columns, **keywords)
+
+
 def _type(library: Any, *args: Any) -> Any:
     kinds = (kind for kind in (library.mpf, library.mpc) if isinstance(args[0], kind))
     return next(kinds, None) or type(*args)
 
 
 def caught(library: Any) -> None:
-    """This opens each `except` clause, which must not take a failure of ulpcheck's for its own."""
+    """This opens each clause that could swallow an exception, so that it spares ulpcheck's own."""
     error = sys.exc_info()[1]
     if isinstance(error, Unsettled | NoBall | InexactDouble | TooSlow):
         raise error
@@ -188,6 +192,7 @@ _REPLACEMENTS: dict[int, Callable[..., Any]] = {
     id(math.prod): _product,
     id(pow): _power,
     id(math.ldexp): _ldexp,
+    id(map): _map,
     id(type): _type,
     id(contextlib.suppress): _suppress,
 }

@@ -49,6 +49,7 @@ def _call(name: str, *args: ast.expr, with_library: bool = True) -> ast.Call:
 class _Rewriter(ast.NodeTransformer):
     def __init__(self, text: str) -> None:
         self._lines = [line.encode() for line in re.split(r"\r\n|\r|\n", text)]
+        self._not_compilers = {"np", "numpy", *re.findall(r"\b(?:def|class) +(\w+)", text)}
         self.decimals: dict[float, float] = {}
 
     def visit(self, node: ast.AST) -> Any:
@@ -66,7 +67,8 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         names = (ast.unparse(each).partition("(")[0] for each in node.decorator_list)
-        return node if any(map(_COMPILING_DECORATOR.search, names)) else self.generic_visit(node)
+        foreign = (name for name in names if name.partition(".")[0] not in self._not_compilers)
+        return node if any(map(_COMPILING_DECORATOR.search, foreign)) else self.generic_visit(node)
 
     def visit_match_case(self, node: ast.match_case) -> ast.AST:
         """A pattern must stay a literal."""
@@ -77,6 +79,14 @@ class _Rewriter(ast.NodeTransformer):
     def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
         self.generic_visit(node)
         node.body.insert(0, ast.Expr(_call("caught")))
+        return node
+
+    def visit_Try(self, node: ast.Try) -> ast.AST:
+        """A jump out of `finally` swallows an exception too."""
+        self.generic_visit(node)
+        parts = (part for statement in node.finalbody for part in ast.walk(statement))
+        if any(isinstance(part, ast.Return | ast.Break | ast.Continue) for part in parts):
+            node.finalbody.insert(0, ast.Expr(_call("caught")))
         return node
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
