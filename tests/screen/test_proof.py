@@ -9,7 +9,7 @@ import pytest
 
 from trust.radii import estimates, share_used
 from ulpcheck.balls.working import evaluation
-from ulpcheck.formats import F32
+from ulpcheck.formats import F32, F64
 from ulpcheck.functions import Context, find_function, resolve_signature
 from ulpcheck.functions.user.loading import load_function
 from ulpcheck.judge.arrays import Judge
@@ -137,3 +137,12 @@ def test_what_balls_cannot_follow_is_fitted_only_on_its_authors_word(tmp_path):
     with gmpy2.context(precision=100):
         right = gmpy2.const_pi() / 2 / gmpy2.agm(1, gmpy2.sqrt(0.625))
     assert abs(high[0] - right) < radius[0] < 2.0**-43
+
+
+def test_the_last_binade_of_doubles_is_fitted():
+    """Its end, 2^1024, is no double."""
+    function = find_function("log")
+    context = Context(resolve_signature(function, "f64"), "nearest")
+    (table,) = prepare_screens(lambda: function, context, (F64.key(F64.max_bits),) * 2)
+    last = table.starts.searchsorted(np.uint64(F64.max_bits), "right") - 1
+    assert table.rows[last, KIND] == POLYNOMIAL and table.rows[last, RADIUS] < 2.0**-60

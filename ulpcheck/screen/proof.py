@@ -5,6 +5,7 @@ model, whose economised polynomial is the fit, and whose distance from it is the
 """
 
 import math
+import sys
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -51,7 +52,7 @@ def _sizes(value: Real) -> tuple[Arb, Arb]:
 def nearby_leads(value: Arb, at: float, x: Real) -> list[Real]:
     """A power of two times x, and a short constant, where the value at x = `at` is that close."""
     exponent = binary_exponent(value.mid())
-    if value.mid().is_zero() or not abs(exponent) < 4000:
+    if not abs(exponent) < 4000:
         return []
     size, (fraction, shift) = float(value * _power(-int(exponent))), math.frexp(at)
     leads, unit, tolerance = [], 1 << (_LEAD_BITS - 1), 2.0**-_PLATEAU_BITS
@@ -204,7 +205,9 @@ class Piece:
     def _starts_plateau(self, model: Model, end: int) -> bool:
         """A curve that only crosses a lead, as 1/x does at 2, has left it a little way in."""
         inner = arb(end * (1 - _INWARD))
-        for lead in nearby_leads(model(arb(end)), self.middle + end * self.half, self.x):
+        at = self.middle + end * self.half  # The last binade ends at 2^1024, which overflows.
+        at = math.copysign(min(abs(at), sys.float_info.max), at)
+        for lead in nearby_leads(model(arb(end)), at, self.x):
             exact = _as_polynomial(lead.model())(inner)
             if abs(model(inner) - exact).mid() * _power(self.tier.accuracy - 12) <= abs(exact):
                 return True
