@@ -9,7 +9,7 @@ import numpy as np
 from ulpcheck.formats import Bits, Format
 from ulpcheck.inputs.draws import GOLDEN, MIXING, Words, stream_seed
 from ulpcheck.inputs.model import KeyRange
-from ulpcheck.language import Array, default_backend, helper, i64, mul_high, native, u64
+from ulpcheck.language import Array, default_backend, helper, i64, mul_high, native, u32, u64
 
 _ATTEMPTS = 128  # Over half of the attempts at a draw succeed.
 _CHUNK = 1024
@@ -30,11 +30,20 @@ def _divided(word: u64, share: u64, reciprocal: u64) -> u64:
     return quotient + u64(word - quotient * share >= share)
 
 
+@helper
+def _divided_narrowly(word: u64, share: u64, reciprocal: u64) -> u64:
+    """The same for a reciprocal of 32 bits, in steps that vectorise. It starts short by up to 2."""
+    quotient = ((word >> 32) * u64(u32(reciprocal))) >> 32
+    rest = word - quotient * share
+    return quotient + u64(rest >= share) + u64(rest >= 2 * share)
+
+
 @cache
 def _kernel(fmt: Format) -> Callable[..., Any]:
     word: Any = fmt.dtype.type
     below, above = (fmt.from_key(key) ^ key for key in (0, fmt.sign_bit))
     flips, top = below ^ above, fmt.width - 1
+    divided = _divided if fmt.width == 64 else _divided_narrowly
 
     @helper
     def draw(
@@ -53,13 +62,17 @@ def _kernel(fmt: Format) -> Callable[..., Any]:
             size, index = min(count - start, i64(_CHUNK)), first + u64(start)
             for i in range(size):
                 words[i] = _random_word(index + u64(i), seeds[0])
+            rejected = u64(0)
             if share != 0:
                 for i in range(size):
-                    offset, attempt = _divided(words[i], share, reciprocal), i64(1)
-                    while offset > last:
+                    words[i] = divided(words[i], share, reciprocal)
+                    rejected |= u64(words[i] > last)
+            if rejected != 0:
+                for i in range(size):
+                    attempt = i64(1)
+                    while words[i] > last:
                         again = _random_word(index + u64(i), seeds[attempt])
-                        offset, attempt = _divided(again, share, reciprocal), attempt + 1
-                    words[i] = offset
+                        words[i], attempt = divided(again, share, reciprocal), attempt + 1
             kept = last if share == 0 else ~u64(0)
             for i in range(size):
                 key = low + (words[i] & kept)
