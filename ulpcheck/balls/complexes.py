@@ -44,7 +44,7 @@ class Complex:
     def norm(self) -> Any:
         return self.real * self.real + self.imag * self.imag
 
-    def __abs__(self) -> Real:
+    def __abs__(self) -> Any:
         return _real("sqrt", self.norm())
 
     def __eq__(self, other: object) -> bool:
