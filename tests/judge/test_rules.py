@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from trust import measure, truth
+from ulpcheck.balls.working import NoBall
 from ulpcheck.formats import IntFormat
 from ulpcheck.functions import Context, Definition, Function, find_function, resolve_signature
 from ulpcheck.judge.arrays import Judge, is_close
@@ -249,7 +250,11 @@ def test_an_error_just_past_the_limit_rounds_up():
 
 
 def test_agreement_between_precisions_does_not_settle_a_midpoint():
-    function = Function("half", "f:f", (Definition(lambda x: mpmath.ldexp(x, -1)),))
+    def on_balls(x):
+        raise NoBall("a call that only mpmath has")
+
+    half = Definition(lambda x: mpmath.ldexp(x, -1), on_balls=on_balls)
+    function = Function("half", "f:f", (half,))
     judge = ExactJudge(function, resolve_signature(function, "f32"), Rules())
     assert judge.judge([3], [2]).headline.outcome == UNDECIDED
     assert judge.judge([4], [2]).headline.code == RIGHT
