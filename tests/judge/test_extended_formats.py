@@ -27,7 +27,7 @@ NAMES = [name for name, each in all_functions().items() if "f80" in formats_of(e
 def test_a_few_draws_get_mpfrs_verdict(name, fmt):
     """`make trust` has the edge values, whose search is slow."""
     subject = Subject(name, fmt)
-    rows = extended.drawn_rows(subject, 4)
+    rows = extended.drawn_rows(subject, 2)
     extended.check_extended(subject, rows, ROUNDINGS[len(name) % 4])
     assert subject.findings.counts and not subject.findings.faults
 

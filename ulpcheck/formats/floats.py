@@ -45,7 +45,7 @@ class Extended(Fraction):
     def __abs__(self) -> "Extended":
         return -self if self.numerator < 0 else self
 
-    def __pow__(self, exponent: Any) -> Any:  # type: ignore[override]
+    def __pow__(self, exponent: Any) -> Any:
         if exponent % 1:
             return float(self) ** exponent
         return Extended(Fraction(self) ** int(exponent))

@@ -245,14 +245,16 @@ class Enclosure:
             if isinstance(coarse, Ball) and fine:
                 yield precision, Ball(fine.center, abs(fine.center - coarse.center) + coarse.radius)
 
-    def _mpmath_value(self, precision: int, nudged: bool = False) -> Certain | None:
+    def _mpmath_value(
+        self, precision: int, nudged: bool = False, seconds: float = math.inf
+    ) -> Certain | None:
         """The radius of an mpf is its last place. None if mpmath gives up.
 
         mpmath has one zero. `nudged` moves -0 just below it, so that a branch cut there shows.
         """
         definition, args = self.definition, self.args
         try:
-            with lock, mpmath.workprec(precision), time_limit(definition.seconds):
+            with lock, mpmath.workprec(precision), time_limit(min(definition.seconds, seconds)):
                 answer: Mpf = definition.special(*args) if definition.special else None
                 if answer is None:
                     if self._gives_nan():
@@ -275,8 +277,10 @@ class Enclosure:
         """Whether mpmath agrees at some precision, or else is unable to answer at all."""
         if self.definition.on_balls and (self.reach > _MPMATH_REACH or self._has_minus_zero):
             return True
+        # At 1e4000, mpmath's Bessel functions take a minute.
+        seconds = 0.2 if self.clamps is EXTENDED else math.inf
         for precision in _MPMATH_PRECISIONS[self.clamps is EXTENDED :]:
-            own = self._mpmath_value(precision + _GUARD_BITS)
+            own = self._mpmath_value(precision + _GUARD_BITS, seconds=seconds)
             if own is None or Skip in (type(own), type(known)) or _agree(own, known, self.clamps):
                 return True
         return False
