@@ -6,7 +6,7 @@ Each figure is the difference between two sizes of the whole command, so start-u
 from timing import describe_machine, heading, row, run
 
 FEW, MANY = 10_000, 110_000
-FUNCTIONS = ("exp", "log", "sin", "atan2")
+FUNCTIONS = ("exp", "log", "sin")
 
 
 def rate(target):

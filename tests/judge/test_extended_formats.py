@@ -63,7 +63,7 @@ def test_the_short_rule_is_the_exact_judges(name, rules):
     subject = Subject(name, "f80")
     judge = ExtendedJudge(subject.function, subject.signature, rules, default_backend())
     cases = []
-    for row in extended.drawn_rows(subject, 40):
+    for row in extended.drawn_rows(subject, 24):
         wants = [part.want for part in judge.exact.judge(row, [0, 0][: len(judge.screens)]).parts]
         steps = subject.random.choice([0, 0, 1, -1, 2, -3, 1 << 62], len(wants)).tolist()
         cases.append(

@@ -6,9 +6,10 @@ Everything else goes to the exact judge, which runs the definition's own text.
 
 import operator
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-from flint import arb
+from flint import arb, ctx
 
 from ulpcheck.functions import Definition
 
@@ -17,11 +18,36 @@ Direct = Callable[..., Any]
 # From here on, a saturating function is within 2^-30000 of its limit, or beyond 2^30000.
 _HIGH, _LOW = arb(1 << 15), arb(-(1 << 15))
 _ONE = arb(1)
+_WINDOW, _PLACES = 448, 17_000  # Bits of 1 / pi after the point: for one argument, and for all.
+_TWO_HALF_TURNS = 2 << _WINDOW
+_WINDOW_ERROR = arb(0, 2.0 ** (114 - _WINDOW))
 
 
 def _saturating(function: Direct) -> Direct:
     """FLINT gives no finite ball for exp(2^1000), and no format tells that from exp(2^15)."""
     return lambda x: function(_HIGH if x > _HIGH else _LOW if x < _LOW else x)
+
+
+@cache
+def _inverse_pi() -> int:
+    """2^_PLACES / pi, to within 2."""
+    with ctx.workprec(_PLACES + 32):
+        return int((arb((1, _PLACES)) / arb.pi()).mid().floor().unique_fmpz())
+
+
+def _periodic(in_radians: Direct, in_half_turns: Direct) -> Direct:
+    """FLINT would divide by 16,000 bits of pi. As in Payne and Hanek's method, a window does."""
+
+    def function(x: Any) -> Any:
+        significand, exponent = x.man_exp()
+        if exponent < _WINDOW:
+            return in_radians(x)
+        # 2^exponent / pi, modulo 2, to within 2 units; times a significand below 2^113.
+        window = _inverse_pi() >> _PLACES - _WINDOW - int(exponent) & _TWO_HALF_TURNS - 1
+        half_turns = int(significand) * window % _TWO_HALF_TURNS
+        return in_half_turns(arb((half_turns, -_WINDOW)) + _WINDOW_ERROR)
+
+    return function
 
 
 def _power(x: Any, y: Any) -> Any:
@@ -49,9 +75,9 @@ _FORMULAS: dict[str, Direct] = {
     "rsqrt": arb.rsqrt,
     "cbrt": lambda x: x.root(3) if x > 0 else -(-x).root(3),
     "recip": lambda x: _ONE / x,
-    "sin": arb.sin,
-    "cos": arb.cos,
-    "tan": arb.tan,
+    "sin": _periodic(arb.sin, arb.sin_pi),
+    "cos": _periodic(arb.cos, arb.cos_pi),
+    "tan": _periodic(arb.tan, arb.tan_pi),
     "sinpi": arb.sin_pi,
     "cospi": arb.cos_pi,
     "tanpi": arb.tan_pi,
