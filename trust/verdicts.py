@@ -15,7 +15,7 @@ from ulpcheck.judge.exact import round_outward
 from ulpcheck.judge.tallying.recorder import Recorder
 from ulpcheck.judge.tallying.tally import HISTOGRAM_AT, Tally
 from ulpcheck.judge.verdict import Rules, Thresholds
-from ulpcheck.run.figures import Figures
+from ulpcheck.run.figures import ChannelFigures
 
 # Limits are dyadic, so that a true value is on the right side of them too.
 RULES = (
@@ -120,7 +120,7 @@ def check_runs(subject, runs, rules):
         rows, got, expected = _plant(subject, run, rules, wild=index % 2 == 0)
         recorder.add(columns_of(rows, subject.signature.args), got, consecutive=True)
         channel = recorder.take().channels[0]
-        figures = Figures(channel, grid, judge.exact)
+        figures = ChannelFigures(channel, grid, judge.exact)
         compared = [verdict for verdict in expected if verdict.outcome == codes.COMPARED]
         counts = np.bincount([verdict.code for verdict in expected], minlength=HISTOGRAM_AT)
         worst = max((verdict.error for verdict in compared), default=0)

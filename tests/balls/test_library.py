@@ -7,8 +7,8 @@ import mpmath
 import pytest
 from flint import arb, fmpq
 
-from ulpcheck.balls.library import MPMATH
 from ulpcheck.balls.real import Real, argument, ball_of
+from ulpcheck.balls.stand_in import MPMATH
 from ulpcheck.balls.working import Unsettled, evaluation
 from ulpcheck.screen.pieces import NARROW, WIDE
 from ulpcheck.screen.proof import Piece

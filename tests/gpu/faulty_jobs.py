@@ -13,7 +13,7 @@ from ulpcheck.functions import Context, find_function, resolve_signature
 from ulpcheck.inputs import choose
 from ulpcheck.judge.piecewise_limits import floor_of
 from ulpcheck.judge.verdict import Rules, Thresholds
-from ulpcheck.options.zones import Span, Zone
+from ulpcheck.options.zones import ArgumentRange, Zone
 from ulpcheck.run.job import Job
 from ulpcheck.run.segments import cuts_of
 from ulpcheck.screen.tables import prepare_screens
@@ -123,10 +123,10 @@ class Case:
 
 
 ZONES = (
-    Zone("steps", "1", "0.5", (Span(low=1, high=1.5, magnitude=True),)),
-    Zone("ulp", "2.5", spans=(Span(low=1.5, high=2.25),)),
-    Zone("neighbour", spans=(Span(low=2.25, high=3),)),
-    Zone("absolute", "2e-7", spans=(Span(low=3, high=3.5),)),
+    Zone("steps", "1", "0.5", (ArgumentRange(low=1, high=1.5, magnitude=True),)),
+    Zone("ulp", "2.5", spans=(ArgumentRange(low=1.5, high=2.25),)),
+    Zone("neighbour", spans=(ArgumentRange(low=2.25, high=3),)),
+    Zone("absolute", "2e-7", spans=(ArgumentRange(low=3, high=3.5),)),
 )
 GATED = Thresholds(ulp=Fraction("1.7"), steps=2)
 RELATIVE = Thresholds(relative=Fraction("2e-7"))

@@ -15,7 +15,7 @@ from ulpcheck.run.cpu_sweeper import Sweeper
 from ulpcheck.run.gpu import GpuSweeper, device
 from ulpcheck.run.gpu.inputs import input_maker
 from ulpcheck.run.planning import inputs_of
-from ulpcheck.run.search.leads import errors_of
+from ulpcheck.run.search.candidates import errors_of
 from ulpcheck.run.search.runs import runs_beyond
 from ulpcheck.run.search.space import keys_of
 

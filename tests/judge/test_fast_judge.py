@@ -13,7 +13,7 @@ from ulpcheck.judge.exact import round_outward
 from ulpcheck.judge.tallying.recorder import Recorder
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.judge.verdict import Rules, Thresholds
-from ulpcheck.run.figures import Figures
+from ulpcheck.run.figures import ChannelFigures
 from ulpcheck.screen.pieces import RADIUS, TERMS
 
 NEAREST, UP, DOWN, ZERO, FLUSHING = verdicts.RULES
@@ -87,7 +87,7 @@ def test_quick_path_counts_the_short_steps_below_a_power_of_two(steps):
     recorder = Recorder(judge, subject.key_ranges, "c")
     recorder.add([inputs], [np.full(256, 0x3F800000 - steps, np.uint32)], consecutive=True)
     grid = Tally.grids(subject.signature, subject.key_ranges)[0]
-    assert Figures(recorder.take().channels[0], grid, judge.exact).max_steps() == steps
+    assert ChannelFigures(recorder.take().channels[0], grid, judge.exact).max_steps() == steps
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from ulpcheck.judge.piecewise_limits import floor_of
 from ulpcheck.judge.tallying.recorder import Recorder
 from ulpcheck.judge.verdict import Rules, Thresholds
 from ulpcheck.language import default_backend
-from ulpcheck.options.zones import Span, Zone
+from ulpcheck.options.zones import ArgumentRange, Zone
 from ulpcheck.screen.tables import prepare_screens
 
 LENGTH = 3 * 4096 + 77
@@ -29,8 +29,10 @@ CENTRES = {
 }
 DOUBLES = (1e-12, 0.6931471805599453, 3.0, 700.0, -708.3964185322641)  # For exp.
 ZONES = (
-    Zone("absolute", "1e-6", spans=(Span(low=1, high=1.5707964),)),
-    Zone("steps", spans=(Span(low=1.0001 * 2.0**-40, high=1.0002 * 2.0**-40),)),  # On a line.
+    Zone("absolute", "1e-6", spans=(ArgumentRange(low=1, high=1.5707964),)),
+    Zone(
+        "steps", spans=(ArgumentRange(low=1.0001 * 2.0**-40, high=1.0002 * 2.0**-40),)
+    ),  # On a line.
     Zone("ulp", "2", "0.5"),
 )
 NEARLY_RIGHT = {

@@ -23,7 +23,7 @@ from ulpcheck.run import checkpoint
 from ulpcheck.run.merging import merge
 from ulpcheck.run.planning import inputs_of
 from ulpcheck.run.progress import Progress
-from ulpcheck.run.search.leads import Leads, Quota
+from ulpcheck.run.search.candidates import Candidates, Quota
 from ulpcheck.run.search.runs import runs_beyond
 from ulpcheck.run.search.space import keys_of
 from ulpcheck.targets import Request, function_named, resolve
@@ -258,13 +258,13 @@ def test_says_when_the_budget_is_too_small_for_the_seeds():
 
 def test_keeps_to_bessel_orders_that_end_in_good_time():
     space, indices = space_of("jnf", search=100_000), np.arange(50_000, dtype=np.uint64)
-    surveyed = space.block(space.seed_count, 100_000)[0].view(np.int32)
+    explored = space.block(space.seed_count, 100_000)[0].view(np.int32)
     centres = space.anchors[:, indices % space.anchors.shape[1]]
     moved = space.near(centres, indices)[0].view(np.int32).astype(np.int64)
-    assert np.abs(surveyed).max() == np.abs(moved).max() == 128
+    assert np.abs(explored).max() == np.abs(moved).max() == 128
 
 
-def test_leads_are_the_best_of_each_niche_in_any_order_of_arrival():
+def test_candidates_are_the_best_of_each_niche_in_any_order_of_arrival():
     random = np.random.default_rng(0)
     keys = random.integers(0, 256, (2, 3000), np.uint64)
     errors = 1.0 + (keys[0] * keys[1] % 97)  # With many ties.
@@ -272,10 +272,10 @@ def test_leads_are_the_best_of_each_niche_in_any_order_of_arrival():
     for error, x, y in sorted(zip((-errors).tolist(), *keys.tolist(), strict=True)):
         best.setdefault((x // 32, y // 32), (error, x, y))
     for parts in (1, 7, 100):
-        leads = Leads.none(quota)
+        candidates = Candidates.none(quota)
         for lanes in np.array_split(random.permutation(3000), parts):
-            leads = leads.joined(keys[:, lanes], errors[lanes])
-        assert [*zip(-leads.errors, *leads.keys, strict=True)] == [*best.values()][:20]
+            candidates = candidates.joined(keys[:, lanes], errors[lanes])
+        assert [*zip(-candidates.errors, *candidates.keys, strict=True)] == [*best.values()][:20]
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,9 @@ import mpmath
 from flint import arb, fmpq
 
 from ulpcheck.balls import taylor
-from ulpcheck.balls.library import MPMATH
-from ulpcheck.balls.real import Constant, ball_of, number, read_double
+from ulpcheck.balls.meanings import read_double
+from ulpcheck.balls.real import Constant, ball_of, number
+from ulpcheck.balls.stand_in import MPMATH
 from ulpcheck.balls.working import InexactDouble, working
 
 _AMPLE_BITS = 192  # A constant with fewer bits could move a verdict.

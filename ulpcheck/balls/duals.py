@@ -12,8 +12,8 @@ from typing import Any
 
 from ulpcheck.balls import expansions
 from ulpcheck.balls.complexes import NOT_REAL, Complex
-from ulpcheck.balls.library import MPMATH as mp
 from ulpcheck.balls.real import HALF, ONE, ZERO, Real, number
+from ulpcheck.balls.stand_in import MPMATH as mp
 from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.working import NoBall, NoValue, Unsettled, working
 

@@ -1,18 +1,15 @@
-"""mpmath's names, on balls. `MPMATH` stands in for the module.
+"""mpmath's functions and constants, on balls.
 
-A function is one row of `_FUNCTIONS`. It is built from others, or has a form for real numbers
+A function is one row of `FUNCTIONS`. It is built from others, or has a form for real numbers
 (with its series, so that it can be screened) and one for complex numbers, or is only known to
 FLINT at a single input. Any other is estimated by mpmath.
 """
 
-import abc
 import inspect
 import math
 import operator
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
-from functools import cache, partial, reduce
-from types import ModuleType
+from functools import partial, reduce
 from typing import Any, NoReturn
 
 import mpmath
@@ -313,7 +310,7 @@ def _agm(a: Any, b: Any = 1) -> Any:
     return _AGM(a, b) if is_positive else estimate("agm", convert(a), convert(b))
 
 
-_FUNCTIONS: dict[str, Call] = {
+FUNCTIONS: dict[str, Call] = {
     # Arithmetic and tests.
     "convert": convert,
     "mpmathify": convert,
@@ -405,7 +402,7 @@ _FUNCTIONS: dict[str, Call] = {
     "psi": polygamma,
     "polygamma": polygamma,
     "digamma": partial(polygamma, 0),
-    "harmonic": lambda x: polygamma(0, convert(x) + 1) + _CONSTANTS["euler"],
+    "harmonic": lambda x: polygamma(0, convert(x) + 1) + CONSTANTS["euler"],
     "beta": _function(
         "beta", lambda a, b: _beta(a, b) if a > 0 < b else estimate("beta", a, b), None
     ),
@@ -441,12 +438,12 @@ _FUNCTIONS: dict[str, Call] = {
 }
 
 
-def _precision_shows(name: str) -> NoReturn:
+def precision_shows(name: str) -> NoReturn:
     """A sum that stops at the working precision is cut short by an amount that no ball holds."""
     raise NoBall(f"mpmath.{name}")
 
 
-_CONSTANTS: dict[str, Any] = {
+CONSTANTS: dict[str, Any] = {
     "pi": PI,
     "e": Constant(arb.const_e),
     "euler": Constant(arb.const_euler),
@@ -455,7 +452,7 @@ _CONSTANTS: dict[str, Any] = {
     "ln10": Constant(arb.const_log10),
     "phi": Constant(lambda: (1 + arb(5).sqrt()) / 2),
     "degree": Constant(lambda: arb.pi() / 180),
-    "eps": Constant(partial(_precision_shows, "eps")),
+    "eps": Constant(partial(precision_shows, "eps")),
     "inf": Infinite(math.inf),
     "ninf": Infinite(-math.inf),
     "nan": Infinite(math.nan),
@@ -463,71 +460,3 @@ _CONSTANTS: dict[str, Any] = {
     "zero": ZERO,
     "one": ONE,
 }
-
-
-class _Kind(abc.ABCMeta):
-    def __instancecheck__(cls, value: Any) -> bool:
-        """A symbol may be complex at some inputs. Taking its real part sets those aside."""
-        return super().__instancecheck__(value.real if isinstance(value, Symbol) else value)
-
-
-class _Mpf(metaclass=_Kind):
-    def __new__(cls, value: Any = 0) -> Any:
-        return number(value)
-
-
-class _Mpc(metaclass=_Kind):
-    def __new__(cls, real: Any = 0, imag: Any = None) -> Any:
-        return as_complex(real) if imag is None else Complex(number(real), number(imag))
-
-
-_Mpf.register(Real)
-_Mpf.register(Symbol)
-_Mpf.register(Infinite)
-_Mpc.register(Complex)
-
-
-class _AnyPrecision(nullcontext[None]):
-    """`workprec` and its like. The judge chooses the precision of balls."""
-
-    def __init__(self, *_: Any, **__: Any) -> None:
-        super().__init__()
-
-    def __call__(self, function: Call) -> Call:
-        return function
-
-
-_NAMES: dict[str, Any] = {
-    **_FUNCTIONS,
-    **_CONSTANTS,
-    **dict.fromkeys(("workprec", "workdps", "extraprec", "extradps"), _AnyPrecision),
-    "mpf": _Mpf,
-    "mpc": _Mpc,
-}
-
-
-@cache
-def _named(name: str) -> Any:
-    if name in _NAMES:
-        return _NAMES[name]
-    own = getattr(mpmath if hasattr(mpmath, name) else mpmath.mp, name)
-    if isinstance(own, mpmath.mp.constant):
-        return Constant(lambda: estimate(name).core())
-    return partial(estimate, name) if inspect.isroutine(own) and name[0] != "_" else own
-
-
-class _Library(ModuleType):
-    """The module, and its context `mp` too."""
-
-    __all__ = [name for name in vars(mpmath) if not name.startswith("_")]  # noqa: RUF012
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ("prec", "dps"):
-            _precision_shows(f"mp.{name}")
-        return self if name == "mp" else _named(name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        """Settings such as the precision are mpmath's own."""
-
-
-MPMATH = _Library("mpmath")

@@ -11,21 +11,19 @@ A comparison holds at every input of the piece, or raises `Unsettled`.
 import math
 import numbers
 import operator
-import sys
 from collections.abc import Callable
 from fractions import Fraction
-from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import mpmath
 from flint import arb, arb_poly, ctx, fmpq, fmpq_poly, fmpz
 
 from ulpcheck.balls import taylor
+from ulpcheck.balls.meanings import SHORT_BITS, meaning_of
 from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.taylor import EXP, INVERSE, Arb, Model, product
 from ulpcheck.balls.working import (
     DivisionByZero,
-    InexactDouble,
     NoBall,
     NoValue,
     Unsettled,
@@ -41,32 +39,8 @@ _LEAD_BITS = 40_000
 # exp is not taken of more than this. No format comes near, and FLINT stays quick.
 _FAR = arb(1 << 24)
 _WIDE = 16  # No polynomial of a model's order follows exp over a longer interval.
-# A double with no more significant bits, or digits, than these was surely meant as it stands.
-_SHORT_BITS, _SHORT_DIGITS = 32, 12
 
 _NOUGHT, _ZERO = fmpq(0), arb(0)
-
-
-@lru_cache(maxsize=4096)
-def read_double(double: float) -> Fraction | None:
-    """What a finite double that was not typed means, or None if it is some value's rounding."""
-    exact = Fraction(double)
-    odd_part = exact.numerator // (exact.numerator & -exact.numerator or 1)
-    is_whole = exact.denominator == 1 and abs(exact) <= 1 << 53
-    if odd_part.bit_length() <= _SHORT_BITS or is_whole or abs(double) == sys.float_info.max:
-        return exact
-    digits, ratio = f"{double:.{_SHORT_DIGITS}g}", exact.limit_denominator(1 << 12)
-    if float(digits) == double:
-        return Fraction(digits)
-    return ratio if float(ratio) == double and abs(ratio.numerator) < 1 << 12 else None
-
-
-def meaning_of(double: float) -> Fraction:
-    """A double that was typed carries its meaning as `exact`."""
-    meant: Fraction | None = double.exact if hasattr(double, "exact") else read_double(double)
-    if meant is None:
-        raise InexactDouble(f"the double {double!r}")
-    return meant
 
 
 class Faint(NamedTuple):
@@ -571,7 +545,7 @@ def _operand(value: Any) -> Any:
     if isinstance(value, mpmath.mpf):
         if not mpmath.isfinite(value):
             return Infinite(float(value))
-        if value.bc > _SHORT_BITS:
+        if value.bc > SHORT_BITS:
             raise NoBall("a value that mpmath computed elsewhere")
         return from_ball(ball_of(value))
     return value

@@ -15,7 +15,7 @@ from ulpcheck.errors import RunError, UsageError
 from ulpcheck.formats import show_ulp
 from ulpcheck.functions import resolve_signature
 from ulpcheck.gate.entry import Entry
-from ulpcheck.gate.stretches import Figures, losses, stretches_of
+from ulpcheck.gate.stretches import StretchFigures, losses, stretches_of
 from ulpcheck.gate.verdict import at, described_limits
 from ulpcheck.inputs import EDITION, choose, parse_ranges
 from ulpcheck.judge.arrays import is_close
@@ -41,7 +41,7 @@ class Record(Struct, frozen=True, forbid_unknown_fields=True):
     over_limit: dict[str, int] = {}  # From the limits, in words, to how many inputs miss them.
     worst: dict[str, float] = {}  # From an input's bit patterns to its error.
     sample: dict[str, int | str] = {}  # The options that drew a sample, with its edition.
-    ranges: dict[str, Figures] = {}  # Each stretch of the axis that has a fault.
+    ranges: dict[str, StretchFigures] = {}  # Each stretch of the axis that has a fault.
 
     @property
     def mode(self) -> str:

@@ -13,7 +13,7 @@ from ulpcheck.formats import F16, F32, F64, FloatFormat, Signature
 from ulpcheck.functions.exactness import float_format
 from ulpcheck.functions.model import SHADERS, Dialect
 from ulpcheck.judge.inherited import ALLOWANCES, EXPRESSIONS
-from ulpcheck.options.zones import Span, Zone
+from ulpcheck.options.zones import ArgumentRange, Zone
 
 
 @dataclass(frozen=True)
@@ -32,22 +32,22 @@ def _power(exponent: str, strict: bool = False) -> str:
 
 
 def _circle(exponent: str) -> Clause:
-    zone = Zone("absolute", _power(exponent), spans=(Span(0, -math.pi, math.pi),))
+    zone = Zone("absolute", _power(exponent), spans=(ArgumentRange(0, -math.pi, math.pi),))
     return Clause((zone,), f"an absolute 2^{exponent} on [-pi, pi]", "no limit outside [-pi, pi]")
 
 
 def _logarithm(outside: Zone, unit: str, exponent: str, strict: bool = False) -> Clause:
-    near_one = Zone("absolute", _power(exponent, strict), spans=(Span(0, 0.5, 2),))
+    near_one = Zone("absolute", _power(exponent, strict), spans=(ArgumentRange(0, 0.5, 2),))
     text = f"an absolute 2^{exponent} on [0.5, 2] and {outside.limit} {unit} elsewhere"
     return Clause((near_one, outside), text)
 
 
-def _second_within(exponent: int) -> Span:
-    return Span(1, 2.0**-exponent, 2.0**exponent, magnitude=True)
+def _second_within(exponent: int) -> ArgumentRange:
+    return ArgumentRange(1, 2.0**-exponent, 2.0**exponent, magnitude=True)
 
 
 def _division(zone: Zone, unit: str, exponent: int, zero: bool = False) -> Clause:
-    spans = [_second_within(exponent), *[Span(1, 0, 0)] * zero]
+    spans = [_second_within(exponent), *[ArgumentRange(1, 0, 0)] * zero]
     zones = tuple(Zone(zone.measure, zone.limit, spans=(span,)) for span in spans)
     where = f"for a divisor of size 2^-{exponent} to 2^{exponent}"
     return Clause(zones, f"{zone.limit} {unit} {where}", "no limit for other divisors")
@@ -57,42 +57,48 @@ def _cuda(fmt: FloatFormat) -> dict[str, Clause]:
     if fmt not in (F32, F64):
         return {}
     steps, absolute = ("9", "2.2e-6") if fmt == F32 else ("7", "5e-12")
-    far = Zone("absolute", absolute, spans=(Span(0, low=8, magnitude=True),))
+    far = Zone("absolute", absolute, spans=(ArgumentRange(0, low=8, magnitude=True),))
     text = f"{steps} steps for |x| < 8 and an absolute {absolute} beyond"
     clauses = dict.fromkeys(("j0", "j1", "y0", "y1"), Clause((far, Zone("steps", steps)), text))
 
-    at_128 = Zone("absolute", absolute, spans=(Span(0, 128, 128),))
+    at_128 = Zone("absolute", absolute, spans=(ArgumentRange(0, 128, 128),))
     clauses["jn"] = Clause((at_128,), f"an absolute {absolute} for n = 128", order=128)
 
     if fmt == F32:
-        far = Zone("absolute", absolute, spans=(Span(1, low=1, magnitude=True, relative=True),))
+        far = Zone(
+            "absolute", absolute, spans=(ArgumentRange(1, low=1, magnitude=True, relative=True),)
+        )
         # For a whole n, the floor of 2.5 + 2.5 n is the ceiling of 2 + 2.5 n.
         text = f"ceil(2 + 2.5 n) steps for |x| < n and an absolute {absolute} beyond"
         clauses["yn"] = Clause((far, Zone("steps", "2.5", "2.5")), text)
     else:
-        near = Zone("none", spans=(Span(1, high=1.5, magnitude=True, relative=True),))
+        near = Zone("none", spans=(ArgumentRange(1, high=1.5, magnitude=True, relative=True),))
         text = f"an absolute {absolute} for |x| > 1.5 n"
         clauses["yn"] = Clause((near, Zone("absolute", absolute)), text, "no limit for smaller |x|")
 
     steps, low, high = ("6", -10.001, -2.264) if fmt == F32 else ("4", -23.0001, -2.2637)
-    zones = Zone("none", spans=(Span(0, low, high),)), Zone("steps", steps)
+    zones = Zone("none", spans=(ArgumentRange(0, low, high),)), Zone("steps", steps)
     text = f"{steps} steps outside [{low}, {high}]"
     clauses["lgamma"] = Clause(zones, text, f"no limit on [{low}, {high}]")
     return clauses
 
 
-def _inherited(function: str, fmt: FloatFormat, least: str = "0", *spans: Span) -> Clause:
+def _inherited(function: str, fmt: FloatFormat, least: str = "0", *spans: ArgumentRange) -> Clause:
     """Outside these spans of x, some part of the expression is sure to have no limit."""
     below_one, finite_exp = 1 - 2.0**-fmt.precision, math.log(fmt.largest)
     domain = {
-        **dict.fromkeys(("acos", "asin", "atanh"), Span(0, high=below_one, magnitude=True)),
-        **dict.fromkeys(("cosh", "sinh", "tanh"), Span(0, high=finite_exp, magnitude=True)),
-        **dict.fromkeys(("pow", "sqrt"), Span(0, low=fmt.least_normal)),
-        "acosh": Span(0, 1 + 2.0**-fmt.fraction_bits, math.sqrt(fmt.largest)),
-        "asinh": Span(0, high=math.sqrt(fmt.largest), magnitude=True),
+        **dict.fromkeys(
+            ("acos", "asin", "atanh"), ArgumentRange(0, high=below_one, magnitude=True)
+        ),
+        **dict.fromkeys(
+            ("cosh", "sinh", "tanh"), ArgumentRange(0, high=finite_exp, magnitude=True)
+        ),
+        **dict.fromkeys(("pow", "sqrt"), ArgumentRange(0, low=fmt.least_normal)),
+        "acosh": ArgumentRange(0, 1 + 2.0**-fmt.fraction_bits, math.sqrt(fmt.largest)),
+        "asinh": ArgumentRange(0, high=math.sqrt(fmt.largest), magnitude=True),
         "fmod": _second_within(-fmt.emin),
-        "tan": Span(0, -math.pi, math.pi),
-    }.get(function, Span())
+        "tan": ArgumentRange(0, -math.pi, math.pi),
+    }.get(function, ArgumentRange())
     zone = Zone("absolute", least, spans=(domain, *spans), inherits=function)
     text = f"an absolute {least} or " * (least != "0") + f"the error of {EXPRESSIONS[function]}"
     return Clause((zone,), text, "no limit where a part of that has none, or may overflow")
@@ -130,7 +136,7 @@ def _wgsl(fmt: FloatFormat) -> dict[str, Clause]:
     clauses = _shader(fmt, strict=False)
     clauses["div"] = _division(Zone("ulp", str(ALLOWANCES[fmt].div)), "ULP", -fmt.emin)
 
-    normal = Span(0, 2.0**fmt.emin, fmt.largest, magnitude=True)
+    normal = ArgumentRange(0, 2.0**fmt.emin, fmt.largest, magnitude=True)
     ulp = str(ALLOWANCES[fmt].atan)
     clauses["atan2"] = Clause(
         (Zone("ulp", ulp, spans=(normal, _second_within(-fmt.emin))),),
@@ -138,7 +144,7 @@ def _wgsl(fmt: FloatFormat) -> dict[str, Clause]:
         "no limit for other arguments",
     )
     clauses["frexp"] = Clause(
-        tuple(Zone("neighbour", spans=(span,)) for span in (normal, Span(0, 0, 0))),
+        tuple(Zone("neighbour", spans=(span,)) for span in (normal, ArgumentRange(0, 0, 0))),
         "the exact result for a zero or normal x",
         "no limit for other arguments",
     )
@@ -169,7 +175,7 @@ CUDA_INTRINSICS: dict[str, Clause | None] = {
     **dict.fromkeys(("__sincosf", "__tanf", "__powf", "__tanhf")),
 }
 
-_HALF_CIRCLE = Zone("ulp", "8192", spans=(Span(0, high=2.0**16, magnitude=True),))
+_HALF_CIRCLE = Zone("ulp", "8192", spans=(ArgumentRange(0, high=2.0**16, magnitude=True),))
 _HALF_FLUSHES = "it may flush subnormals, so give --ftz"
 
 
@@ -180,29 +186,29 @@ def opencl_half(function: str) -> Clause:
     return Clause(_in_ulps(8192).zones, "8192 ULP", _HALF_FLUSHES)
 
 
-_ZERO, _ONE = Span(0, 0, 0), Span(0, 1, 1)
+_ZERO, _ONE = ArgumentRange(0, 0, 0), ArgumentRange(0, 1, 1)
 # Where OpenCL, or C99's F.9 on which it rests, prescribes a result that is a number: the spans of
 # an input, and the functions. An infinite argument has one unless the function is listed below.
 _PRESCRIBED = {
     _ZERO: """asin asinh asinpi atan atan2 atanh atanpi cbrt cos cosh cospi erf exp exp2 expm1 hypot
         log1p pow sin sincos sinh sqrt tan tanh""",
     _ONE: "acos acosh acospi log log10 log2 pow",
-    Span(1, 0, 0): "atan2 hypot pow",
-    Span(0, fraction=0.0): "sinpi tanpi",
-    Span(0, fraction=0.5): "cospi",
+    ArgumentRange(1, 0, 0): "atan2 hypot pow",
+    ArgumentRange(0, fraction=0.0): "sinpi tanpi",
+    ArgumentRange(0, fraction=0.5): "cospi",
 }
 _FREE_AT_INFINITY = ("div", "recip", "rsqrt")
 
 
-def _finite(signature: Signature) -> tuple[Span, ...]:
+def _finite(signature: Signature) -> tuple[ArgumentRange, ...]:
     return tuple(
-        Span(place, high=fmt.largest, magnitude=True)
+        ArgumentRange(place, high=fmt.largest, magnitude=True)
         for place, fmt in enumerate(signature.args)
         if isinstance(fmt, FloatFormat)
     )
 
 
-def _within(spans: tuple[Span, ...], zones: tuple[Zone, ...]) -> tuple[Zone, ...]:
+def _within(spans: tuple[ArgumentRange, ...], zones: tuple[Zone, ...]) -> tuple[Zone, ...]:
     return tuple(replace(zone, spans=zone.spans + spans) for zone in zones)
 
 
@@ -220,8 +226,10 @@ def with_special_inputs(
         return zones
     undefined = []
     if function == "atan2":
-        undefined.append(Zone("any", spans=(_ZERO, Span(1, 0, 0))))
+        undefined.append(Zone("any", spans=(_ZERO, ArgumentRange(1, 0, 0))))
     if function == "ldexp":
-        undefined.append(Zone("any", spans=(Span(1, low=float_format(signature).emax + 2),)))
+        undefined.append(
+            Zone("any", spans=(ArgumentRange(1, low=float_format(signature).emax + 2),))
+        )
     # A shader may assume that no argument is infinite or NaN, and promises nothing outside a range.
     return (*undefined, *_within(_finite(signature), zones), Zone("any"))

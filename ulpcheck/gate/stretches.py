@@ -22,19 +22,19 @@ _SLACK = 1 + 2**-12
 _MISMATCH_LEVEL = 16  # Above that of any error.
 
 
-class Figures(NamedTuple):
+class StretchFigures(NamedTuple):
     max_ulp: float  # Of the bins with a misrounded result; 0 if there is none.
     misrounded: int
     mismatches: int
 
 
-_CLEAN = Figures(0.0, 0, 0)
+_CLEAN = StretchFigures(0.0, 0, 0)
 
 
 @dataclass(frozen=True)
 class _Stretch:
     keys: KeyRange
-    figures: Figures
+    figures: StretchFigures
     bins: int = 1
 
     @property
@@ -49,7 +49,7 @@ def _joined(stretches: Sequence[_Stretch]) -> _Stretch:
     errors, misrounded, mismatches = zip(*(each.figures for each in stretches), strict=True)
     return _Stretch(
         KeyRange(stretches[0].keys.low, stretches[-1].keys.high),
-        Figures(max(errors), sum(misrounded), sum(mismatches)),
+        StretchFigures(max(errors), sum(misrounded), sum(mismatches)),
         sum(each.bins for each in stretches),
     )
 
@@ -67,11 +67,12 @@ def _bins(result: Result) -> Iterator[_Stretch]:
         keys = KeyRange(*(fmt.key(int(ends[index], 16)) for ends in (profile.low, profile.high)))
         error = max(abs(profile.least[index] or 0.0), abs(profile.greatest[index] or 0.0))
         yield _Stretch(
-            keys, Figures(error if misrounded else 0.0, misrounded, profile.mismatches[index])
+            keys,
+            StretchFigures(error if misrounded else 0.0, misrounded, profile.mismatches[index]),
         )
 
 
-def stretches_of(result: Result) -> dict[str, Figures]:
+def stretches_of(result: Result) -> dict[str, StretchFigures]:
     """From each range, as --range reads it, to its figures."""
     stretches: list[_Stretch] = []
     for is_clean, group in groupby(_bins(result), lambda each: each.figures == _CLEAN):
@@ -95,7 +96,7 @@ def _rounded_up(error: float) -> float:
     return min(float(show_ulp(error)), sys.float_info.max)
 
 
-def losses(recorded: Mapping[str, Figures], result: Result) -> Iterator[str]:
+def losses(recorded: Mapping[str, StretchFigures], result: Result) -> Iterator[str]:
     """Where a run of the same inputs is worse than its record, in words."""
     axis = result.profile.axis
     fmt = result.signature.args[axis]
@@ -110,7 +111,9 @@ def losses(recorded: Mapping[str, Figures], result: Result) -> Iterator[str]:
         now, was = _joined(faulty), _CLEAN if keys is None else ranges[keys]
         rises = [
             f"{what} rose from {old:,} to {new:,}"
-            for what, old, new in zip(Figures._fields[1:], was[1:], now.figures[1:], strict=True)
+            for what, old, new in zip(
+                StretchFigures._fields[1:], was[1:], now.figures[1:], strict=True
+            )
             if new > old
         ]
         blamed = now.keys

@@ -51,7 +51,7 @@ def edge_values(
     Where there are more than `most`, each kind of row gets an equal share.
     """
     formats = signature.args
-    budget = min(max(function.default_samples // 8, FEWEST_ROWS), MOST_ROWS)
+    most_rows = min(max(function.default_samples // 8, FEWEST_ROWS), MOST_ROWS)
     breaks, modest = _breaks(function, signature), needs_modest_integers(function, signature)
     specials = [
         _special_keys(fmt, keys, breaks, modest) for fmt, keys in zip(formats, ranges, strict=True)
@@ -59,9 +59,9 @@ def edge_values(
     special: list[Row] = [(key,) for key in specials[0]]
     ladder: list[Row] = []
     if len(formats) == 1:
-        ladder = [(key,) for key in _ladder(formats[0], ranges[0], budget)]
+        ladder = [(key,) for key in _ladder(formats[0], ranges[0], most_rows)]
     else:
-        special = list(_combinations(specials, budget))
+        special = list(_combinations(specials, most_rows))
     near = _neighbourhoods(landmarks(function, signature), formats)
     aimed = (
         [row for tie in ties_of(signature) for row in function.ties(tie)]
@@ -182,7 +182,7 @@ def _special_floats(fmt: FloatFormat) -> list[int]:
     return [*sizes[:5], *signed]
 
 
-def _ladder(fmt: Format, keys: KeyRange, budget: int) -> list[int]:
+def _ladder(fmt: Format, keys: KeyRange, most_rows: int) -> list[int]:
     """Small integers and halves, and powers of two, with both signs and both neighbours."""
     if isinstance(fmt, IntFormat):
         sizes: list[float] = [*range(17), *(1 << power for power in range(fmt.width + 1))]
@@ -192,26 +192,26 @@ def _ladder(fmt: Format, keys: KeyRange, budget: int) -> list[int]:
             powers = powers[:_NEAR_POWERS] + powers[: _NEAR_POWERS - 1 : -_POWER_STRIDE][::-1]
         sizes = [*(halves / 2 for halves in range(33)), *map(fmt.power, powers)]
     centres = _within(keys, (_key(fmt, sign * size) for size in sizes for sign in (1, -1)))
-    room = budget // 3
+    room = most_rows // 3
     if len(centres) > room:  # Keep those nearest 1, and thin out the rest.
         rest = centres[room // 2 :]
         centres = centres[: room // 2] + rest[:: math.ceil(2 * len(rest) / room) | 1]
     return [centre + step for centre in centres for step in (0, -1, 1)]
 
 
-def _combinations(specials: list[list[int]], budget: int) -> Iterator[Row]:
+def _combinations(specials: list[list[int]], most_rows: int) -> Iterator[Row]:
     """The product of the special values; if that is too large, of the first few, and a mix."""
-    if math.prod(map(len, specials)) <= budget:
+    if math.prod(map(len, specials)) <= most_rows:
         yield from itertools.product(*specials)
         return
     depth = 1
-    while math.prod(len(keys[: depth + 1]) for keys in specials) <= budget * 3 // 4:
+    while math.prod(len(keys[: depth + 1]) for keys in specials) <= most_rows * 3 // 4:
         depth += 1
     yield from itertools.product(*(keys[:depth] for keys in specials))
     longest = max(map(len, specials))
     for rank in range(longest):
         yield tuple(keys[rank % len(keys)] for keys in specials)
-    indices = np.arange(max(budget // 4 - longest, 0), dtype=np.uint64)
+    indices = np.arange(max(most_rows // 4 - longest, 0), dtype=np.uint64)
     picks = [
         [keys[rank] for rank in uniform_below(len(keys), f"edges {place}", indices)]
         for place, keys in enumerate(specials)

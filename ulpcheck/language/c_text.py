@@ -34,7 +34,6 @@ from ulpcheck.language.tree import (
     Convert,
     Expression,
     For,
-    Function,
     If,
     Literal,
     Load,
@@ -42,6 +41,7 @@ from ulpcheck.language.tree import (
     Operation,
     Return,
     Select,
+    Specialisation,
     Statement,
     Store,
     Variable,
@@ -133,7 +133,7 @@ class CText:
             return f"{'-' if np.signbit(value) else ''}__builtin_{name}"
         return bare(self._literal(value, carrier(kind)))
 
-    def _function(self, function: Function) -> str:
+    def _function(self, function: Specialisation) -> str:
         lines = _comment(function.doc)
         result = self._type(function.results[0]) if function.results else "void"
         if len(function.results) > 1:

@@ -28,8 +28,8 @@ from ulpcheck.language.tree import (
     Assign,
     Call,
     Expression,
-    Function,
     Return,
+    Specialisation,
     Variable,
 )
 from ulpcheck.language.values import (
@@ -43,7 +43,7 @@ from ulpcheck.language.values import (
     require_firm,
 )
 
-Specialise: TypeAlias = Callable[[Subroutine, tuple[Any, ...], Bindings], Function]
+Specialise: TypeAlias = Callable[[Subroutine, tuple[Any, ...], Bindings], Specialisation]
 
 # These only rearrange tuples, so they can run on tuples of expressions.
 STRUCTURAL = (len, tuple, reversed, zip, enumerate, leaves, rebuild)
@@ -154,7 +154,7 @@ def _at_run_time(shape: Shape, value: Any, bindings: Bindings) -> Any:
     return value
 
 
-def _alias_of(function: Function) -> Expression | None:
+def _alias_of(function: Specialisation) -> Expression | None:
     """The call that a function hands its parameters to, if that is all that it does."""
     match function.body:
         case [Return(operands=(Apply() | Call() as inner,))]:

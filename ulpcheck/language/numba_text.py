@@ -17,7 +17,6 @@ from ulpcheck.language.tree import (
     Convert,
     Expression,
     For,
-    Function,
     If,
     Literal,
     Load,
@@ -25,6 +24,7 @@ from ulpcheck.language.tree import (
     Operation,
     Return,
     Select,
+    Specialisation,
     Statement,
     Store,
     Variable,
@@ -38,7 +38,7 @@ def type_name(kind: type) -> str:
     return "b8" if kind is bool else NAMES[carrier(kind)]
 
 
-def signature(function: Function) -> str:
+def signature(function: Specialisation) -> str:
     def parameter(node: Variable | Address) -> str:
         if isinstance(node, Variable):
             return type_name(node.kind)
@@ -62,7 +62,7 @@ class NumbaText:
             parts.append(f"@{decorator}({signature(function)})\n{self._function(function)}")
         return "\n\n".join(parts)
 
-    def _function(self, function: Function) -> str:
+    def _function(self, function: Specialisation) -> str:
         lines = [f"def {function.name}({', '.join(each.name for each in function.parameters)}):"]
         if function.doc:
             lines.append(f"    {function.doc!r}")

@@ -20,7 +20,7 @@ from ulpcheck.language.scalars import NAMES, SIZED
 from ulpcheck.language.settings import Settings, using
 from ulpcheck.language.statements import Lessons, StartAgain, Translator
 from ulpcheck.language.subroutines import LanguageError, Subroutine
-from ulpcheck.language.tree import Address, Function, Lookup, Variable, walk
+from ulpcheck.language.tree import Address, Lookup, Specialisation, Variable, walk
 from ulpcheck.language.values import Refusal, identity
 
 # A helper is inlined by force unless its copies would add more nodes than this.
@@ -29,9 +29,9 @@ INLINE_BUDGET = 3000
 
 @dataclass
 class Program:
-    entries: list[Function]
-    functions: list[Function]  # Each follows those that it calls.
-    inlined: set[Function]
+    entries: list[Specialisation]
+    functions: list[Specialisation]  # Each follows those that it calls.
+    inlined: set[Specialisation]
     tables: dict[Any, tuple[str, Lookup]]
 
     def table_name(self, lookup: Lookup) -> str:
@@ -57,9 +57,9 @@ def translate(entries: Sequence[Callable[..., Any]], settings: Settings) -> Prog
 class _FrontEnd:
     def __init__(self) -> None:
         # None while a function is being translated. Keeping the arguments keeps their ids apart.
-        self._made: dict[Any, tuple[Function | None, Any]] = {}
+        self._made: dict[Any, tuple[Specialisation | None, Any]] = {}
 
-    def entry(self, subroutine: Any) -> Function:
+    def entry(self, subroutine: Any) -> Specialisation:
         if not isinstance(subroutine, Subroutine):
             raise UsageError(f"{subroutine!r} is not marked with @routine or @helper")
 
@@ -74,7 +74,9 @@ class _FrontEnd:
 
         return self.specialise(subroutine, argument(tuple(subroutine.parameters.values())), {})
 
-    def specialise(self, callee: Subroutine, args: tuple[Any, ...], bindings: Bindings) -> Function:
+    def specialise(
+        self, callee: Subroutine, args: tuple[Any, ...], bindings: Bindings
+    ) -> Specialisation:
         key = (callee, identity(args))
         if key not in self._made:
             self._made[key] = (None, args)
@@ -86,7 +88,9 @@ class _FrontEnd:
             raise Refusal(f"{callee.name} calls itself; write a loop instead")
         return function
 
-    def _translate(self, callee: Subroutine, args: tuple[Any, ...], bindings: Bindings) -> Function:
+    def _translate(
+        self, callee: Subroutine, args: tuple[Any, ...], bindings: Bindings
+    ) -> Specialisation:
         code = callee.python.__code__
         if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
             raise callee.refuse(f"{callee.name} cannot take * or ** parameters; take a tuple")
@@ -127,10 +131,10 @@ def _body_of(code: CodeType, file: str) -> list[ast.stmt]:
     raise SyntaxError("no def")
 
 
-def _callees_first(roots: list[Function]) -> list[Function]:
-    ordered: dict[Function, None] = {}
+def _callees_first(roots: list[Specialisation]) -> list[Specialisation]:
+    ordered: dict[Specialisation, None] = {}
 
-    def visit(function: Function) -> None:
+    def visit(function: Specialisation) -> None:
         if function not in ordered:
             for callee in function.calls:
                 visit(callee)
@@ -141,9 +145,9 @@ def _callees_first(roots: list[Function]) -> list[Function]:
     return list(ordered)
 
 
-def _worth_inlining(functions: list[Function]) -> set[Function]:
+def _worth_inlining(functions: list[Specialisation]) -> set[Specialisation]:
     sites = Counter(callee for function in functions for callee in function.calls)
-    sizes: dict[Function, int] = {}
+    sizes: dict[Specialisation, int] = {}
     for function in functions:
         size = function.size + sum(sizes.get(callee, 0) for callee in function.calls)
         if function.cheap or size * (sites[function] - 1) <= INLINE_BUDGET:

@@ -19,10 +19,10 @@ from ulpcheck.language.tree import (
     Continue,
     Expression,
     For,
-    Function,
     If,
     Literal,
     Return,
+    Specialisation,
     Statement,
     Variable,
     While,
@@ -59,7 +59,7 @@ class Translator(Expressions):
         # For each enclosing loop: if it is unrolled, the flag that `break` sets.
         self.loops: list[Variable | None] = []
 
-    def function(self, body: list[ast.stmt], args: tuple[Any, ...]) -> Function:
+    def function(self, body: list[ast.stmt], args: tuple[Any, ...]) -> Specialisation:
         parameters: list[Variable | Address] = []
         for name, arg in zip(self.subroutine.parameters, args, strict=True):
             value = self._receive(name, arg)
@@ -76,7 +76,7 @@ class Translator(Expressions):
         returned = self.lessons.placeholders.get(RESULT)
         results = [] if returned is None else [leaf.kind for leaf in leaves(returned)]
         name, doc = self.subroutine.name, self.subroutine.doc
-        return Function(name, doc, parameters, self.block, results, returned, self.subroutine)
+        return Specialisation(name, doc, parameters, self.block, results, returned, self.subroutine)
 
     def _receive(self, name: str, arg: Any) -> Any:
         if is_constant(arg):

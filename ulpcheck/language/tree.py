@@ -92,7 +92,7 @@ class Apply(Expression):
 
 @dataclass(frozen=True, eq=False)
 class Call(Expression):
-    function: "Function"
+    function: "Specialisation"
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,8 +159,8 @@ class Return(Statement):
 
 
 @dataclass(eq=False)
-class Function:
-    """One specialisation of a helper or a routine."""
+class Specialisation:
+    """A helper or a routine, translated for one choice of types and constants."""
 
     name: str
     doc: str
@@ -175,7 +175,7 @@ class Function:
         return sum(1 for _ in walk(self.body))
 
     @cached_property
-    def calls(self) -> list["Function"]:
+    def calls(self) -> list["Specialisation"]:
         return [node.function for node in walk(self.body) if isinstance(node, Call)]
 
     @cached_property

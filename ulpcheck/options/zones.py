@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 
-class Span(Struct, frozen=True, omit_defaults=True):
+class ArgumentRange(Struct, frozen=True, omit_defaults=True):
     """A closed interval of one argument. An end that is None is open; no span holds a NaN."""
 
     argument: int = 0
@@ -41,7 +41,7 @@ class Zone(Struct, frozen=True, omit_defaults=True):
     measure: Literal["steps", "ulp", "neighbour", "absolute", "none", "any"]
     limit: str = "0"
     growth: str = "0"  # Added to the limit for each unit of the first argument's absolute value.
-    spans: tuple[Span, ...] = ()
+    spans: tuple[ArgumentRange, ...] = ()
     # A function's name. An absolute limit then rises to the error that it inherits at each input.
     inherits: str = ""
 

@@ -36,7 +36,7 @@ _LARGE = 8.0  # ULP. A few roundings do not add up to this.
 _PERIODIC = re.compile(r"(sin|cos|tan|sincos)(pi)?|[jy][01]")
 
 Floats = NDArray[np.float64]
-Span = tuple[str, str]  # Two bit patterns of the profile's argument.
+Extent = tuple[str, str]  # Two bit patterns of the profile's argument.
 
 
 @dataclass
@@ -118,7 +118,7 @@ class _Evidence:
         )
         return 8 * len(results) > len(values)
 
-    def stretch(self, pattern: str, above: float) -> Span:
+    def stretch(self, pattern: str, above: float) -> Extent:
         """The bins around an input, as far as each has an error above this."""
         profile, key = self.result.profile, self.axis.key(int(pattern, 16))
         first = last = sum(self.axis.key(int(high, 16)) < key for high in profile.high[:-1])
@@ -130,7 +130,7 @@ class _Evidence:
         return profile.low[first], profile.high[last]
 
 
-def _flush(seen: _Evidence) -> Iterator[Span]:
+def _flush(seen: _Evidence) -> Iterator[Extent]:
     """Zero for a subnormal result or argument, and never elsewhere, as cancellation would give."""
     least_normal, zeros, keeps_subnormals = seen.out.least_normal, {}, False
     for case in seen.result.worst:
@@ -150,7 +150,7 @@ def _flush(seen: _Evidence) -> Iterator[Span]:
                 yield found.low, found.high
 
 
-def _early_overflow(seen: _Evidence) -> Iterator[Span]:
+def _early_overflow(seen: _Evidence) -> Iterator[Extent]:
     """Infinity for a huge result; or infinity or NaN from some input to the end of the range."""
     for found in seen.result.mismatch_ranges:
         got, want = seen.first_results(found.example)
@@ -171,7 +171,7 @@ def _reaches_the_end(seen: _Evidence, found: MismatchRange) -> bool:
     return found.count > 1 and not any(1 < x / outer < math.inf for x in beyond if outer)
 
 
-def _range_reduction(seen: _Evidence) -> Iterator[Span]:
+def _range_reduction(seen: _Evidence) -> Iterator[Extent]:
     """Most inputs near a large worst one are far off, and errors rose on the way there."""
     worst = seen.result.cases_to_show[0]
     x, profile = seen.value(seen.at(worst)), seen.result.profile
@@ -209,7 +209,7 @@ def _range_reduction(seen: _Evidence) -> Iterator[Span]:
     yield (profile.low[min(bad)], high) if x > 0 else (low, profile.high[max(bad)])
 
 
-def _near_root(seen: _Evidence) -> Iterator[Span]:
+def _near_root(seen: _Evidence) -> Iterator[Extent]:
     """The worst case lies beside a root, and where the function is larger the errors are not."""
     worst = seen.result.cases_to_show[0]
     x, (_, want) = seen.value(seen.at(worst)), seen.first_results(worst)
@@ -243,7 +243,7 @@ def _has_root_beside(zoom: _Sample, x: float) -> bool:
     return before * after < 0 or any(abs(index - near) <= reach for index in (*zeros, *crossings))
 
 
-def _approximation(seen: _Evidence) -> Iterator[Span]:
+def _approximation(seen: _Evidence) -> Iterator[Extent]:
     """On one side of the worst case, the errors lie along a curve that is far from zero."""
     worst = seen.result.cases_to_show[0]
     # Consecutive floats are left out if there are others: any sawtooth is smooth from so near.
@@ -272,14 +272,14 @@ def _jump(seen: _Evidence, zoom: _Sample) -> int | None:
     return at if min(len(before), len(after)) >= 4 and min(shift, steps[at]) >= least else None
 
 
-def _seam(seen: _Evidence) -> Iterator[Span]:
+def _seam(seen: _Evidence) -> Iterator[Extent]:
     """One jump near the worst case, in a view wide enough to show that it does not repeat."""
     if seen.has_shape and _jump(seen, seen.zooms[-2:][0]) is not None:
         found = [(zoom, _jump(seen, zoom)) for zoom in seen.zooms[-2:]]
         yield [(zoom.inputs[at], zoom.inputs[at + 1]) for zoom, at in found if at is not None][-1]
 
 
-def _covers(spans: Sequence[Span], pattern: str, fmt: FloatFormat) -> bool:
+def _covers(spans: Sequence[Extent], pattern: str, fmt: FloatFormat) -> bool:
     keys = ([fmt.key(int(text, 16)) for text in (low, pattern, high)] for low, high in spans)
     return any(low <= key <= high for low, key, high in keys)
 
@@ -292,7 +292,7 @@ def diagnose(result: Result) -> list[Diagnosis]:
         return []
     seen = _Evidence(result, axis, out)
     with np.errstate(all="ignore"):
-        found: dict[DiagnosisKind, list[Span]] = {
+        found: dict[DiagnosisKind, list[Extent]] = {
             "flush": list(_flush(seen)),
             "early_overflow": list(_early_overflow(seen)),
         }

@@ -157,7 +157,7 @@ class Engine:
                 pool.employ(Supervisor(recipe, reuse=False), [queue])
             futures = {}
             for item in items:
-                content = pickled((_lead, False, (work, item, self.execution, shared)))
+                content = pickled((_in_own_engine, False, (work, item, self.execution, shared)))
                 order = Order(Task(content, None, DEFAULT_TIMEOUT), _error_of, Future())
                 futures[pool.place(queue, order)] = item
             self.execution.progress.stage("Running side by side", len(items))
@@ -204,7 +204,7 @@ class _SideBySide:
             yield
 
 
-def _lead(
+def _in_own_engine(
     work: Callable[[Engine, Item], T], item: Item, execution: Execution, shared: _SideBySide
 ) -> T:
     with Engine(execution, shared) as engine:

@@ -73,7 +73,7 @@ class Spread(TypedDict):
 
 
 @dataclass
-class Figures:
+class ChannelFigures:
     channel: Channel
     grid: Grid
     judge: ExactJudge

@@ -20,7 +20,7 @@ from ulpcheck.judge.verdict import COMPARED, FLUSHED, MISROUNDED, OVER_LIMIT, SK
 from ulpcheck.language.c_build import processor
 from ulpcheck.options import Flags, Limits, command_for
 from ulpcheck.result import Histogram, Machine, Mode, Result, Segment
-from ulpcheck.run.figures import Figures
+from ulpcheck.run.figures import ChannelFigures
 from ulpcheck.run.job import Job
 from ulpcheck.run.planning import rules_of
 from ulpcheck.run.segments import cuts_of
@@ -87,7 +87,7 @@ def _segments(subject: Subject, tally: Tally, judge: ExactJudge) -> Iterator[Seg
     # With no cut in range, the one segment is the whole run. A run that never began has none.
     channels = tally.segments if cuts else tally.channels[:1]
     for channel, sizes, (first, after) in zip(channels, tally.sizes, pairwise(ends), strict=False):
-        figures = Figures(channel, grid, judge)
+        figures = ChannelFigures(channel, grid, judge)
         yield figures.as_segment(
             (first, after - 1), figures.spread(sizes, subject.mode == "search")
         )
@@ -111,12 +111,12 @@ def make_result(subject: Subject, tally: Tally) -> Result:
     judge = ExactJudge(function_named(subject.function), signature, rules)
     grids = Tally.grids(signature, subject.ranges)
     main, *parts = (
-        Figures(channel, grid, judge, index - 1 if index else None)
+        ChannelFigures(channel, grid, judge, index - 1 if index else None)
         for index, (channel, grid) in enumerate(zip(tally.channels, grids, strict=True))
     )
     worst, is_search = main.worst, subject.mode == "search"
     failures = tally.failures if tally.has_sizes else None
-    failing = Figures(failures, grids[0], judge).worst if failures else []
+    failing = ChannelFigures(failures, grids[0], judge).worst if failures else []
     sizes = np.zeros_like(tally.sizes[0])
     for own in tally.sizes:
         add_sizes(sizes, own)

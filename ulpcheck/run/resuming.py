@@ -40,7 +40,9 @@ def resumed(
             return None
     if changes:
         raise refusal(path, changes)
-    if job.inputs.mode == "search" and not is_probed:  # Only its leads could make its draws again.
+    if (
+        job.inputs.mode == "search" and not is_probed
+    ):  # Only its candidates could make its draws again.
         progress.warn(f"{path} is of a search that had only just begun; starting afresh")
         return None
     swept = from_slice(saved, Tally.empty(job.signature, job.inputs.ranges), str(path))

@@ -28,8 +28,8 @@ class SweptBlocks:
 
     tally: Tally
     done: list[range] = field(default_factory=list)
-    # Of a search that has not ended: its leads as its latest round began, and as they are now.
-    leads: list[Any] = field(default_factory=list)
+    # Of a search that has not ended: its candidates as its latest round began, and as they are now.
+    candidates: list[Any] = field(default_factory=list)
 
     def add(self, blocks: Iterable[range], tally: Tally) -> None:
         self.tally.merge(tally)
@@ -87,7 +87,7 @@ class _Stored(msgspec.Struct):
     cuts: int = 0
     has_failures: bool = False
     unproved: int | None = None
-    leads: str = "[]"  # As JSON, whose integers may be longer than 64 bits.
+    candidates: str = "[]"  # As JSON, whose integers may be longer than 64 bits.
 
 
 def _seal(origin: Mapping[str, str], blocks: Sequence[tuple[int, int]], tally: bytes) -> str:
@@ -121,7 +121,7 @@ def to_slice(swept: SweptBlocks, origin: dict[str, str]) -> Slice:
         len(tally.sizes) - 1,
         tally.failures is not None,
         tally.unproved,
-        json.dumps(swept.leads),
+        json.dumps(swept.candidates),
     )
     content = zlib.compress(msgspec.msgpack.encode(stored))
     blocks = [(span.start, span.stop) for span in swept.done]
@@ -149,4 +149,6 @@ def from_slice(saved: Slice, empty: Tally, name: str) -> SweptBlocks:
     empty.digest, empty.escalated, empty.audited = stored.digest, stored.escalated, stored.audited
     empty.unproved = empty.count if stored.unproved is None else stored.unproved
     empty.notes, empty.checks = set(stored.notes), stored.checks
-    return SweptBlocks(empty, [range(*span) for span in saved.blocks], json.loads(stored.leads))
+    return SweptBlocks(
+        empty, [range(*span) for span in saved.blocks], json.loads(stored.candidates)
+    )

@@ -50,7 +50,7 @@ class _Jump:
     values: Sequence[_Value] = ()
 
 
-def record(function: tree.Function, args: Sequence[Any]) -> Tape:
+def record(function: tree.Specialisation, args: Sequence[Any]) -> Tape:
     """Run a routine on NumPy scalars, in the caller's rounding mode."""
     interpreter = _Interpreter()
     with np.errstate(all="ignore"):
@@ -113,7 +113,7 @@ class _Interpreter:
         self._module = ""
         self._statements = 0
 
-    def run(self, function: tree.Function, args: Sequence[_Value]) -> Sequence[_Value]:
+    def run(self, function: tree.Specialisation, args: Sequence[_Value]) -> Sequence[_Value]:
         outer = self._names, self._module
         self._names = {each.name: arg for each, arg in zip(function.parameters, args, strict=True)}
         if self._module != hw.__name__:

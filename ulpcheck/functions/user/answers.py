@@ -18,8 +18,9 @@ from mpmath.libmp import NoConvergence
 
 from ulpcheck.balls.complexes import Complex
 from ulpcheck.balls.duals import Dual
-from ulpcheck.balls.library import MPMATH
-from ulpcheck.balls.real import Infinite, Real, meaning_of
+from ulpcheck.balls.meanings import meaning_of
+from ulpcheck.balls.real import Infinite, Real
+from ulpcheck.balls.stand_in import MPMATH
 from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.working import InexactDouble, NoBall, Pole, Unsettled, working
 from ulpcheck.errors import UsageError

@@ -19,8 +19,9 @@ import numpy as np
 
 from ulpcheck.balls.duals import Dual
 from ulpcheck.balls.elementary import zero_sign
-from ulpcheck.balls.library import MPMATH
-from ulpcheck.balls.real import Infinite, Real, read_double
+from ulpcheck.balls.meanings import read_double
+from ulpcheck.balls.real import Infinite, Real
+from ulpcheck.balls.stand_in import MPMATH
 from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.working import InexactDouble, NoBall, Unsettled, evaluation, working
 

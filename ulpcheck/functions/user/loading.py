@@ -14,8 +14,8 @@ from typing import Any, get_args, get_origin
 import mpmath
 
 from ulpcheck.balls.binding import Binder
-from ulpcheck.balls.library import MPMATH
-from ulpcheck.balls.real import meaning_of
+from ulpcheck.balls.meanings import meaning_of
+from ulpcheck.balls.stand_in import MPMATH
 from ulpcheck.balls.time_limit import TooSlow, time_limit
 from ulpcheck.balls.working import NoBall, Unsettled, evaluation, lock, working
 from ulpcheck.errors import UlpcheckError, UsageError, unknown_name

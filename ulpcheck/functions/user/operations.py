@@ -17,7 +17,8 @@ import mpmath
 import numpy as np
 
 from ulpcheck.balls.binding import mpmath_name
-from ulpcheck.balls.real import Infinite, Real, meaning_of
+from ulpcheck.balls.meanings import meaning_of
+from ulpcheck.balls.real import Infinite, Real
 from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.time_limit import TooSlow
 from ulpcheck.balls.working import InexactDouble, NoBall, Pole, Unsettled

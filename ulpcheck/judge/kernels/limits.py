@@ -61,7 +61,7 @@ def either(condition: Bool, first: Bool, second: Bool) -> Bool:
 
 
 def _holder(zone: Zone) -> Kernel:
-    """The compiled form of `Span.holds`, for all of a zone's spans."""
+    """The compiled form of `ArgumentRange.holds`, for all of a zone's spans."""
     spans = tuple(
         (
             span,

@@ -1,4 +1,4 @@
-"""What a worker does in a search: draw a block, run it, judge it, and keep its leads."""
+"""What a worker does in a search: draw a block, run it, judge it, and keep its candidates."""
 
 import random
 from collections.abc import Iterable, Sequence
@@ -16,13 +16,13 @@ from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.judge.verdict import OUTCOME
 from ulpcheck.run.gpu import GpuSweeper
 from ulpcheck.run.job import USUAL_BLOCK, Doubts, Job
-from ulpcheck.run.search.leads import Board, errors_of
+from ulpcheck.run.search.candidates import Board, errors_of
 from ulpcheck.run.search.runs import run_length, runs_beyond
 from ulpcheck.run.search.space import Space, keys_of, patterns_of
 from ulpcheck.run.strided import Runs
 from ulpcheck.run.sweeper import sweeper_for
 
-# Shares of a block's draws. The rest is more survey.
+# Shares of a block's draws. The rest is more exploration.
 _ANCHORED, _NEAR_BEST, _NEAR_REGIONS, _NEAR_MISMATCHES = 1 / 8, 3 / 4, 1 / 8, 1 / 16
 # Next to a root, mpmath may have to judge nearly every draw, at a thousand times the cost. So a
 # block's guided draws come in growing steps, and stop before one that would likely send it more.
@@ -77,7 +77,7 @@ class _Probe:
             self.strided = self.recorder.strided
         self.tried: list[Sequence[Bits]] = []
         self.doubts: Doubts = []
-        self.sighted: list[tuple[Sequence[Bits], Verdicts]] = []  # These may yet become leads.
+        self.sighted: list[tuple[Sequence[Bits], Verdicts]] = []  # These may yet become candidates.
         self.audits: list[int] = []  # The indices to audit in the current block.
         self.index = 0  # Of the next input.
         # Those of the block's draws that the screen settled, each with its centre.
@@ -99,15 +99,15 @@ class _Probe:
             self._try_guided(stop - self.index)
         if not runs:
             self._try_listed(stop)
-            self._take_leads()
+            self._take_candidates()
             return
         indices, args = np.arange(self.index, stop, dtype=np.uint64), space.block(self.index, stop)
         keys = keys_of(space.formats, args)
         self._try_draws(args, keys_of(space.formats, space.near(keys, indices)))
-        self._try_beyond(runs, survey=keys)
-        self._take_leads()
+        self._try_beyond(runs, explored=keys)
+        self._take_candidates()
 
-    def _take_leads(self) -> None:
+    def _take_candidates(self) -> None:
         if self.sighted:
             args, verdicts = zip(*self.sighted, strict=True)
             columns = [np.concatenate(parts) for parts in zip(*args, strict=True)]
@@ -117,7 +117,7 @@ class _Probe:
     def _try_listed(self, stop: int) -> None:
         while self.index < stop:
             self._try(self.space.block(self.index, min(self.index + USUAL_BLOCK, stop)))
-            self._take_leads()
+            self._take_candidates()
 
     def _try_guided(self, draws: int) -> None:
         board = self.plan.board
@@ -151,18 +151,18 @@ class _Probe:
             self.settled.append((keys_of(self.space.formats, args)[:, kept], centres[:, kept]))
         return doubts
 
-    def _try_beyond(self, count: int, survey: Words) -> None:
+    def _try_beyond(self, count: int, explored: Words) -> None:
         """Some draws stand in for those that were in doubt, with other centres."""
         draws, centres = map(np.hstack, zip(*self.settled, strict=True))
         if (missing := count - draws.shape[1]) > 0:
-            more, theirs = self._redrawn(draws if draws.size else survey, missing)
+            more, theirs = self._redrawn(draws if draws.size else explored, missing)
             draws, centres = np.hstack([draws, more]), np.hstack([centres, theirs])
         is_trial = np.arange(count) % _TRIAL == 1
         trial, rest = np.flatnonzero(is_trial), np.flatnonzero(~is_trial)
         doubts = self._try_runs(draws[:, trial], centres[:, trial])
         if self.judge.screened and doubts > 2 + len(trial) * self.length * _MOST_IN_DOUBT:
             indices = np.arange(self.index, self.index + len(rest), dtype=np.uint64)
-            fresh = keys_of(self.space.formats, self.space.survey(indices))
+            fresh = keys_of(self.space.formats, self.space.explore(indices))
             self._try_runs(*self._redrawn(fresh, len(rest)))
         else:
             self._try_runs(draws[:, rest], centres[:, rest])
@@ -224,7 +224,7 @@ class _Probe:
             self.sighted.append((rows[:1], verdicts))
 
     def _follow_runs(self, args: Sequence[Bits], got: Sequence[Bits]) -> None:
-        """Of each run, only the worst error and the first mismatch may become leads."""
+        """Of each run, only the worst error and the first mismatch may become candidates."""
         verdicts = self.recorder.counted_verdicts(args, got)
         firsts = np.arange(0, len(got[0]), self.length)
         merits = errors_of(verdicts), verdicts.codes & OUTCOME

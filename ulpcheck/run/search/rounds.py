@@ -1,8 +1,9 @@
-"""The course of a search: a survey, then rounds that follow ever fewer leads ever more closely.
+"""The course of a search: exploration, then rounds ever closer to ever fewer candidates.
 
-A round's draws depend only on the seed, their indices, and the leads of the rounds before. Leads
-and tallies merge in any order to the same bits, so neither a split among workers nor a stop at a
-checkpoint changes a search. A shard has its own blocks, and so its own draws, rounds and leads.
+A round's draws depend only on the seed, their indices, and the candidates of the rounds before.
+Candidates and tallies merge in any order to the same bits, so neither a split among workers nor a
+stop at a checkpoint changes a search. A shard has its own blocks, and so its own draws, rounds and
+candidates.
 """
 
 from collections import deque
@@ -17,18 +18,18 @@ from ulpcheck.run.failures import Stopped
 from ulpcheck.run.job import Job
 from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.progress import Progress
-from ulpcheck.run.search.leads import Board, Quota
+from ulpcheck.run.search.candidates import Board, Quota
 from ulpcheck.run.search.probing import Haul, Round, probe_blocks
 from ulpcheck.run.search.runs import run_length
 from ulpcheck.run.search.space import Space
 from ulpcheck.run.swept_blocks import SweptBlocks
 
 _ROUNDS = 32
-_SURVEY_ROUNDS, _NARROWING_ROUNDS = 6, 18  # The rest wait for luck where it is likeliest.
+_EXPLORING_ROUNDS, _NARROWING_ROUNDS = 6, 18  # The rest wait for luck where it is likeliest.
 _TASK_INPUTS, _TASK_INPUTS_ON_GPU = 1 << 23, 1 << 31  # About a second's work.
-_DRAWS_A_LEAD = 512  # In a round, at the start. Fewer would rank the leads by luck.
-_LEAST_RUNS_A_LEAD = 16  # The same, for where each draw brings a run.
-_MOST_LEADS, _FEWEST_LEADS = 8192, 32
+_DRAWS_A_CANDIDATE = 512  # In a round, at the start. Fewer would rank the candidates by luck.
+_LEAST_RUNS_A_CANDIDATE = 16  # The same, for where each draw brings a run.
+_MOST_CANDIDATES, _FEWEST_CANDIDATES = 8192, 32
 _FINER = 6  # Times that the niches are halved by the end.
 _MOST_REGIONS, _REGION_BITS = 512, 4
 _AUDITS = 256  # Inputs of a search at which the screen is held against mpmath, at least.
@@ -49,7 +50,7 @@ def hunt(
     swept.tally.notes.update(space.notes)
     progress.stage("Searching", sum(len(job.span(span)) for span in swept.missing(blocks)))
     audits = max(len(blocks) // _AUDITS, 1), -(-_AUDITS // max(len(blocks), 1))
-    found, saved = Board.none(space.formats, *_quotas(job, blocks, 0)), swept.leads
+    found, saved = Board.none(space.formats, *_quotas(job, blocks, 0)), swept.candidates
     for number, whole in enumerate(_rounds(space.seed_count // job.block, blocks)):
         if not (missing := swept.missing(whole)):
             continue
@@ -57,7 +58,7 @@ def hunt(
         if saved:  # A checkpoint's last task may have ended the round before.
             begun, found = (found.restored(rows) for rows in saved)
             begun, saved = found if missing[0] == whole else begun, []
-        follows = number >= _SURVEY_ROUNDS and bool(begun.best)
+        follows = number >= _EXPLORING_ROUNDS and bool(begun.best)
         plan = Round(begun, follows, *audits, keeps_inputs=bool(seen), on_host=bool(seen))
         begun_rows = begun.rows()
         for done, haul in _share_out(job, plan, missing[0], pool):
@@ -66,13 +67,13 @@ def hunt(
                 haul.tally.merge(tally)
                 found = found.joined(args, verdicts)
             swept.add([done], haul.tally)
-            swept.leads = [begun_rows, found.rows()]
+            swept.candidates = [begun_rows, found.rows()]
             progress.advance(haul.tally.count)
             after_task()
             if seen:
                 for args in haul.tried:
                     seen(args)
-    swept.leads = []
+    swept.candidates = []
 
 
 def _rounds(seeded: int, blocks: range) -> Iterator[range]:
@@ -83,17 +84,17 @@ def _rounds(seeded: int, blocks: range) -> Iterator[range]:
 
 
 def _quotas(job: Job, blocks: range, number: int) -> tuple[Quota, Quota]:
-    """For the best leads anywhere, and for the best of each broad region.
+    """For the best candidates anywhere, and for the best of each broad region.
 
-    After the survey, the first get fewer by a fixed factor a round, and their niches narrower.
+    After the exploration, the first get fewer by a fixed factor a round, and their niches narrower.
     The second stay, so that a wide plateau cannot crowd out the lower foot of a higher peak.
     """
-    ranges, done = job.inputs.ranges, min(max(number - _SURVEY_ROUNDS, 0) / _NARROWING_ROUNDS, 1)
-    each = max(_DRAWS_A_LEAD, _LEAST_RUNS_A_LEAD * run_length(job))
-    most = min(max(len(job.span(blocks)) // (_ROUNDS * each), _FEWEST_LEADS), _MOST_LEADS)
+    ranges, done = job.inputs.ranges, min(max(number - _EXPLORING_ROUNDS, 0) / _NARROWING_ROUNDS, 1)
+    each = max(_DRAWS_A_CANDIDATE, _LEAST_RUNS_A_CANDIDATE * run_length(job))
+    most = min(max(len(job.span(blocks)) // (_ROUNDS * each), _FEWEST_CANDIDATES), _MOST_CANDIDATES)
     # At first, a niche of f64 is an eighth of a binade, or a binade in each of several arguments.
     bits = (15 if len(ranges) == 1 else 12) + int(_FINER * done * done)
-    best = Quota.of(round(most * (_FEWEST_LEADS / most) ** done), ranges, bits)
+    best = Quota.of(round(most * (_FEWEST_CANDIDATES / most) ** done), ranges, bits)
     return best, Quota.of(min(4 * most, _MOST_REGIONS), ranges, _REGION_BITS, job.signature.args)
 
 

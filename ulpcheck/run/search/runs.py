@@ -28,7 +28,7 @@ def run_length(job: Job) -> int:
 def runs_beyond(
     space: Space, draws: Words, centres: Words, length: int, widest: NDArray[np.float64] | None
 ) -> Runs:
-    """Each run leads away from its draw's centre, as far again, or else at most `widest` keys.
+    """Each run goes away from its draw's centre, as far again, or else at most `widest` keys.
 
     So it has the scale of its draw, and keeps clear of a root at the centre, where the exact
     judge would be needed. It stays in range, and keeps its signs.

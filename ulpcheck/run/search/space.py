@@ -1,4 +1,4 @@
-"""A search's inputs: its seeds, the survey that follows them, and draws near given inputs.
+"""A search's inputs: its seeds, the exploration that follows them, and draws near given inputs.
 
 Rows of keys are arrays of shape (arguments, inputs). With f80 or f128 they hold Python's ints.
 """
@@ -42,7 +42,7 @@ class Columns:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Space:
-    """As `Inputs`, the seeds and then the survey: what is tried wherever no lead guides a draw."""
+    """As `Inputs`, the seeds and then the exploration: the draws that no candidate guides."""
 
     count: int
     identity: str
@@ -75,10 +75,10 @@ class Space:
             if (low := max(start - first, 0)) < (high := min(stop - first, rows.count)):
                 parts.append(rows.block(low, high))
             first += rows.count
-        parts.append(self.survey(np.arange(max(start, first), stop, dtype=np.uint64)))
+        parts.append(self.explore(np.arange(max(start, first), stop, dtype=np.uint64)))
         return tuple(np.concatenate(column) for column in zip(*parts, strict=True))
 
-    def survey(self, indices: Words) -> list[Bits]:
+    def explore(self, indices: Words) -> list[Bits]:
         """Half are a sample's draws; half are of ordinary size, where routines branch most."""
         columns = self.sample.draw(indices)
         lanes = np.flatnonzero(indices & np.uint64(1))

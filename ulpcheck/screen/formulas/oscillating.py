@@ -13,9 +13,9 @@ from typing import Any
 
 from flint import arb, fmpq
 
-from ulpcheck.balls.library import MPMATH as mp
 from ulpcheck.balls.real import from_ball
 from ulpcheck.balls.special import cotangent_derivative
+from ulpcheck.balls.stand_in import MPMATH as mp
 from ulpcheck.functions import Definition
 from ulpcheck.screen.formulas.derived import derived_formula
 from ulpcheck.screen.formulas.model import Formula, Formulas, Tiers

@@ -1,7 +1,7 @@
 """The inputs with the largest errors so far, and the mismatches, which the next round draws around.
 
-The space is cut into niches, and only a niche's worst input is a lead, so that leads do not all
-come from one spot.
+The space is cut into niches, and only a niche's worst input is a candidate, so that candidates do
+not all come from one spot.
 """
 
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True)
 class Quota:
-    """At most `size` leads, from niches of 2^shift keys in each argument."""
+    """At most `size` candidates, from niches of 2^shift keys in each argument."""
 
     size: int
     shifts: tuple[int, ...]
@@ -70,7 +70,7 @@ def _bands(fmt: Format, keys: Words) -> Words:
 
 
 @dataclass(frozen=True)
-class Leads:
+class Candidates:
     """Largest error first, and ties by key, so that the order of arrival cannot show."""
 
     quota: Quota
@@ -78,14 +78,14 @@ class Leads:
     errors: NDArray[np.float64]
 
     @classmethod
-    def best(cls, quota: Quota, keys: Words, errors: NDArray[np.float64]) -> "Leads":
+    def best(cls, quota: Quota, keys: Words, errors: NDArray[np.float64]) -> "Candidates":
         order = np.lexsort((*(~keys if quota.descending else keys)[::-1], -errors))
         firsts = np.unique(quota.niches(keys)[order], return_index=True)[1]
         kept = order[np.sort(firsts)[: quota.size]]
         return cls(quota, keys[:, kept], errors[kept])
 
     @classmethod
-    def none(cls, quota: Quota) -> "Leads":
+    def none(cls, quota: Quota) -> "Candidates":
         return cls(quota, np.zeros((len(quota.shifts), 0), np.uint64), np.zeros(0))
 
     def __len__(self) -> int:
@@ -93,12 +93,12 @@ class Leads:
 
     @property
     def floor(self) -> float:
-        """No smaller error can become a lead."""
+        """No smaller error can become a candidate."""
         return float(self.errors[-1]) if len(self) == self.quota.size else LEAST_ERROR
 
-    def joined(self, keys: Words, errors: NDArray[np.float64]) -> "Leads":
-        """The best of these leads and some more inputs."""
-        # Sorting is dear, and most inputs lose to the last lead, or to that of their niche.
+    def joined(self, keys: Words, errors: NDArray[np.float64]) -> "Candidates":
+        """The best of these candidates and some more inputs."""
+        # Sorting is dear, and most inputs lose to the last candidate, or to that of their niche.
         lanes = np.flatnonzero(errors >= self.floor)
         if not len(lanes):
             return self
@@ -111,7 +111,9 @@ class Leads:
             keys, errors = keys[:, fresh], errors[fresh]
         if not errors.size:
             return self
-        return Leads.best(self.quota, np.hstack([self.keys, keys]), np.append(self.errors, errors))
+        return Candidates.best(
+            self.quota, np.hstack([self.keys, keys]), np.append(self.errors, errors)
+        )
 
     @cached_property
     def _by_niche(self) -> tuple[Words, NDArray[np.float64]]:
@@ -128,25 +130,25 @@ def errors_of(verdicts: Verdicts) -> NDArray[np.float64]:
 
 @dataclass(frozen=True)
 class Board:
-    """All of a search's leads. Mismatches have their own, so that they crowd out no error.
+    """All of a search's candidates. Mismatches have their own, so that they crowd out no error.
 
     A mismatch ranks by its outcome. Draws around a region's first and last one find where a range
     of them ends, which is also where results tend to be furthest off.
     """
 
     formats: tuple[Format, ...]
-    best: Leads
-    regions: Leads
-    first_mismatches: Leads
-    last_mismatches: Leads
+    best: Candidates
+    regions: Candidates
+    first_mismatches: Candidates
+    last_mismatches: Candidates
 
     @classmethod
     def none(cls, formats: tuple[Format, ...], best: Quota, regions: Quota) -> "Board":
         quotas = best, regions, regions, replace(regions, descending=True)
-        return cls(formats, *map(Leads.none, quotas))
+        return cls(formats, *map(Candidates.none, quotas))
 
     @property
-    def _all(self) -> tuple[Leads, ...]:
+    def _all(self) -> tuple[Candidates, ...]:
         return self.best, self.regions, self.first_mismatches, self.last_mismatches
 
     @property
@@ -162,7 +164,7 @@ class Board:
         return Board(self.formats, *(own.joined(more.keys, more.errors) for own, more in pairs))
 
     def joined(self, args: Sequence[Bits], verdicts: Verdicts) -> "Board":
-        """The best of these leads and some more inputs."""
+        """The best of these candidates and some more inputs."""
         outcomes = verdicts.codes & OUTCOME
         mismatches = np.where((outcomes >= ZERO_SIGN) & (outcomes <= NAN), outcomes, 0.0)
         joined = list(self._all)
@@ -177,10 +179,10 @@ class Board:
         return [(own.keys.tolist(), own.errors.tolist()) for own in self._all]
 
     def restored(self, rows: Rows) -> "Board":
-        """The leads of these rows, under this board's quotas."""
+        """The candidates of these rows, under this board's quotas."""
         words = object if any(fmt.is_extended for fmt in self.formats) else np.uint64
         saved = (
-            Leads.best(own.quota, np.array(keys, words), np.array(errors, np.float64))
+            Candidates.best(own.quota, np.array(keys, words), np.array(errors, np.float64))
             for own, (keys, errors) in zip(self._all, rows, strict=True)
         )
         return Board(self.formats, *saved)
