@@ -1,8 +1,7 @@
 """CUDA's library, swept or searched, and what that costs. Needs a GPU.
 
-python benchmarks/gpu.py > docs/cuda-library.md
-
-Name `sweeps`, `searches` or `speed` for that part alone.
+docs/cuda-library.md and docs/gpu.md show what it prints. Name `sweeps`, `searches` or `speed`
+for that part alone.
 """
 
 import os
@@ -35,7 +34,7 @@ OTHERS = (
     "cuda:logf",
     "cuda:sinf",
     "cuda:fabsf",
-    "cuda:__sinf",
+    "cuda:frexpf",
 )
 RATES = ("cuda:exp", "--search", "4e10"), ("cuda:powf", "--samples", "4e10")
 SEARCHED = """
@@ -69,7 +68,7 @@ def limit_of(result):
     return limit.replace("|", "\\|")
 
 
-def sweeps(engine):
+def sweeps():
     (check,) = tomllib.loads(GATE_FILE.read_text(encoding="utf-8"))["check"]
     seconds = ulpcheck("gate", GATE_FILE, "--no-report", "--out", SCRATCH.name).wall
     folders = (Path(SCRATCH.name, target.replace(":", "-")) for target in check["target"])
@@ -79,7 +78,7 @@ def sweeps(engine):
         f"functions took {seconds:.0f} s in one `ulpcheck gate`.\n"
         "Every function met its limit, with no mismatch."
     )
-    heading("Function", "Max ULP", "At", "Max steps", "Documented limit", "Misrounded", "GPU ms")
+    heading("Function", "Max ULP", "At", "Max steps", "Documented limit", "Misrounded")
     for result in results:
         at = f"`{result.worst[0].args[0]}`" if result.max_ulp else ""
         figures = (
@@ -89,7 +88,7 @@ def sweeps(engine):
             limit_of(result),
             f"{result.misrounded:,}",
         )
-        row(result.target.removeprefix("cuda:"), *figures, gpu_milliseconds(result.target, engine))
+        row(result.target.removeprefix("cuda:"), *figures)
 
 
 def searched_row(name):
@@ -111,7 +110,7 @@ def searched_row(name):
     return name, *errors, limit_of(result), f"{result.count:.2g}", verdict
 
 
-def searches(engine):
+def searches():
     print("\n## f64, and two arguments, by search\n")
     print("Each row is `ulpcheck run cuda:NAME --search 1e10 --profile cuda`, so a lower bound.")
     heading("Function", "Max ULP", "At", "Max steps", "Documented limit", "Evaluations", "Limit")
@@ -120,7 +119,7 @@ def searches(engine):
             row(*cells)
 
 
-def speed(engine):
+def speed():
     print("\n## Speed\n\nWhole warm commands, with no report:")
     heading("Command", "Seconds", "Evaluations a second")
     for target, mode, count in RATES:
@@ -129,8 +128,9 @@ def speed(engine):
         row(f"`{target} {mode} {count}`", cost.wall, f"{cost.count / cost.wall:.2g}")
     print("\nEvery f32, for built-in routines on `--backend cuda` and for some of CUDA's:")
     heading("Target", "GPU ms")
-    for target in OTHERS:
-        row(target, gpu_milliseconds(target, engine))
+    with Engine(Execution(jobs=1)) as engine:
+        for target in OTHERS:
+            row(target, gpu_milliseconds(target, engine))
 
 
 if __name__ == "__main__":
@@ -141,6 +141,5 @@ if __name__ == "__main__":
         f"on an {used['gpu']},\nbeside {os.cpu_count()} CPU cores. "
         "[gpu.md](gpu.md) explains the columns."
     )
-    with Engine(Execution(jobs=1)) as engine:
-        for name in sys.argv[1:] or parts:
-            parts[name](engine)
+    for name in sys.argv[1:] or parts:
+        parts[name]()

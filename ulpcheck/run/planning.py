@@ -33,7 +33,7 @@ from ulpcheck.targets import Target, function_named
 _FEW_INPUTS = 1024
 # Rough CPU seconds an input, only for announcing a long run.
 _SECONDS_SINGLY, _SECONDS_SAMPLED, _SECONDS_EXHAUSTIVE = 3e-4, 1e-7, 1e-8
-_SECONDS_SEARCHED, _SECONDS_ON_GPU, _SECONDS_BY_A_BALL = 4e-7, 1e-10, 2e-5
+_SECONDS_SEARCHED, _SECONDS_ON_GPU, _SECONDS_BY_A_BALL = 1e-7, 1e-10, 2e-5
 _LONG_RUN_SECONDS = 1800
 # What a user's screen may leave to the exact judge without slowing a default run.
 _LEFT_BY_USERS, _NEGLIGIBLE_SHARE = 50_000, 1e-4
@@ -200,7 +200,7 @@ def _suited_to_definition(
 
 def _usual_seconds(job: Job) -> float:
     if job.inputs.mode == "search":
-        return _SECONDS_SEARCHED
+        return 5 * _SECONDS_ON_GPU if job.target.on_gpu else _SECONDS_SEARCHED
     if job.inputs.mode == "exhaustive":
         return _SECONDS_ON_GPU if job.target.on_gpu else _SECONDS_EXHAUSTIVE
     return _SECONDS_SAMPLED
