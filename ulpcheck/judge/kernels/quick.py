@@ -12,7 +12,7 @@ from ulpcheck.judge.kernels.scores import (
     single_scorer,
 )
 from ulpcheck.judge.verdict import Rules
-from ulpcheck.language import Array, Bool, f64, fma, from_bits, helper, i32, i64, u32, u64
+from ulpcheck.language import Array, bits, f64, floor, fma, from_bits, helper, i32, i64, u32, u64
 from ulpcheck.screen.estimates import Piece, piece_evaluator, small_whole
 from ulpcheck.screen.formulas.doubledouble import two_sum
 from ulpcheck.screen.formulas.estimate import KNOWN
@@ -22,6 +22,7 @@ from ulpcheck.screen.pieces import (
     NARROW,
     PLATEAU,
     POLYNOMIAL,
+    RADIUS,
     SCALE,
     SLOPE,
     STEP,
@@ -30,11 +31,16 @@ from ulpcheck.screen.pieces import (
 )
 from ulpcheck.screen.values import decoder, exponent_of, power_of_two
 
+NOT_SCORED, NOT_LEVEL = -1, 0
+
 
 def span_scorer(
     signature: Signature, result: int, formula: Formula | None, rules: Rules, strided: bool
 ) -> Kernel:
-    """A helper that scores a span, and says whether it could.
+    """A helper that scores a span and gives its level, or else NOT_SCORED.
+
+    If the exact values of all scored lanes share a binade, and their results do too, the *level*
+    is a positive pattern of that binade below those results' sizes. Otherwise it is NOT_LEVEL.
 
     The span is (the pattern of a block's first input, a lane of the block, a count of lanes).
     If it is `strided`, as only doubles may be, all of the block's patterns stand for the first.
@@ -54,51 +60,54 @@ def pattern_at(first: Any, lane: i64, strided: Any) -> u64:
 
 
 @helper
-def level_binade(got: Array[u32], begin: i64, count: i64) -> i64:
-    """The binade, as a double's bits, that these results all lie well inside; else 0.
+def _level_of(got: Array[u32], begin: i64, count: i64) -> i64:
+    """The level of results that all lie well inside one binade.
 
     An exact value within SCORE_RANGE of such a result has its sign and its ULP.
     """
     least, greatest = min(got[begin], got[begin + count - 1]), got[begin]
     if (least ^ max(greatest, got[begin + count - 1])) >> F32.fraction_bits != 0:
-        return i64(0)
+        return i64(NOT_LEVEL)
     for i in range(begin, begin + count):
         least, greatest = min(least, got[i]), max(greatest, got[i])
     inside = ((least - CLEARANCE) ^ (greatest + CLEARANCE)) >> F32.fraction_bits == 0
-    field = max(i64((least >> F32.fraction_bits) & 0xFF), i64(1))
-    return (field + (1022 + F32.emin)) << 52 if inside else i64(0)
+    return i64((least - 1) & (F32.sign_bit - 1)) if inside else i64(NOT_LEVEL)
 
 
 def _single_scorer(formula: Formula | None, rules: Rules) -> Kernel:
     evaluate = piece_evaluator(NARROW, formula)
     # A fitted piece's radius is small enough by its tier's accuracy; a formula's must be checked.
     assert 2.0 ** (F32.precision - NARROW.accuracy) <= MAX_RADIUS[F32]
+    # A polynomial is scored as a plateau whose lead is 0, which spares compiling two loops.
     scorers = tuple(
-        (kind, level, single_scorer(rules, level, bounded=kind != FORMULA))
-        for kind in (POLYNOMIAL, PLATEAU, *([FORMULA] if formula else []))
-        for level in (True, False)
+        (kind, is_level, single_scorer(rules, is_level, bounded=kind != FORMULA))
+        for kind in (PLATEAU, *([FORMULA] if formula else []))
+        for is_level in (True, False)
     )
 
     @helper
     def score_singles(
         span: Any, got: Array[u32], scores: Any, piece: Piece, rows: Array[f64], limits: Limits
-    ) -> Bool:
+    ) -> i64:
         (first, begin, count), (found, at, middle, _) = span, piece
-        if rows[at + SCALE] != 0:
-            return False
-        binade = level_binade(got, begin, count)
-        for kind, level, score_single in scorers:
-            if found == kind and (binade != 0) == level:
+        level = _level_of(got, begin, count)
+        # Only an exact polynomial may be zero, and adding a lead could then change its sign.
+        may_be_zero = found == POLYNOMIAL and rows[at + RADIUS] == 0 and level == NOT_LEVEL
+        if rows[at + SCALE] != 0 or may_be_zero:
+            return i64(NOT_SCORED)
+        found = i64(PLATEAU) if found == POLYNOMIAL else found
+        binade = (max(level >> F32.fraction_bits, i64(1)) + (1022 + F32.emin)) << 52
+        for kind, is_level, score_single in scorers:
+            if found == kind and (level != NOT_LEVEL) == is_level:
                 pattern = u32(first) + u32(begin)
                 for i in range(count):
                     # A formula reads 32 bits of a pattern, and a polynomial 64.
                     own = u64(pattern) if kind == FORMULA else first + u64(begin + i)
-                    high, low, radius, scale = evaluate(kind, own, middle, rows, at)
-                    estimate = (high, f64(0.0) if kind == POLYNOMIAL else low, radius, scale)
+                    estimate = evaluate(kind, own, middle, rows, at)
                     scores[i] = score_single(got[begin + i], estimate, limits, binade)
                     pattern += 1
-                return True
-        return False
+                return level
+        return i64(NOT_SCORED)
 
     return score_singles
 
@@ -132,10 +141,10 @@ def _double_scorer(rules: Rules, strided: bool) -> Kernel:
     @helper
     def score_doubles(
         span: Any, got: Array[u64], scores: Any, piece: Piece, rows: Array[f64], limits: Limits
-    ) -> Bool:
+    ) -> i64:
         (first, begin, count), (kind, at, middle, _) = span, piece
         if kind != POLYNOMIAL and kind != PLATEAU:
-            return False
+            return i64(NOT_SCORED)
         half = i32(count >> 1)
         centre, step = pattern_at(first, begin + i64(half), strided), rows[at + STEP]
         high, low, radius, _ = (
@@ -155,14 +164,14 @@ def _double_scorer(rules: Rules, strided: bool) -> Kernel:
 
         exponent = exponent_of(abs(high))
         if not F64.emin <= exponent + scale <= F64.emax:
-            return False
+            return i64(NOT_SCORED)
         per_ulp = power_of_two(places - exponent)
         # The radius counts for the polynomial at each lane, and for its rounding at the centre.
         blur = (2.0 * radius + bound + abs(low) * 2.0**-51) * per_ulp
         swing = (abs(low) + reach * (abs(slope) + reach * abs(curve))) * per_ulp + CLEARANCE
         position = abs(high) * per_ulp - 2.0**places
         if not (blur <= max_radius and swing < min(position, 2.0**places - position, 2.0**24)):
-            return False
+            return i64(NOT_SCORED)
 
         # The exact values and any result that scores now share a binade, so value - high is exact.
         slope, curve, lane = slope * step, curve * step * step, -half
@@ -172,7 +181,7 @@ def _double_scorer(rules: Rules, strided: bool) -> Kernel:
             gap = (value - high) - fma(fma(curve, distance, slope), distance, low)
             scores[i] = score_gap(result, gap, per_ulp, u32(0), limits, True)
             lane += 1
-        return True
+        return i64(bits(abs(high))) + (scale << places) - small_whole(floor(swing))
 
     return score_doubles
 
@@ -184,13 +193,13 @@ def _integer_scorer(formula: Formula, fmt: IntFormat, read: Kernel) -> Kernel:
     @helper
     def score_integers(
         span: Any, got: Any, scores: Any, piece: Piece, rows: Array[f64], limits: Limits
-    ) -> Bool:
+    ) -> i64:
         first, begin, count = span
         for i in range(count):
             value, status = kernel(read(first + u64(begin + i)))
             same = u64(value) == u64(decode(u64(got[begin + i])))
             scores[i] = i32(0) if same and status == KNOWN else i32(TROUBLE)
-        return True
+        return i64(NOT_LEVEL)
 
     return score_integers
 

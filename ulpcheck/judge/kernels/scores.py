@@ -108,21 +108,28 @@ def single_scorer(rules: Rules, level: bool, bounded: bool) -> Kernel:
     @helper
     def score_single(got: u32, estimate: Estimate, limits: Limits, binade: Index = 0) -> i32:
         high, low, radius, scale = estimate
-        value, astray = f64(from_bits(got)), u32(0)
+        value, refusal, astray = f64(from_bits(got)), i64(0), u32(0)
         if not level:
-            # In this form, compilers drop a `low` that is always 0.
-            binade = binade_of(high - (0.0 - low))
-            astray = (u32(bits(high) >> 32) ^ got) & _SIGN
+            exact = high - (0.0 - low)  # In this form, compilers drop a `low` that is always 0.
+            binade, refusal = binade_of(exact), i64(bits(exact) ^ bits(value))
             if not nearest:
-                below = (i64(bits(abs(value))) - binade) & (_LEAST_BINADE - binade)
-                astray |= u32(below >> 32) & _SIGN
+                refusal |= (i64(bits(abs(value))) - binade) & (_LEAST_BINADE - binade)
         per_ulp = per_ulp_in(binade)
         if not bounded:
-            astray |= u32((_MAX_RADIUS_BITS - bits(radius * per_ulp)) >> 32) & _SIGN
-            astray |= u32(0) if high == 0 and scale < 0 else u32(scale)
-        return i32(score_gap(got, (value - high) - low, per_ulp, astray, limits, level))
+            refusal |= i64(_MAX_RADIUS_BITS - bits(radius * per_ulp))
+            astray = u32(0) if high == 0 and scale < 0 else u32(scale)
+        # A negative refusal makes the gap a NaN, which is quicker than narrowing it to 32 bits.
+        gap = from_bits(bits((value - high) - low) | u64(refusal >> 63))
+        return i32(score_gap(got, gap, per_ulp, astray, limits, level))
 
     return score_single
+
+
+@helper
+def exact_magnitude(score: i32, got: Any, fmt: Any) -> Any:
+    """A pattern with the exact value's ULP: the result's, or the one below if that is nearer."""
+    signs = u32(score) ^ u32(got >> (fmt.width - 32))
+    return (got & (fmt.sign_bit - 1)) - type(got)(~signs >> 31)
 
 
 def score_ranker(fmt: FloatFormat) -> Kernel:
@@ -131,9 +138,7 @@ def score_ranker(fmt: FloatFormat) -> Kernel:
     @helper
     def rank_score(score: i32, got: Any) -> tuple[i32, i32]:
         """The ranks of the absolute and the relative error. Both are 0 for TROUBLE."""
-        # If the exact value is nearer zero than a result that is a power of two, its ULP is less.
-        nearer_zero = (score < 0) == (got >= fmt.sign_bit)
-        magnitude = (got & (fmt.sign_bit - 1)) - type(got)(nearer_zero)
+        magnitude = exact_magnitude(score, got, fmt)
         field, size = i32(magnitude >> places), f32(abs(score))
         ulp = max(field, i32(1)) + (fmt.emin - 1 - places)
         absolute = single_rank(size, ulp - SCORE_BITS)

@@ -1,28 +1,24 @@
 """From results to a tally: by the kernels for consecutive inputs, or else a batch at a time."""
 
-import mmap
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ulpcheck.formats import F32, Bits, row_at
+from ulpcheck.formats import Bits, row_at
 from ulpcheck.judge.arrays import Batch, Judge, audit_failure, is_close
 from ulpcheck.judge.compiled import Verdicts, address, compiled
 from ulpcheck.judge.exact import round_outward
 from ulpcheck.judge.kernels.scores import ONE, TROUBLE
-from ulpcheck.judge.tallying.consecutive import LAST_SCORE, full_kernel, is_supported, quick_kernel
+from ulpcheck.judge.tallying.consecutive import ConsecutiveCounter, is_supported
 from ulpcheck.judge.tallying.counting import batch_counter
 from ulpcheck.judge.tallying.digest import Digester
 from ulpcheck.judge.tallying.scattered import Scattered, takes_scattered
-from ulpcheck.judge.tallying.span_counting import BIN_COPIES, MAX_SPAN
+from ulpcheck.judge.tallying.scored_spans import MAX_SPAN
 from ulpcheck.judge.tallying.strided import Rest, StridedCounter, takes_strides
-from ulpcheck.judge.tallying.tally import BINS, Axis, Grid, Keys, Tally
+from ulpcheck.judge.tallying.tally import Axis, Grid, Keys, Tally
 from ulpcheck.judge.verdict import COMPARED
-from ulpcheck.language import native
 from ulpcheck.screen.values import STRIDE
 
 LONG_RUN = 1 << 21  # After so many scattered inputs, their shortcut repays being compiled.
@@ -188,64 +184,5 @@ class Recorder:
         return Scattered(self.judge, self._ranges, self.axes)
 
     @cached_property
-    def _runs(self) -> "_Runs":
-        return _Runs(self.judge, self._routes)
-
-
-class _Runs:
-    """The kernels of `consecutive`, with their working arrays."""
-
-    def __init__(self, judge: Judge, routes: tuple[Any, ...]) -> None:
-        self._judge, self._design = judge, (judge.setup, judge.formulas, routes)
-        self._quick = native(quick_kernel(*self._design), judge.backend, interleave=True)
-        # Mapped memory is aligned, so no vector of scores straddles two cache lines.
-        room = mmap.mmap(-1, 4 * MAX_SPAN * len(judge.channels), flags=mmap.MAP_PRIVATE)
-        self._scores = np.frombuffer(room, np.int32).reshape(-1, MAX_SPAN)
-        self._troubled = np.zeros(LAST_SCORE + 1, np.int64)
-        self._quick_work = tuple(map(address, (*self._scores, self._troubled)))
-        self._full_work = [
-            np.zeros(size, np.int64) for size in (3 * STRIDE, STRIDE, BINS * BIN_COPIES)
-        ]
-        batch = address(judge.values), *judge.estimate_addresses, *judge.channel_addresses
-        self._full_rest = (*batch, *map(address, self._full_work))
-        self._ways = (True, False) if F32 in judge.signature.results else (False,)
-        self._full_kernels: dict[bool, Callable[..., Any]] = {}
-        self._make_room(0)
-
-    def _make_room(self, count: int) -> None:
-        self._doubts = np.zeros(1 + count, np.int64)
-        self._left, self._later = np.zeros((2, 1 + 2 * count), np.int64)
-        judge = self._judge
-        self._shared = (*judge.single_arguments, *judge.limits, address(self._doubts))
-        self._quick_rest = (*self._shared, address(self._left), *self._quick_work)
-
-    def _full(self, short: bool) -> Callable[..., Any]:
-        if short not in self._full_kernels:
-            kernel, is_first = full_kernel(*self._design, short), short == self._ways[0]
-            self._full_kernels[short] = native(kernel, self._judge.backend, interleave=is_first)
-        return self._full_kernels[short]
-
-    def sweep_quickly(self, first: int, got: Sequence[Bits], tally: list[int]) -> tuple[int, int]:
-        """Count what the quick kernel can, and give the digest of all."""
-        count = len(got[0])
-        if count >= len(self._doubts):
-            self._make_room(count)
-        results = map(address, got)
-        both: int = self._quick(first, count, *results, *tally, *self._quick_rest)
-        return divmod(both, 1 << 32)
-
-    def finish(self, first: int, got: Sequence[Bits], tally: list[int]) -> NDArray[np.int64]:
-        """Count what the quick kernel left, and give the lanes in doubt."""
-        left, later = self._left, self._later
-        for short in self._ways:
-            if not left.item(0):
-                break
-            lists = *self._shared, address(left), address(later)
-            self._full(short)(first, *map(address, got), *tally, *lists, *self._full_rest)
-            left, later = later, left
-        return self._doubts[1 : 1 + self._doubts.item(0)]
-
-    def last_score(self, first: int, got: Sequence[Bits], tally: list[int]) -> int:
-        """The score of the last of up to MAX_SPAN lanes, or TROUBLE if it gets none."""
-        self.sweep_quickly(first, got, tally)
-        return int(self._troubled[LAST_SCORE])
+    def _runs(self) -> ConsecutiveCounter:
+        return ConsecutiveCounter(self.judge, self._routes)

@@ -34,7 +34,7 @@ from ulpcheck.judge.tallying.counting import (
     bin_on,
     key_on,
 )
-from ulpcheck.judge.tallying.span_counting import MAX_SPAN, count_score_bins, score_surveyor
+from ulpcheck.judge.tallying.scored_spans import MAX_SPAN, count_score_bins, survey
 from ulpcheck.judge.tallying.tally import (
     CELL_PEAKS,
     CELL_SUMS,
@@ -144,7 +144,7 @@ def _kernel(signature: Signature, rules: Rules, formula: Formula | None, along: 
     else:
         assert formula is not None
         estimate = usual_estimator(signature, formula)
-    score_batch, survey = _batch_scorer(signature, rules, along), score_surveyor(None)
+    score_batch = _batch_scorer(signature, rules, along)
     given: Any = tuple_of(Array[fmt.dtype.type] for fmt in formats)  # type: ignore[name-defined]
     width = len(formats)
 
@@ -192,7 +192,7 @@ def _kernel(signature: Signature, rules: Rules, formula: Formula | None, along: 
             sums[COMPARED] += counted - i64(wrong)
             sums[COMPARED | MISROUNDED] += i64(wrong)
             if counted > 0:
-                found = survey(scores, size, scores, i64(0))
+                found = survey(scores, size)
                 count_score_bins(counters, (i64(0), i64(0)), scores, size, found, counted)
                 add_shares(sizes, i64(0), i64(0), found[3])
         return listed

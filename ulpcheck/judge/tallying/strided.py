@@ -18,10 +18,17 @@ from ulpcheck.judge.exact import round_outward
 from ulpcheck.judge.kernels.scores import ONE, TROUBLE
 from ulpcheck.judge.kernels.single import Formulas
 from ulpcheck.judge.kernels.verdicts import Setup, tuple_of
-from ulpcheck.judge.tallying import consecutive
-from ulpcheck.judge.tallying.consecutive import LAST_SCORE, append
 from ulpcheck.judge.tallying.digest import canonical
-from ulpcheck.judge.tallying.span_counting import MAX_SPAN, first_of_size, locate_span
+from ulpcheck.judge.tallying.lanes import (
+    append,
+    lane_helpers,
+    locate_span,
+    results_type_of,
+    single_type_of,
+    tally_type_of,
+    uniform_counter,
+)
+from ulpcheck.judge.tallying.scored_spans import LAST_SCORE, MAX_SPAN, first_of_size, span_counter
 from ulpcheck.judge.tallying.tally import Route
 from ulpcheck.judge.verdict import COMPARED
 from ulpcheck.language import Array, Bool, f64, helper, i32, i64, u64
@@ -77,13 +84,13 @@ def _follows_a_line(column: Array[u64], begin: i64, count: i64) -> Bool:
 
 
 def _runs_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) -> Kernel:
-    helpers = consecutive.lane_helpers(setup, formulas, routes, strided=True)
-    count_uniform = consecutive.uniform_counter(setup, helpers, strided=True)
-    count_span = consecutive.span_counter(setup, formulas, routes, helpers[0], strided=True)
+    helpers = lane_helpers(setup, formulas, routes, strided=True)
+    count_uniform = uniform_counter(setup, helpers, strided=True)
+    count_span = span_counter(setup, formulas, routes, helpers[0], strided=True)
     find_piece, ftz = piece_finder(WIDE), setup.rules.ftz
-    got_type: Any = consecutive.results_type_of(setup.signature)
-    single_type: Any = consecutive.single_type_of(setup.signature)
-    tally_type: Any = consecutive.tally_type_of(routes)
+    got_type: Any = results_type_of(setup.signature)
+    single_type: Any = single_type_of(setup.signature)
+    tally_type: Any = tally_type_of(routes)
     limits_type: Any = setup.limits_type
     work_type: Any = tuple_of((tuple_of([Array[i32]] * setup.channels), Array[i64]))
 

@@ -1,0 +1,159 @@
+"""What the kernels for runs of inputs share: their parameters, and judging one lane by the rules.
+
+A *span* is a block's first pattern, a lane of the block and a count of lanes. It lies within one
+piece of each table, one cell and one segment. A list has its length first.
+"""
+
+from typing import Any
+
+from ulpcheck.formats import FloatFormat, Signature
+from ulpcheck.judge.kernels.quick import pattern_at
+from ulpcheck.judge.kernels.single import (
+    READINGS,
+    Formulas,
+    Table,
+    input_judge,
+    memory_word,
+)
+from ulpcheck.judge.kernels.verdicts import (
+    ABSOLUTE,
+    CODE,
+    ERROR,
+    STEPS,
+    Setup,
+    tuple_of,
+)
+from ulpcheck.judge.tallying.counting import (
+    SEGMENTS,
+    SHIFT,
+    Counters,
+    bin_on,
+    count_sizes,
+    count_verdict,
+    key_on,
+    place_on,
+    segment_of,
+)
+from ulpcheck.judge.tallying.digest import canonical
+from ulpcheck.judge.tallying.tally import Route
+from ulpcheck.judge.verdict import COMPARED, DOUBT
+from ulpcheck.language import Array, Bool, helper, i64, u32, u64
+from ulpcheck.screen.formulas.model import Kernel
+from ulpcheck.screen.values import decoder
+
+
+def results_type_of(signature: Signature) -> Any:
+    return tuple_of(Array[u64] if fmt.width == 64 else Array[u32] for fmt in signature.results)
+
+
+def single_type_of(signature: Signature) -> Any:
+    """What `input_judge` takes: its words, its memory and the tables."""
+    tables = tuple_of(Table for _ in signature.results)
+    return tuple_of((Array[u64], Array[memory_word(signature)], tables))  # type: ignore[misc]
+
+
+def tally_type_of(routes: tuple[Route, ...]) -> Any:
+    return tuple_of((Array[u64], Array[i64], tuple_of(Counters for _ in routes)))
+
+
+@helper
+def append(items: Array[i64], item: i64) -> None:
+    items[0] += 1
+    items[items[0]] = item
+
+
+@helper
+def may_flush(pattern: u64, fmt: Any, ftz: Any) -> Bool:
+    return bool(ftz and pattern & (fmt.sign_bit - 1) < fmt.min_normal_bits)
+
+
+@helper
+def locate_span(pattern: u64, negative: Any, axes: Array[u64]) -> tuple[i64, i64, u64]:
+    """A pattern's segment and cell, and the last pattern that shares both."""
+    key, segment = key_on(pattern, axes, 0), segment_of(pattern, axes)
+    room = (pattern | ((u64(1) << axes[SHIFT]) - 1)) - pattern
+    if negative and segment > 0:  # Keys then fall as patterns rise.
+        room = min(room, key - axes[SEGMENTS + 1 + segment])
+    if not negative and segment + 1 < i64(axes[SEGMENTS]):
+        room = min(room, axes[SEGMENTS + 2 + segment] - 1 - key)
+    return segment, i64(bin_on(key, axes, 0)), pattern + room
+
+
+def lane_helpers(
+    setup: Setup, formulas: Formulas, routes: tuple[Route, ...], strided: bool = False
+) -> Any:
+    """`tally` is the axes, the sizes and each route's counters; `where` a segment and a cell."""
+    judge_input, columns = input_judge(setup, formulas), 1 + len(formulas)
+
+    @helper
+    def fetch(first: Any, lane: i64, got: Any, words: Array[u64]) -> None:
+        words[0] = pattern_at(first, lane, strided)
+        for place, column in enumerate(got):
+            words[(1 + place) * READINGS] = u64(column[lane])
+
+    @helper
+    def judge_lane(first: Any, lane: i64, got: Any, single: Any, limits: Any) -> Any:
+        fetch(first, lane, got, single[0])
+        return judge_input(*single, limits)
+
+    @helper
+    def count_lane(words: Array[u64], found: Any, weight: i64, tally: Any, where: Any) -> None:
+        """For the lane last fetched."""
+        axes, sizes, counters = tally
+        sample, key = (words, columns, READINGS, 0), key_on(words[0], axes, 0)
+        count_sizes(sizes, where[0], found[0], weight)
+        for route, own in zip(routes, counters, strict=True):
+            verdict = found[route.verdict]
+            if verdict[CODE] & route.flag == route.flag:
+                count_verdict(own, place_on(route, *where), sample, key, verdict, weight)
+
+    return fetch, judge_lane, count_lane
+
+
+def uniform_counter(setup: Setup, helpers: Any, strided: bool = False) -> Kernel:
+    (fetch, judge_lane, count_lane), formats = helpers, setup.signature.results
+    spans = [span for zone in setup.rules.thresholds.zones for span in zone.spans]
+    zone_ends = tuple(sorted({abs(end) for span in spans for end in (span.low, span.high) if end}))
+    scattered = any(span.fraction is not None for span in spans)
+    decode = decoder(setup.signature.args[0])
+
+    @helper
+    def count_uniform(
+        span: Any, got: Any, single: Any, limits: Any, tally: Any, where: Any
+    ) -> Bool:
+        """Count a stretch whose results and exact values are both lines, if its ends agree.
+
+        The error is then a line too, and so are the limits, unless a zone ends on the way. The
+        first lane is judged apart, as its exact value may lie just below a power of two.
+        """
+        first, begin, count = span
+        last, alike = begin + count - 1, True
+        least, greatest = tuple(
+            abs(decode(pattern_at(first, n, strided))) for n in (begin + 1, last)
+        )
+        for zone_end in zone_ends:
+            alike = alike and not least <= zone_end <= greatest
+        for column, fmt in zip(got, formats, strict=True):
+            if isinstance(fmt, FloatFormat):
+                ends = canonical(column[begin + 1], fmt), canonical(column[last], fmt)
+                alike = alike and (ends[0] ^ ends[1]) >> fmt.fraction_bits == 0
+        at_first = judge_lane(first, begin, got, single, limits)
+        at_second = judge_lane(first, begin + 1, got, single, limits)
+        at_last = judge_lane(first, last, got, single, limits)
+        for one, other in zip(at_second, at_last, strict=True):
+            for part in (CODE, ERROR, STEPS, ABSOLUTE):
+                alike = alike and one[part] == other[part]
+            if scattered:  # A zone may then hold any input, and only right results pass them all.
+                alike = alike and one[CODE] == COMPARED and one[ERROR] == 0
+        if not alike or at_first[0][CODE] == DOUBT or at_last[0][CODE] == DOUBT:
+            return False
+        for lane, found, weight in (
+            (begin, at_first, i64(1)),
+            (begin + 1, at_second, count - 2),
+            (last, at_last, i64(1)),
+        ):
+            fetch(first, lane, got, single[0])
+            count_lane(single[0], found, weight, tally, where)
+        return True
+
+    return count_uniform

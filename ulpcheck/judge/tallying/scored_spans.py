@@ -1,0 +1,305 @@
+"""Counting a span by its scores, a vector at a time: it is summed up first, and counted once."""
+
+from typing import Any, TypeAlias
+
+from ulpcheck.formats import F32, FloatFormat
+from ulpcheck.judge.kernels.quick import (
+    NOT_LEVEL,
+    NOT_SCORED,
+    combine_scores,
+    span_scorer,
+)
+from ulpcheck.judge.kernels.scores import (
+    HALF,
+    ONE,
+    TROUBLE,
+    exact_magnitude,
+    score_ranker,
+    significand_of,
+    step_counter,
+)
+from ulpcheck.judge.kernels.single import (
+    READINGS,
+    Formulas,
+)
+from ulpcheck.judge.kernels.sizes import single_rank
+from ulpcheck.judge.kernels.verdicts import (
+    Setup,
+)
+from ulpcheck.judge.tallying.counting import (
+    Counters,
+    Place,
+    add_shares,
+    count_bin,
+    count_code,
+    key_on,
+    offer_witness,
+    place_on,
+    raise_peaks,
+    raise_sizes,
+    worst_error,
+)
+from ulpcheck.judge.tallying.lanes import append
+from ulpcheck.judge.tallying.tally import (
+    HISTOGRAM_EDGES,
+    MAX_ABSOLUTE,
+    MAX_RELATIVE,
+    SCORED_BINS,
+    SIZES,
+    Route,
+)
+from ulpcheck.judge.verdict import COMPARED, MISROUNDED
+from ulpcheck.language import (
+    Array,
+    Bool,
+    bits,
+    f32,
+    f64,
+    from_bits,
+    helper,
+    i32,
+    i64,
+    table,
+    u32,
+    u64,
+)
+from ulpcheck.screen.formulas.model import Kernel
+from ulpcheck.screen.values import SCORE_BITS
+
+MAX_SPAN = 4096  # The sums below do not overflow for so many.
+LAST_SCORE = MAX_SPAN + 1  # After the list of lanes in trouble. The audit reads it.
+# Of a span's scores: the least and the greatest; how many sizes are above 1/8, 1/4, 3/8 and 1/2;
+# the sum of the sizes; and whether any is TROUBLE.
+Survey: TypeAlias = tuple[i32, i32, tuple[i32, i32, i32, i32], i64, Bool]
+
+_TROUBLE_SHARE = 5  # A span with over 2^-5 of its lanes in trouble suits the full kernel.
+_GROUP = 128  # Scores are searched for trouble this many at a time.
+_LARGEST = -(TROUBLE + 1)
+_EIGHTH = ONE >> 3
+_SINGLE_UNIT = -F32.fraction_bits - SCORE_BITS  # The exponent of a score of 1, between 1 and 2.
+# Padded, as they are read in pairs until one is above every score.
+_EDGES = [int(edge * ONE) for edge in HISTOGRAM_EDGES[1 : SCORED_BINS + 1]]
+_SCORE_EDGES = table(i32, [*_EDGES, _LARGEST, _LARGEST])
+
+
+@helper
+def survey(scores: Array[i32], count: i64) -> Survey:
+    """abs(TROUBLE) wraps to itself, so a troubled lane's size is negative and passes no edge."""
+    least, greatest, wrapped, upper = i32(_LARGEST), i32(TROUBLE), u32(0), u32(0)
+    above1, above2, above3, above4 = i32(0), i32(0), i32(0), i32(0)
+    for i in range(count):
+        score, size = scores[i], abs(scores[i])
+        least, greatest = min(least, score), max(greatest, score)
+        above1 += i32(size > _EIGHTH)
+        above2 += i32(size > 2 * _EIGHTH)
+        above3 += i32(size > 3 * _EIGHTH)
+        above4 += i32(size > HALF)
+        wrapped += u32(size)
+        upper += u32(size) >> 12
+    total = (i64(upper) << 12) + i64(wrapped - (upper << 12))
+    has_trouble = least == TROUBLE
+    if has_trouble:
+        least, troubled = i32(_LARGEST), i32(0)
+        for i in range(count):
+            troubled += i32(scores[i] == TROUBLE)
+            least = min(least, scores[i] - 1)  # TROUBLE wraps round to the largest.
+        least += 1
+        total += i64(troubled) * TROUBLE
+    return least, greatest, (above1, above2, above3, above4), total, has_trouble
+
+
+def _size_raiser(fmt: FloatFormat) -> Kernel:
+    """A helper that raises a segment's largest absolute and relative error to a span's."""
+    rank_score, is_single = score_ranker(fmt), fmt == F32
+    word: Any = u32 if is_single else u64
+
+    @helper
+    def bound_ranks(span: Any, got: Any, scores: Array[i32], top: i32, level: i64) -> Any:
+        _, begin, count = span
+        if is_single and level == NOT_LEVEL:
+            # A product is the bits of size * 2^field, whose exponent runs on into the sign bit.
+            product, ratio = u32(0), u32(0)
+            for i in range(count):
+                score = scores[i]
+                size = f32(max(abs(score), i32(0)))
+                magnitude = exact_magnitude(score, got[begin + i], F32)
+                field = max(magnitude & F32.overflow_bits, u32(F32.min_normal_bits))
+                product = max(product, bits(size) + field)
+                ratio = max(ratio, bits(size / significand_of(magnitude)))
+            absolute = single_rank(from_bits(product), i32(F32.emin - 1 + _SINGLE_UNIT))
+            return absolute, single_rank(from_bits(ratio), i32(_SINGLE_UNIT))
+        return rank_score(-top, word(level))
+
+    @helper
+    def raise_to_span(
+        span: Any, got: Any, scores: Array[i32], top: i32, level: i64, sizes: Any, segment: i64
+    ) -> None:
+        """`top` is the largest size. Few spans may hold a record, so only those are ranked."""
+        (_, begin, count), at = span, segment * SIZES
+        bounds = bound_ranks(span, got, scores, top, level)
+        if i64(bounds[0]) > sizes[at + MAX_ABSOLUTE] or i64(bounds[1]) > sizes[at + MAX_RELATIVE]:
+            absolute, relative = i32(0), i32(0)
+            for i in range(count):
+                own = rank_score(scores[i], got[begin + i])
+                absolute, relative = max(absolute, own[0]), max(relative, own[1])
+            raise_sizes(sizes, segment, i64(absolute), i64(relative))
+
+    return raise_to_span
+
+
+@helper
+def count_scores(
+    counters: Counters,
+    place: Place,
+    scores: Array[i32],
+    count: i64,
+    found: Survey,
+    counts: tuple[i64, i64, i32],
+) -> None:
+    """`counts` says how many are scored, how many of those are misrounded, and the most steps."""
+    (least, greatest), (scored, wrong, steps) = found[:2], counts
+    count_code(counters, place, i64(COMPARED), scored - wrong)
+    count_code(counters, place, i64(COMPARED | MISROUNDED), wrong)
+    raise_peaks(counters, place, f64(least) / ONE, f64(greatest) / ONE, u64(steps))
+    count_score_bins(counters, place, scores, count, found, scored)
+
+
+@helper
+def count_score_bins(
+    counters: Counters, place: Place, scores: Array[i32], count: i64, found: Survey, scored: i64
+) -> None:
+    (least, greatest, above), remaining = found[:3], scored
+    for edge, beyond in enumerate(above):
+        count_bin(counters, place, edge, remaining - i64(beyond))
+        remaining = i64(beyond)
+    index = i64(len(above))
+    while max(abs(least), abs(greatest)) > _SCORE_EDGES[index]:
+        lower, upper = _SCORE_EDGES[index], _SCORE_EDGES[index + 1]
+        above_lower, above_upper = i32(0), i32(0)
+        for i in range(count):
+            above_lower += i32(abs(scores[i]) > lower)
+            above_upper += i32(abs(scores[i]) > upper)
+        count_bin(counters, place, index, remaining - i64(above_lower))
+        count_bin(counters, place, index + 1, i64(above_lower - above_upper))
+        remaining = i64(above_upper)
+        index += 2
+    count_bin(counters, place, index, remaining)
+
+
+@helper
+def first_of_size(scores: Array[i32], count: i64, size: i32) -> i64:
+    found, lane = i32(_LARGEST), i32(0)
+    for i in range(count):
+        found = min(found, lane if abs(scores[i]) == size else i32(_LARGEST))
+        lane += 1
+    return i64(found)
+
+
+def _step_summer(setup: Setup) -> Kernel:
+    nearest, formats = setup.rules.rounding == "nearest", setup.signature.results
+    counters = tuple(
+        (place, step_counter(fmt, setup.rules))
+        for place, fmt in enumerate(formats)
+        if isinstance(fmt, FloatFormat)
+    )
+
+    @helper
+    def sum_steps(
+        verdict: int, span: Any, got: Any, parts: Any, found: Any, troubled: i64
+    ) -> tuple[i64, i64, i32]:
+        """A channel's counts of scored and of misrounded lanes, and its most steps."""
+        _, begin, count = span
+        if nearest:
+            top = max(abs(found[0]), abs(found[1]))
+            return count - troubled, i64(found[2][3]), (top + (HALF - 1)) >> SCORE_BITS
+        # The result with the smaller error may be the one that is more steps off.
+        wrong, most = i32(0), i32(0)
+        for i in range(count):
+            steps = i32(0)
+            for place, steps_of in counters:
+                if verdict in (0, place + 1):
+                    score = parts[place][i]
+                    own = steps_of(score, got[place][begin + i])[0]
+                    steps = max(steps, i32(0) if score == TROUBLE else own)
+            wrong += i32(steps != 0)
+            most = max(most, steps)
+        return count - troubled, i64(wrong), most
+
+    return sum_steps
+
+
+@helper
+def _list_trouble(scores: Array[i32], count: i64, lanes: Array[i64]) -> Bool:
+    """Returns whether the lanes in trouble are few."""
+    lanes[0] = 0
+    for group in range(0, count, _GROUP):
+        stop, least = min(i64(group) + _GROUP, count), i32(0)
+        for i in range(group, stop):
+            least = min(least, scores[i])
+        if least == TROUBLE:
+            for i in range(group, stop):
+                if scores[i] == TROUBLE:
+                    append(lanes, i64(i))
+            if lanes[0] > count >> _TROUBLE_SHARE:
+                return False
+    return True
+
+
+def span_counter(
+    setup: Setup, formulas: Formulas, routes: tuple[Route, ...], fetch: Any, strided: bool = False
+) -> Any:
+    signature, several = setup.signature, int(len(formulas) > 1)
+    formats = tuple(enumerate(signature.results))
+    scorers = tuple(
+        (n, span_scorer(signature, n, formulas[n], setup.rules, strided)) for n, _ in formats
+    )
+    raisers = tuple((n, _size_raiser(fmt)) for n, fmt in formats if isinstance(fmt, FloatFormat))
+    sum_steps, columns = _step_summer(setup), 1 + len(formulas)
+    unflagged = tuple((route.verdict, route, n) for n, route in enumerate(routes) if not route.flag)
+
+    @helper
+    def count_span(
+        span: Any,
+        got: Any,
+        pieces: Any,
+        single: Any,
+        limits: Any,
+        tally: Any,
+        where: Any,
+        work: Any,
+    ) -> Bool:
+        """Count the lanes that score, and list the rest. Returns whether it did."""
+        (first, begin, count), (scores, lanes), (axes, sizes, counters) = span, work, tally
+        parts, sample = scores[several:], (single[0], columns, READINGS, 0)
+        levels = tuple(
+            score_span(span, got[n], parts[n], pieces[n], single[2][n][2], limits[n])
+            for n, score_span in scorers
+        )
+        for level in levels:
+            if level == NOT_SCORED:
+                return False
+        if several:
+            combine_scores(count, scores[0], parts)
+        found = tuple(survey(own, count) for own in scores)
+        tops = tuple(max(abs(own[0]), abs(own[1])) for own in found)
+        lanes[0] = 0
+        if found[0][4] and not _list_trouble(scores[0], count, lanes):
+            return False
+
+        lanes[LAST_SCORE] = i64(scores[0][count - 1])
+        add_shares(sizes, where[0], i64(0), found[0][3])
+        for n, raise_to_span in raisers:
+            if tops[n + several] > 0:
+                raise_to_span(span, got[n], parts[n], tops[n + several], levels[n], sizes, where[0])
+        for channel, route, index in unflagged:
+            place, summary = place_on(route, *where), found[channel]
+            counts = sum_steps(channel, span, got, parts, summary, lanes[0])
+            count_scores(counters[index], place, scores[channel], count, summary, counts)
+            top = tops[channel]
+            if f64(top) / ONE >= worst_error(counters[index], place):
+                fetch(first, begin + first_of_size(scores[channel], count, top), got, single[0])
+                key = key_on(single[0][0], axes, 0)
+                offer_witness(counters[index], place, sample, key, i64(COMPARED), f64(top) / ONE)
+        return True
+
+    return count_span
