@@ -1,6 +1,7 @@
 """Every bit pattern in the ranges, ascending, with the first argument changing slowest."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from ulpcheck.formats import Bits, ExtendedFormat, Format
 from ulpcheck.inputs.model import KeyRange
+from ulpcheck.language import Array, default_backend, helper, i64, native
 from ulpcheck.storage import fingerprint
 
 _CACHE_LINE = 64
@@ -28,6 +30,19 @@ def _ramp(dtype: np.dtype[Any]) -> Bits:
     ramp = aligned_empty(_RAMP_LENGTH, dtype)
     ramp[:] = np.arange(_RAMP_LENGTH)
     return ramp
+
+
+@cache
+def _counter(word: Any) -> Callable[..., Any]:
+    """It takes half the time of adding to a ramp, which repays its compile in a long sweep."""
+
+    @helper
+    def count_up(pattern: word, count: i64, into: Array[word]) -> None:
+        for i in range(count):
+            into[i] = pattern
+            pattern += 1
+
+    return native(count_up, default_backend())
 
 
 class _Axis:
@@ -53,7 +68,7 @@ class _Axis:
         self.size = keys.size
         self.dtype, self.spacing = fmt.dtype, fmt.spacing
 
-    def _next_run(self, position: int) -> tuple[int, int]:
+    def next_run(self, position: int) -> tuple[int, int]:
         """The pattern at a position, and how many consecutive patterns start there."""
         first, length = self.runs[0]
         if position >= length:
@@ -67,7 +82,7 @@ class _Axis:
             return np.tile(self.cycle(start, self.size), -(-length // self.size))[:length]
         patterns, done = aligned_empty(length, self.dtype) if into is None else into, 0
         while done < length:
-            first, left = self._next_run((start + done) % self.size)
+            first, left = self.next_run((start + done) % self.size)
             step = min(left, length - done, _RAMP_LENGTH)
             if fmt := self._extended:
                 patterns[done:][:step] = fmt.pack(map(fmt.from_plain, range(first, first + step)))
@@ -113,4 +128,9 @@ class Exhaustive:
 
     def fill(self, start: int, into: Bits) -> None:
         """A lone argument's patterns from `start` on. A reused array stays in the cache."""
-        self.axes[0][0].cycle(start, len(into), into)
+        axis = self.axes[0][0]
+        first, left = axis.next_run(start)
+        if _RAMP_LENGTH < len(into) <= left and axis.spacing == 1:
+            _counter(axis.dtype.type)(first, len(into), into.ctypes.data)
+        else:
+            axis.cycle(start, len(into), into)
