@@ -49,9 +49,8 @@ class Subject:
         return args, got
 
     def recorder(self, monkeypatch, shortcut):
-        monkeypatch.setattr(recording, "LONG_RUN", 0 if shortcut else 1 << 60)
         monkeypatch.setattr(recording, "_PAUSE", 0)
-        return Recorder(self.judge, self.ranges, self.backend)
+        return Recorder(self.judge, self.ranges, self.backend, is_long=shortcut)
 
 
 @pytest.mark.parametrize(

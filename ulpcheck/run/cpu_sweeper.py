@@ -23,6 +23,7 @@ from ulpcheck.targets.filters import BATCH
 
 _Answer: TypeAlias = tuple[int, Sequence[Bits], Sequence[Bits]]
 
+_LONG_RUN = 1 << 22
 _AUDITS = 256  # Random inputs of a run at which the screen is held against mpmath.
 
 
@@ -40,12 +41,13 @@ class Sweeper:
             if is_extended
             else Judge(*subject, job.screens, self.backend)
         )
+        self._is_run = isinstance(job.inputs, Exhaustive) and len(job.signature.args) == 1
+        is_long = job.inputs.count > _LONG_RUN and not self._is_run
         recorder = ExtendedRecorder if is_extended else Recorder
-        self.recorder = recorder(self.judge, job.inputs.ranges, self.backend, job.cuts)
+        self.recorder = recorder(self.judge, job.inputs.ranges, self.backend, job.cuts, is_long)
         most = BATCH if job.target.is_program else MAX_BLOCK
         self._outputs = [aligned_empty(most, fmt.dtype) for fmt in job.signature.results]
         self.deadline = math.inf  # On the monotonic clock. After it, `sweep` starts no more blocks.
-        self._is_run = isinstance(job.inputs, Exhaustive) and len(job.signature.args) == 1
         self._is_run &= not is_extended
         self.audit_step = max(job.blocks // _AUDITS, 1)  # One block in so many is audited.
         self._checks = None

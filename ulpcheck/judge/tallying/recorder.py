@@ -21,8 +21,7 @@ from ulpcheck.judge.tallying.tally import Axis, Grid, Keys, Tally
 from ulpcheck.judge.verdict import COMPARED
 from ulpcheck.screen.values import STRIDE
 
-LONG_RUN = 1 << 21  # After so many scattered inputs, their shortcut repays being compiled.
-# Where it leaves more than this share of a block, it is not tried on the next few.
+# Where the shortcut for scattered inputs leaves more than this share of a block, it pauses.
 _MOST_LEFT, _PAUSE = 0.7, 32
 _MOST_WAITING = 512  # It usually leaves too few inputs of one block to repay calling the rules.
 
@@ -31,18 +30,25 @@ class Recorder:
     """Judges blocks into a running tally, which `take` hands over.
 
     `cuts` are the keys of the first argument at which a segment starts, beside the first.
+    `is_long` says that enough scattered inputs will come to repay compiling their shortcut.
     """
 
     def __init__(
-        self, judge: Judge, ranges: Sequence[Keys], backend: str, cuts: Sequence[int] = ()
+        self,
+        judge: Judge,
+        ranges: Sequence[Keys],
+        backend: str,
+        cuts: Sequence[int] = (),
+        is_long: bool = False,
     ) -> None:
         self.judge, self.cuts = judge, cuts
         self._ranges, self._backend = ranges, backend
         self._takes_runs = False
         self._was_run = False  # Whether the last block was of consecutive inputs.
-        self._takes_scattered = judge.screened and takes_scattered(judge.signature) and not cuts
+        self._takes_scattered = judge.screened and takes_scattered(judge.signature)
+        self._takes_scattered &= is_long and not cuts
         self._was_scattered = False  # Whether the shortcut for other inputs took it.
-        self._before_shortcut = LONG_RUN  # Inputs that are yet to go without that.
+        self._before_shortcut = 0  # Inputs that are yet to go without that.
         self._prepare()
         self.reset()
 
