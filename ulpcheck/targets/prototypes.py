@@ -169,8 +169,8 @@ def misfit(
     asked = usual.convention
     if found is None:
         advice = (
-            "check --function, --format, --lanes and --abi. Call a routine that takes a "
-            "long double or a struct from a small C function, and test that"
+            "check --function, --format, --lanes and --abi. A long double needs --format "
+            "longdouble. Call a routine that takes a struct from a small C function, and test that"
         )
     elif found.whole and found.pairs != asked.pairs:
         advice = f"use a complex --function, such as {'csqrt' if found.pairs[1] else 'cabs'}"
