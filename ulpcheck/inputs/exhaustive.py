@@ -33,8 +33,9 @@ def _ramp(dtype: np.dtype[Any]) -> Bits:
 
 
 @cache
-def _counter(word: Any) -> Callable[..., Any]:
+def _counter(dtype: np.dtype[Any]) -> Callable[..., Any]:
     """It takes half the time of adding to a ramp, which repays its compile in a long sweep."""
+    word: Any = dtype.type
 
     @helper
     def count_up(pattern: word, count: i64, into: Array[word]) -> None:
@@ -131,6 +132,6 @@ class Exhaustive:
         axis = self.axes[0][0]
         first, left = axis.next_run(start)
         if _RAMP_LENGTH < len(into) <= left and axis.spacing == 1:
-            _counter(axis.dtype.type)(first, len(into), into.ctypes.data)
+            _counter(axis.dtype)(first, len(into), into.ctypes.data)
         else:
             axis.cycle(start, len(into), into)

@@ -64,7 +64,7 @@ def widest_spans(table: Pieces) -> NDArray[np.float64]:
     """
     rows, degrees = table.rows, np.arange(WIDE.degree + 1)
     kinds, terms = rows[:, KIND], np.abs(rows[:, TERMS : TERMS + WIDE.degree + 1])
-    value = np.abs(rows[:, TERMS] + rows[:, LEAD] * (kinds == PLATEAU))
+    value = np.abs(rows[:, TERMS] + np.where(kinds == PLATEAU, rows[:, LEAD], 0))
     with np.errstate(all="ignore"):
         by_slope = 2.0**-30 * value / (terms @ degrees + np.abs(rows[:, SLOPE]))
         by_remainder = np.cbrt(2.0**-73 * value / (terms @ degrees**3))
