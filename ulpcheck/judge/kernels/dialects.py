@@ -5,7 +5,7 @@ from typing import Any
 
 from ulpcheck.formats import FloatFormat
 from ulpcheck.functions.model import SHADERS
-from ulpcheck.judge.kernels.limits import ULP, ULP_SLACK, UNDEFINED, Limits
+from ulpcheck.judge.kernels.limits import ULP, ULP_SLACK, UNDEFINED, KernelLimits
 from ulpcheck.judge.verdict import COMPARED, DOUBT, OUTCOME, OVER_LIMIT, ZERO_SIGN, Rules
 from ulpcheck.language import f64, helper, i64, u64
 from ulpcheck.screen.formulas.estimate import Estimate
@@ -19,7 +19,7 @@ def with_excuses(strict_rule: Kernel, in_ulps: Kernel, fmt: FloatFormat, rules: 
     largest = float(fmt.split(fmt.max_bits)[0])  # In ULPs.
 
     @helper
-    def rule(got: u64, estimate: Estimate, least_binade: i64, limits: Limits) -> Any:
+    def rule(got: u64, estimate: Estimate, least_binade: i64, limits: KernelLimits) -> Any:
         verdict = strict_rule(got, estimate, least_binade, limits)
         code, high = verdict[0], estimate[0]
         is_fault = (code & OVER_LIMIT) != 0 or (code & OUTCOME) > COMPARED

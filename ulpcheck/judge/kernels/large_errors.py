@@ -5,7 +5,7 @@ rules, and leaves all else to them as DOUBT.
 """
 
 from ulpcheck.formats import F32
-from ulpcheck.judge.kernels.limits import ABSOLUTE, MOST_STEPS, RELATIVE, STEPS, ULP, Limits
+from ulpcheck.judge.kernels.limits import ABSOLUTE, MOST_STEPS, RELATIVE, STEPS, ULP, KernelLimits
 from ulpcheck.judge.kernels.rules import Verdict
 from ulpcheck.judge.kernels.scores import MAX_RADIUS, binade_of, per_ulp_in
 from ulpcheck.judge.kernels.sizes import rank
@@ -37,7 +37,7 @@ def _limit_tester(thresholds: Thresholds) -> Kernel:
 
     @helper
     def hold_to(
-        limits: Limits, error: f64, steps: u32, size: f64, per_ulp: f64
+        limits: KernelLimits, error: f64, steps: u32, size: f64, per_ulp: f64
     ) -> tuple[Bool, Bool]:
         """Whether a result surely passes, and whether it surely fails."""
         least, most = error * (1 - 2.0**-40) - _MARGIN, error * (1 + 2.0**-40) + _MARGIN
@@ -63,7 +63,7 @@ def short_rule(rules: Rules) -> Kernel:
     has_neighbour, gap_below = "neighbour" in measures, "ulp" in measures
 
     @helper
-    def rule(word: u64, estimate: Estimate, least_binade: i64, limits: Limits) -> Verdict:
+    def rule(word: u64, estimate: Estimate, least_binade: i64, limits: KernelLimits) -> Verdict:
         (high, low, radius, scale), got = estimate, u32(word)
         exact = high - (0.0 - low)
         per_ulp = per_ulp_in(binade_of(exact))

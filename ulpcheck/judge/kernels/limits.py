@@ -14,7 +14,7 @@ from ulpcheck.options.zones import Zone
 from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.values import decoder, small_to_integer
 
-Limits: TypeAlias = tuple[f64, f64, u64, u64, f64, f64, Bool, Bool]
+KernelLimits: TypeAlias = tuple[f64, f64, u64, u64, f64, f64, Bool, Bool]
 ULP: Final = 0
 ULP_SLACK: Final = 1  # How far the true limit may be from ULP.
 STEPS: Final = 2  # So many steps surely pass,
@@ -30,7 +30,7 @@ _ROUNDINGS = 2.0**-50  # Bounds the relative error of limit + growth * |x| in do
 
 
 def limits_for(thresholds: Thresholds, fmt: Format) -> tuple[Any, ...]:
-    """The `Limits` of a result in this format. Anything near an inexact one is left in doubt."""
+    """The limits for a result in this format. Anything near an inexact one is left in doubt."""
     ulp, steps, absolute = thresholds.effective_ulp, thresholds.steps, thresholds.absolute
     steps = _NO_STEP_LIMIT if steps is None else steps
     if isinstance(fmt, IntFormat):  # Its error, its steps and its absolute error are one number.
@@ -97,24 +97,24 @@ def _zone_limits(zone: Zone, fmt: Format) -> Kernel:
     undefined: Any = limits_for(Thresholds(undefined=True), fmt)
 
     @helper
-    def limits_of_zone(args: tuple[f64, ...]) -> Limits:
+    def limits_of_zone(args: tuple[f64, ...]) -> KernelLimits:
         if error_at is not None:
             error = error_at(args)
             if error != error:
-                return cast(Limits, undefined)
-            return cast(Limits, (*fixed[:ABSOLUTE], max(error, f64(base)), *fixed[RELATIVE:]))
+                return cast(KernelLimits, undefined)
+            return cast(KernelLimits, (*fixed[:ABSOLUTE], max(error, f64(base)), *fixed[RELATIVE:]))
         size = abs(args[0]) if isfinite(args[0]) else f64(0.0)
         limit = min(base + growth * size, f64(_LARGEST))
         if grows and measure == "steps":
             least, most = limit * (1 - _ROUNDINGS), limit * (1 + _ROUNDINGS)
             steps = small_to_integer(floor(min(least, f64(2.0**51))))
             most_steps = small_to_integer(floor(most)) if most < 2.0**51 else u64(_NO_STEP_LIMIT)
-            return cast(Limits, (*fixed[:STEPS], steps, most_steps, *fixed[ABSOLUTE:]))
+            return cast(KernelLimits, (*fixed[:STEPS], steps, most_steps, *fixed[ABSOLUTE:]))
         if grows and measure == "ulp":
-            return cast(Limits, (limit, limit * _ROUNDINGS, *fixed[STEPS:]))
+            return cast(KernelLimits, (limit, limit * _ROUNDINGS, *fixed[STEPS:]))
         if grows:
-            return cast(Limits, (*fixed[:ABSOLUTE], limit, *fixed[RELATIVE:]))
-        return cast(Limits, fixed)
+            return cast(KernelLimits, (*fixed[:ABSOLUTE], limit, *fixed[RELATIVE:]))
+        return cast(KernelLimits, fixed)
 
     return limits_of_zone
 
@@ -126,7 +126,7 @@ def limit_finder(zones: tuple[Zone, ...], args: tuple[Format, ...], fmt: Format)
     elsewhere = _zone_limits(Zone("none"), fmt)
 
     @helper
-    def limits_at(patterns: tuple[u64, ...], given: Limits) -> Any:
+    def limits_at(patterns: tuple[u64, ...], given: KernelLimits) -> Any:
         if not zones:
             return given
         values = tuple(f64(decode(word)) for decode, word in zip(decoders, patterns, strict=True))

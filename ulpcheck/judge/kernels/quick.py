@@ -3,7 +3,7 @@
 from typing import Any
 
 from ulpcheck.formats import F32, F64, IntFormat, Signature
-from ulpcheck.judge.kernels.limits import Limits
+from ulpcheck.judge.kernels.limits import KernelLimits
 from ulpcheck.judge.kernels.scores import (
     CLEARANCE,
     MAX_RADIUS,
@@ -87,7 +87,12 @@ def _single_scorer(formula: Formula | None, rules: Rules) -> Kernel:
 
     @helper
     def score_singles(
-        span: Any, got: Array[u32], scores: Any, piece: Piece, rows: Array[f64], limits: Limits
+        span: Any,
+        got: Array[u32],
+        scores: Any,
+        piece: Piece,
+        rows: Array[f64],
+        limits: KernelLimits,
     ) -> i64:
         (first, begin, count), (found, at, middle, _) = span, piece
         level = _level_of(got, begin, count)
@@ -140,7 +145,12 @@ def _double_scorer(rules: Rules, strided: bool) -> Kernel:
 
     @helper
     def score_doubles(
-        span: Any, got: Array[u64], scores: Any, piece: Piece, rows: Array[f64], limits: Limits
+        span: Any,
+        got: Array[u64],
+        scores: Any,
+        piece: Piece,
+        rows: Array[f64],
+        limits: KernelLimits,
     ) -> i64:
         (first, begin, count), (kind, at, middle, _) = span, piece
         if kind != POLYNOMIAL and kind != PLATEAU:
@@ -192,7 +202,7 @@ def _integer_scorer(formula: Formula, fmt: IntFormat, read: Kernel) -> Kernel:
 
     @helper
     def score_integers(
-        span: Any, got: Any, scores: Any, piece: Piece, rows: Array[f64], limits: Limits
+        span: Any, got: Any, scores: Any, piece: Piece, rows: Array[f64], limits: KernelLimits
     ) -> i64:
         first, begin, count = span
         for i in range(count):

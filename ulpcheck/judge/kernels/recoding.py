@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ulpcheck.formats import RecodedFormat
-from ulpcheck.judge.kernels.limits import Limits
+from ulpcheck.judge.kernels.limits import KernelLimits
 from ulpcheck.judge.verdict import DOUBT, NAN, SKIPPED
 from ulpcheck.language import Bool, bits, f64, helper, i64, isnan, u64
 from ulpcheck.screen.formulas.estimate import Estimate
@@ -30,7 +30,7 @@ def recoded_rule(fmt: RecodedFormat, plain_rule: Kernel) -> Kernel:
     has_floor, has_ceiling, is_positive = lowest > -math.inf, highest < math.inf, lowest > 0
 
     @helper
-    def rule(word: u64, estimate: Estimate, least_binade: i64, limits: Limits) -> Any:
+    def rule(word: u64, estimate: Estimate, least_binade: i64, limits: KernelLimits) -> Any:
         high, _, radius, _ = estimate
         undefined: Bool = not fmt.has_nan and isnan(high)
         doubt: Bool = radius == math.inf

@@ -19,7 +19,7 @@ from ulpcheck.judge.kernels.limits import (
     STEPS,
     ULP,
     ULP_SLACK,
-    Limits,
+    KernelLimits,
     either,
 )
 from ulpcheck.judge.kernels.recoding import recoded_rule
@@ -173,7 +173,13 @@ def _limit_tester(fmt: FloatFormat, thresholds: Thresholds) -> Kernel:
 
     @helper
     def misses_limits(
-        got: u64, exact: Exact, gap: Gap, steps: u64, rounding_error: f64, unit: f64, limits: Limits
+        got: u64,
+        exact: Exact,
+        gap: Gap,
+        steps: u64,
+        rounding_error: f64,
+        unit: f64,
+        limits: KernelLimits,
     ) -> tuple[Bool, Bool]:
         """Whether a result is over its limits, and whether that is in doubt."""
         (size, tail, blur, binade, place), (gap_high, gap_low, saturated) = exact, gap
@@ -255,7 +261,7 @@ def _strict_rule(fmt: FloatFormat, rules: Rules, shared_ulp: bool) -> Kernel:
     gated, ftz = rules.thresholds != Thresholds(), rules.ftz
 
     @helper
-    def rule(got: u64, estimate: Estimate, least_binade: i64, limits: Limits) -> Verdict:
+    def rule(got: u64, estimate: Estimate, least_binade: i64, limits: KernelLimits) -> Verdict:
         high, low, radius, scale = estimate
         negative, infinite = i64(bits(high)) < 0, abs(high) == math.inf
         exact = in_ulps(estimate)
@@ -344,7 +350,9 @@ def integer_rule(fmt: IntFormat, rules: Rules, modulus: int) -> Kernel:
     has_relative = rules.thresholds.relative is not None
 
     @helper
-    def rule(got: u64, estimate: tuple[u64, i64], least_binade: i64, limits: Limits) -> Verdict:
+    def rule(
+        got: u64, estimate: tuple[u64, i64], least_binade: i64, limits: KernelLimits
+    ) -> Verdict:
         (value, status), own = estimate, u64(decode(got))
         fits = u64(decode(value & fmt.mask)) == value
         if congruent:

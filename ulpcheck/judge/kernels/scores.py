@@ -7,7 +7,7 @@ rounding boundary, a power of two or a limit, or that is special or far off, is 
 from typing import Any
 
 from ulpcheck.formats import F32, F64, FloatFormat
-from ulpcheck.judge.kernels.limits import STEPS, ULP, Limits
+from ulpcheck.judge.kernels.limits import STEPS, ULP, KernelLimits
 from ulpcheck.judge.kernels.rules import Verdict
 from ulpcheck.judge.kernels.sizes import single_rank
 from ulpcheck.judge.verdict import COMPARED, MISROUNDED, Rules
@@ -50,7 +50,7 @@ def ceiling_finder(rules: Rules) -> Kernel:
     slack = 0.5 if rules.rounding == "nearest" else 1.0
 
     @helper
-    def score_ceiling(limits: Limits) -> u32:
+    def score_ceiling(limits: KernelLimits) -> u32:
         """A result passes these limits if the size of its score is below this."""
         steps = f64(u32(min(limits[STEPS], u64(CLEARANCE))))
         # Under directed rounding, each score's steps are held to the limit as well.
@@ -79,7 +79,9 @@ def gap_scorer(fmt: FloatFormat, rules: Rules) -> Kernel:
     score_ceiling = ceiling_finder(rules)
 
     @helper
-    def score_gap(got: Any, gap: f64, per_ulp: f64, astray: u32, limits: Limits, level: Any) -> i32:
+    def score_gap(
+        got: Any, gap: f64, per_ulp: f64, astray: u32, limits: KernelLimits, level: Any
+    ) -> i32:
         """`astray` is nonzero to refuse. `level` says that no power of two is near."""
         shifted = bits(fma(gap, per_ulp, _CENTRED_SHIFTER))
         # From here on all is 32 bits wide, so a vector holds twice as many lanes.
@@ -106,7 +108,7 @@ def single_scorer(rules: Rules, level: bool, bounded: bool) -> Kernel:
     score_gap, nearest = gap_scorer(F32, rules), rules.rounding == "nearest"
 
     @helper
-    def score_single(got: u32, estimate: Estimate, limits: Limits, binade: Index = 0) -> i32:
+    def score_single(got: u32, estimate: Estimate, limits: KernelLimits, binade: Index = 0) -> i32:
         high, low, radius, scale = estimate
         value, refusal, astray = f64(from_bits(got)), i64(0), u32(0)
         if not level:
@@ -162,7 +164,7 @@ def score_first(rule: Kernel, rules: Rules) -> Kernel:
     steps_of, rank_score = step_counter(F32, rules), score_ranker(F32)
 
     @helper
-    def rule_or_score(got: u64, estimate: Estimate, binade: i64, limits: Limits) -> Verdict:
+    def rule_or_score(got: u64, estimate: Estimate, binade: i64, limits: KernelLimits) -> Verdict:
         score = score_single(u32(got), estimate, limits)
         if score == TROUBLE:
             verdict: Verdict = rule(got, estimate, binade, limits)

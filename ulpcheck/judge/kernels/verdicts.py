@@ -11,7 +11,7 @@ from typing import Any, Final, Literal, TypeAlias
 from ulpcheck.formats import F32, FloatFormat, Format, IntFormat, Signature
 from ulpcheck.judge.kernels.dialects import with_excuses
 from ulpcheck.judge.kernels.large_errors import short_rule
-from ulpcheck.judge.kernels.limits import Limits, limit_finder, limits_for
+from ulpcheck.judge.kernels.limits import KernelLimits, limit_finder, limits_for
 from ulpcheck.judge.kernels.rules import Verdict, float_rule, integer_rule, scaler
 from ulpcheck.judge.kernels.scores import score_first
 from ulpcheck.judge.verdict import COMPARED, DOUBT, MISROUNDED, OUTCOME, Rules
@@ -56,7 +56,7 @@ class Setup:
 
     @property
     def limits_type(self) -> Any:
-        return tuple_of(Limits for _ in self.moduli)
+        return tuple_of(KernelLimits for _ in self.moduli)
 
 
 @helper

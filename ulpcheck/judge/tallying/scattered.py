@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ulpcheck.formats import F32, F64, Bits, FloatFormat, Signature
 from ulpcheck.judge.arrays import Judge
 from ulpcheck.judge.compiled import address
-from ulpcheck.judge.kernels.limits import Limits
+from ulpcheck.judge.kernels.limits import KernelLimits
 from ulpcheck.judge.kernels.scores import (
     CLEARANCE,
     MAX_RADIUS,
@@ -76,7 +76,7 @@ def _scorer(fmt: FloatFormat, rules: Rules) -> Kernel:
 
     @helper
     def score_lane(
-        got: u64, estimate: Estimate, limits: Limits, records: tuple[i64, f64, u64]
+        got: u64, estimate: Estimate, limits: KernelLimits, records: tuple[i64, f64, u64]
     ) -> tuple[i32, i32]:
         """The score and the steps. The records are the absolute and relative error, and steps."""
         high, low, radius, scale = estimate
@@ -113,7 +113,7 @@ def _batch_scorer(signature: Signature, rules: Rules, along: int) -> Kernel:
         values: Array[u64],
         count: i64,
         estimates: Array[f64],
-        limits: Limits,
+        limits: KernelLimits,
         records: tuple[i64, f64, u64],
         axes: Array[u64],
         scored: _Scored,
@@ -156,7 +156,7 @@ def _kernel(signature: Signature, rules: Rules, formula: Formula | None, along: 
         sizes: Array[i64],
         counters: Counters,
         left: Array[i64],
-        limits: Limits,
+        limits: KernelLimits,
         table: Table,
         index: PieceIndex,
         values: Array[u64],
