@@ -57,6 +57,13 @@ def test_a_refused_file_leaves_nothing_behind(tmp_path, out, message):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_file_that_cannot_be_written_is_refused(tmp_path):
+    (tmp_path / "taken").write_text("mine")
+    with pytest.raises(UsageError, match="taken"):
+        write("exp --format f32 --samples 10 -o taken/in.bin")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
 def test_a_capture_answers_by_index():
     np.array([(0.5, 1), (0.75, -2), (1, 3)], "<f4,<i4").tofile("out.bin")
     request = Request(target="out.bin", function="frexp", format="f32")

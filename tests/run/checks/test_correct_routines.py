@@ -125,6 +125,6 @@ def test_bfloat16_through_the_screen(check, tmp_path):
 )
 def test_ieee_operations_in_wide_formats(check, name, checks, suffix, rounding):
     for kind in checks.split():
-        found = check(kind, f"libm:{name}{suffix}", samples=100, rounding=rounding)
+        found = check(kind, f"libm:{name}{suffix}", samples=400, rounding=rounding)
         assert found.checked > 500
         assert found.examples == []
