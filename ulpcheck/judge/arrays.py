@@ -1,4 +1,4 @@
-"""Judging arrays of results: by the screen where it can say, by mpmath where it cannot."""
+"""Judging arrays of results: by the screen where it can say, and else by the exact judge."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ from ulpcheck.screen.values import BATCH, STRIDE
 
 
 def is_close(screened: float, exact: float) -> bool:
-    """Whether a screen's error is as near to mpmath's as a run promises."""
+    """Whether a screen's error is as near to the exact one as a run promises."""
     return abs(screened - exact) <= max(2.0**-16, abs(exact) * 2.0**-36)
 
 
@@ -39,7 +39,7 @@ class Batch:
 
 
 class Judge:
-    """With `screens` None, mpmath judges every input, which is the quicker way for a few."""
+    """With `screens` None, the exact judge takes every input, which is quicker for a few."""
 
     def __init__(
         self,
@@ -112,7 +112,7 @@ class Judge:
         return doubts
 
     def audit(self, args: Sequence[int], got: Sequence[int]) -> Judgement:
-        """Hold the screen's estimate and verdict at one input against mpmath's."""
+        """Hold the screen's estimate and verdict at one input against the exact judge's."""
         self.values[:, 0] = np.array([*args, *got], self.values.dtype)
         self._screen(1)
         judgement = self._confirm(0)
@@ -151,7 +151,7 @@ class Judge:
         return doubts > 0
 
     def _confirm(self, lane: int) -> Judgement:
-        """mpmath's verdict in a lane that was screened, which must bear the estimates out."""
+        """The exact verdict in a lane that was screened, which must bear the estimates out."""
         column, arity = self.values[:, lane].tolist(), len(self.signature.args)
         args, got = column[:arity], column[arity:]
         judgement = self.exact.judge_as_given(args, got)
@@ -203,7 +203,7 @@ def audit_failure(judge: ExactJudge, args: Sequence[int]) -> RunError:
         for bits, fmt in zip(args, judge.signature.args, strict=True)
     )
     return RunError(
-        f"the audit failed: the fast screen of {judge.function.name} disagrees with mpmath at "
-        f"{shown}, so no figure of this run can be trusted. This is a fault of ulpcheck, unless "
-        "your own definition is not as smooth as it declares; please report it"
+        f"the audit failed: the fast screen of {judge.function.name} disagrees with the exact "
+        f"value at {shown}, so no figure of this run can be trusted. This is a fault of ulpcheck, "
+        "unless your own definition is not as smooth as it declares; please report it"
     )

@@ -109,7 +109,7 @@ class Screen:
         self._estimate(values, count, into, *self._estimate_arguments)
 
     def upholds(self, estimated: NDArray[np.float64], lane: int, exact: Certain | None) -> bool:
-        """Whether the estimate in a lane keeps its promise, now that mpmath has spoken."""
+        """Whether the estimate in a lane agrees with the exact judge's value, within its radius."""
         if not isinstance(exact, Ball | float):
             return True
         words = estimated.view(np.int64)

@@ -90,7 +90,7 @@ def error_bins(histogram: Histogram, most: int, *, join_empty: bool = True) -> l
 
 
 def input_bins(result: Result) -> list[InputBin]:
-    """The profile's bins. The screen's extremes give way to mpmath's figures where it has any."""
+    """The profile's bins. An exact error, where there is one, replaces the screen's extreme."""
     profile, fmt = result.profile, axis_format(result)
     judged = [(key(case.args[profile.axis], fmt), case.ulp or 0.0) for case in result.worst]
     bins = []

@@ -33,8 +33,8 @@ def centre_of(tally: Tally) -> tuple[int, ...] | None:
     """The worst input and its results as the tally ranks them, if any was compared.
     Under a tolerance, it is the worst of those that fail.
 
-    mpmath may put a near-tie ahead of it. But this one, in a merged tally, is always that of one
-    of the parts, so a merge needs no routine to have the close-ups.
+    The exact judge may put a near-tie ahead of it. But in a merged tally this one is always that
+    of one of the parts, so a merge needs no routine to have the close-ups.
     """
     has_failures = tally.failures is not None and tally.failures.peaks[:, 2].max() >= 0
     channel = tally.failures if tally.failures and has_failures else tally.channels[0]

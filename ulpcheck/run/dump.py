@@ -24,7 +24,7 @@ from ulpcheck.run.progress import Progress
 from ulpcheck.run.sweeper import sweeper_for
 
 MAX_ROWS = 20_000_000  # About 1 GB for one f32 argument.
-MAX_EXACT_ROWS = 10_000  # In a run up to this size, mpmath gives every row.
+MAX_EXACT_ROWS = 10_000  # In a run up to this size, the exact judge gives every row.
 
 Rows = tuple[int, Sequence[Bits]]  # The index of the first input, and the arguments.
 

@@ -1,4 +1,4 @@
-"""Reading a channel of a tally: its counts, its tables, and its witnesses as mpmath sees them."""
+"""Reading a channel of a tally: its counts, its tables, and its witnesses, judged exactly."""
 
 import math
 from collections.abc import Iterator
@@ -58,7 +58,7 @@ from ulpcheck.result import (
 from ulpcheck.run.cases import as_double, case_of
 
 WORST_CASES = 20
-_CANDIDATES = 64  # Cells whose worst input mpmath ranks; the screen alone may swap near-ties.
+_CANDIDATES = 64  # Cells whose worst input is ranked exactly; the screen may swap near-ties.
 _MAX_RANGES = 16  # Of each kind of mismatch. Beyond that, the nearest ranges are joined.
 PERCENTILES = ("50", "99", "99.9")
 

@@ -53,7 +53,7 @@ class Job:
     target: Target
     inputs: Inputs
     rules: Rules
-    screens: Screens | None  # None where mpmath judges every input.
+    screens: Screens | None  # None where the exact judge takes every input.
     checks: tuple[str, ...] = ()
     cuts: tuple[int, ...] = ()  # The keys at which the segments after the first start.
     key: str = field(default_factory=lambda: os.urandom(8).hex())  # Workers keep state by it.

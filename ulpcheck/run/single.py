@@ -1,4 +1,4 @@
-"""A few inputs, each run in a worker and judged by mpmath alone."""
+"""A few inputs, each run in a worker and judged exactly, with no screen."""
 
 import math
 from collections.abc import Sequence

@@ -57,7 +57,7 @@ class ExactOrder:
         self._kernel = native(_order_all, default_backend())
 
     def __call__(self, ours: Bits, theirs: Bits, place: int) -> NDArray[np.int32]:
-        """The sign of f(ours) - f(theirs), for one result; 0 where even mpmath cannot tell."""
+        """The sign of f(ours) - f(theirs), for one result; 0 where even balls cannot tell."""
 
         def rule(lanes: Any, estimates: Sequence[int], signs: NDArray[np.int32]) -> None:
             self._kernel(len(signs), *estimates, address(signs))

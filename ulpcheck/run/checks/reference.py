@@ -1,4 +1,4 @@
-"""Deciding something about exact values: by the screen where it can say, else by mpmath."""
+"""Deciding something about exact values: by the screen where it can say, else by balls."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -42,7 +42,7 @@ class Reference:
     ) -> NDArray[np.int32]:
         """Apply a rule to one float result's exact values, at one or two sets of arguments.
 
-        DOUBT remains in `ignored` lanes, and where mpmath cannot tell either.
+        DOUBT remains in `ignored` lanes, and where the exact judge cannot tell either.
         """
         answers = np.full(len(sides[0][0]), DOUBT, np.int32)
         for first in range(0, len(answers) * self.judge.screened, BATCH):

@@ -22,7 +22,7 @@ from ulpcheck.run.search.space import keys_of
 Rows: TypeAlias = list[tuple[list[list[int]], list[float]]]  # A board, as a checkpoint holds it.
 
 # Any result may be off by half an ULP, and the screen's errors are good to 2^-16. Following less
-# would only lead to hard cases of rounding, which cost mpmath's time and say nothing new.
+# would only lead to hard cases of rounding, which cost the exact judge's time and say nothing new.
 LEAST_ERROR = 0.5 + 2.0**-16
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)

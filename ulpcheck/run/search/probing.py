@@ -24,8 +24,8 @@ from ulpcheck.run.sweeper import sweeper_for
 
 # Shares of a block's draws. The rest is more exploration.
 _ANCHORED, _NEAR_BEST, _NEAR_REGIONS, _NEAR_MISMATCHES = 1 / 8, 3 / 4, 1 / 8, 1 / 16
-# Next to a root, mpmath may have to judge nearly every draw, at a thousand times the cost. So a
-# block's guided draws come in growing steps, and stop before one that would likely send it more.
+# Next to a root, the exact judge may get nearly every draw, at a thousand times the cost. So a
+# block's guided draws come in growing steps, and stop before it would get more than this many.
 _MOST_ESCALATED = 48
 _FIRST_STEP, _GROWTH = 16, 16
 # So too, one run in _TRIAL goes first. If more than this share of it is in doubt, the rest move.

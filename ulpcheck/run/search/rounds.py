@@ -32,7 +32,7 @@ _LEAST_RUNS_A_CANDIDATE = 16  # The same, for where each draw brings a run.
 _MOST_CANDIDATES, _FEWEST_CANDIDATES = 8192, 32
 _FINER = 6  # Times that the niches are halved by the end.
 _MOST_REGIONS, _REGION_BITS = 512, 4
-_AUDITS = 256  # Inputs of a search at which the screen is held against mpmath, at least.
+_AUDITS = 256  # Inputs of a search at which the screen is held against a ball, at least.
 
 
 def hunt(
