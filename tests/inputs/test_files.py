@@ -15,7 +15,8 @@ from ulpcheck.errors import RunError, UsageError
 from ulpcheck.formats import F32, FORMATS, show_bits, show_decimal, show_hex
 from ulpcheck.inputs import read_rows, write_inputs
 from ulpcheck.inputs.listed import read_inputs
-from ulpcheck.inputs.text import MAX_TEXT_BYTES, MAX_TEXT_LINES, TextRows
+from ulpcheck.inputs.model import RowsInMemory
+from ulpcheck.inputs.text import MAX_TEXT_BYTES, MAX_TEXT_LINES
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)
 PAIRS = [[1.5, 2], [-3, 0.25]]
@@ -258,7 +259,7 @@ def tables(draw):
 def test_what_is_written_reads_back(folder, table, suffix):
     formats, rows = table
     columns = [fmt.pack(row[i] for row in rows) for i, fmt in enumerate(formats)]
-    write_inputs(TextRows(tuple(columns)), formats, folder / f"trip{suffix}")
+    write_inputs(RowsInMemory(tuple(columns)), formats, folder / f"trip{suffix}")
     assert patterns(folder / f"trip{suffix}", formats) == rows
 
 
@@ -317,7 +318,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
             return (np.zeros(stop - start, np.uint32),)
 
     path = tmp_path / "in.bin"
-    write_inputs(TextRows((np.frombuffer(b"old.", "<u4"),)), [F32], path)
+    write_inputs(RowsInMemory((np.frombuffer(b"old.", "<u4"),)), [F32], path)
     with pytest.raises(RunError, match="No space left"):
         write_inputs(FullDisk(), [F32], path)
     assert [entry.read_text() for entry in tmp_path.iterdir()] == ["old."]

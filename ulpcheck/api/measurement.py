@@ -9,7 +9,7 @@ import msgspec
 from ulpcheck.errors import UsageError
 from ulpcheck.float_environment import called_from_python
 from ulpcheck.outputs import reserve
-from ulpcheck.report import notebook_html, wording, write_report
+from ulpcheck.report import headline, notebook_html, wording, write_report
 from ulpcheck.report.folder import run_files, save_result
 from ulpcheck.report.result_tables import frames
 from ulpcheck.result import Result
@@ -53,9 +53,9 @@ class Measurement(Result):
     def __repr__(self) -> str:
         verdict = wording.verdict(self)
         lines = [f"{verdict.word}: {wording.title(self)}", *verdict.reasons]
-        lines += [f"{label}: {text}" for label, text in wording.facts(self)]
+        lines += [f"{label}: {text}" for label, text in headline.facts(self)]
         lines += [f"Check {name}: {wording.check(found)}" for name, found in self.checks.items()]
-        lines += [f"Why: {name}. {text}" for name, text in wording.diagnoses(self)]
+        lines += [f"Why: {name}. {text}" for name, text in headline.diagnoses(self)]
         lines += [f"Note: {note}" for note in self.notes]
         cases = [case for case in self.cases_to_show if case.ulp][:_SHOWN_CASES]
         cases += [found.example for found in self.mismatch_ranges[:_SHOWN_CASES]]

@@ -1,5 +1,6 @@
 """The inputs of a run, as a sequence that can be read at any index."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from ulpcheck.formats import Bits
@@ -36,3 +37,17 @@ class Inputs(Protocol):
 
     def block(self, start: int, stop: int) -> tuple[Bits, ...]:
         """A fresh, contiguous array of bit patterns for each argument."""
+
+
+@dataclass(frozen=True, eq=False)
+class RowsInMemory:
+    """A column of bit patterns for each argument, or for each result."""
+
+    columns: tuple[Bits, ...]
+
+    @property
+    def count(self) -> int:
+        return len(self.columns[0])
+
+    def block(self, start: int, stop: int) -> tuple[Bits, ...]:
+        return tuple(column[start:stop].copy() for column in self.columns)

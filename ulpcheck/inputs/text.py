@@ -6,19 +6,19 @@ import logging
 import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import F64, Bits, FloatFormat, Format, find_format, parse_number
+from ulpcheck.formats import F64, FloatFormat, Format, find_format, parse_number
 from ulpcheck.functions import Function
 from ulpcheck.inputs.columns import Side, column_name, is_familiar, pick_columns, titles_arguments
 from ulpcheck.inputs.digits import DecimalColumn
 from ulpcheck.inputs.expected import ends_in_results
 from ulpcheck.inputs.layout import Layout, find_layout, is_number, split_cells
+from ulpcheck.inputs.model import RowsInMemory
 from ulpcheck.inputs.suites import COMMENT_MARKS, Wanted, suite_of
 
 MAX_TEXT_BYTES = 128 << 20
@@ -41,25 +41,13 @@ _COMMA_IN_NUMBER = re.compile(r"\d,\d(?!x)")
 _COMMA_ADVICE = "if that is a decimal comma or a thousands separator, write 1234.5, not 1.234,5"
 
 
-@dataclass(frozen=True, eq=False)
-class TextRows:
-    columns: tuple[Bits, ...]
-
-    @property
-    def count(self) -> int:
-        return len(self.columns[0])
-
-    def block(self, start: int, stop: int) -> tuple[Bits, ...]:
-        return tuple(column[start:stop].copy() for column in self.columns)
-
-
-def read_wc(path: Path, formats: Sequence[Format]) -> TextRows:
+def read_wc(path: Path, formats: Sequence[Format]) -> RowsInMemory:
     return _collect(path, _lines(path), formats, lambda _, line: _parse_wc(line, formats))
 
 
 def read_text(
     path: Path, formats: Sequence[Format], side: Side, function: Function | None
-) -> TextRows:
+) -> RowsInMemory:
     """A table; or, for the arguments of a known function, a file of some library's tests."""
     lines = _lines(path)
     if function is None:
@@ -86,7 +74,7 @@ def _read_table(
     formats: Sequence[Format],
     side: Side,
     function: Function | None,
-) -> TextRows:
+) -> RowsInMemory:
     opening = list(itertools.islice(lines, _MOST_HEADING_LINES + 1))
     layout = find_layout([line for _, line in opening])
     if layout is None:
@@ -176,7 +164,7 @@ def _without_comment(line: str) -> str:
 
 def _collect(
     path: Path, lines: Iterator[Line], formats: Sequence[Format], parse: RowParser
-) -> TextRows:
+) -> RowsInMemory:
     columns: list[Any] = [[] if fmt.is_extended else array(fmt.dtype.char) for fmt in formats]
     for number, line in lines:
         try:
@@ -188,7 +176,9 @@ def _collect(
         for column, bits in zip(columns, row, strict=True):
             column.append(bits)
     pairs = zip(columns, formats, strict=True)
-    return TextRows(tuple(fmt.pack(c) if fmt.is_extended else np.asarray(c) for c, fmt in pairs))
+    return RowsInMemory(
+        tuple(fmt.pack(c) if fmt.is_extended else np.asarray(c) for c, fmt in pairs)
+    )
 
 
 def _excerpt(text: str) -> str:

@@ -58,7 +58,7 @@ def largest_error(result: Result) -> Figure | None:
 
 def other_error_cells(figures: Result | Segment) -> dict[str, Cell]:
     return {
-        name: None if size is None else Figure(size, wording.rough(size))
+        name: None if size is None else Figure(size, wording.three_digits(size))
         for name, size in wording.other_errors(figures).items()
     }
 

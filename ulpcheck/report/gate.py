@@ -14,7 +14,7 @@ from ulpcheck.gate.file import GateFile
 from ulpcheck.gate.suite import Outcome
 from ulpcheck.gate.verdict import described_limits, sample_note
 from ulpcheck.outputs import is_replaceable, write_files
-from ulpcheck.report import wording
+from ulpcheck.report import headline, wording
 from ulpcheck.report.cells import (
     Cell,
     largest_error,
@@ -75,7 +75,7 @@ def _waived(outcome: Outcome) -> list[str]:
 
 def _failure(outcome: Outcome) -> list[str]:
     """Why a check failed, and the kinds of fault that its result shows."""
-    why = wording.diagnoses(outcome.result) if outcome.result and outcome.code else []
+    why = headline.diagnoses(outcome.result) if outcome.result and outcome.code else []
     return [*outcome.reasons, *(f"Why: {name}. {text}" for name, text in why)]
 
 
@@ -206,7 +206,7 @@ def to_junit(gate: GateFile, outcomes: Sequence[Outcome]) -> bytes:
             fault = ElementTree.SubElement(case, tag, message=printable(texts[0]))
             fault.text = printable("\n".join(texts))
         if result:
-            facts = [f"{label}: {text}" for label, text in wording.facts(result)]
+            facts = [f"{label}: {text}" for label, text in headline.facts(result)]
             lines = [
                 wording.title(result),
                 *facts,

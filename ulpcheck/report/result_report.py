@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ulpcheck.outputs import write_files
-from ulpcheck.report import tracing, wording
+from ulpcheck.report import headline, tracing, wording
 from ulpcheck.report.folder import REPORT_FILES, REPORT_PAGE
 from ulpcheck.report.result_tables import all_tables, worst_cases
 from ulpcheck.report.templating import render
@@ -15,7 +15,7 @@ _NOTEBOOK_CASES = 3
 
 def _opening(result: Result) -> dict[str, object]:
     checks = [(f"Check {name}", wording.check(found)) for name, found in result.checks.items()]
-    why = [(f"Why: {name}", text) for name, text in wording.diagnoses(result)]
+    why = [(f"Why: {name}", text) for name, text in headline.diagnoses(result)]
     if trace := result.worst_trace:
         sentences = [f"The error's parts: {tracing.split(trace)}.", *trace.causes, *trace.stops]
         why.append(("Worst case, traced", " ".join(sentences)))
@@ -23,7 +23,7 @@ def _opening(result: Result) -> dict[str, object]:
     return {
         "title": wording.title(result),
         "verdict": wording.verdict(result),
-        "facts": wording.facts(result) + checks + why + notes,
+        "facts": headline.facts(result) + checks + why + notes,
     }
 
 

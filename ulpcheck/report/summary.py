@@ -3,7 +3,7 @@
 import math
 
 from ulpcheck.formats import show_ulp
-from ulpcheck.report import wording
+from ulpcheck.report import headline, wording
 from ulpcheck.report.bins import axis_format, error_bins, histogram_of, show_edge
 from ulpcheck.report.cells import other_error_cells, shown
 from ulpcheck.report.console import LABEL_WIDTH, STYLES, Terminal, grid
@@ -35,14 +35,14 @@ def _print_verdict(terminal: Terminal, result: Result) -> None:
     terminal.fact("Verdict", verdict.word, STYLES[verdict.tone])
     for reason in verdict.reasons:
         terminal.fact("", reason)
-    for label, text in wording.facts(result):
+    for label, text in headline.facts(result):
         terminal.fact(label, text)
     for note in result.notes:
         terminal.fact("Note", note)
 
 
 def _print_diagnoses(terminal: Terminal, result: Result) -> None:
-    for name, text in wording.diagnoses(result):
+    for name, text in headline.diagnoses(result):
         terminal.heading(f"Why: {name}")
         terminal.paragraph(text, "  ")
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Context
-from itertools import groupby
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from ulpcheck.formats import Format, IntFormat, show_decimal, show_hex, show_ulp
@@ -260,12 +259,6 @@ def scope(result: Result) -> str:
     return f"Every input in range{but} was judged, so none exceeds the max error{apart}.{proved}"
 
 
-def _why_skipped(result: Result) -> str:
-    if ":" in result.function and not result.function.endswith("'"):
-        return "where the definition has no value, so any result passes; declare `special` values"
-    return "outside the function's contract"
-
-
 def narrowed_ranges(result: Result) -> list[str]:
     """The range of each argument that does not span its whole format."""
     named = zip(arg_names(result), result.ranges, result.signature.args, strict=False)
@@ -298,17 +291,6 @@ def part_error(result: Result, index: int) -> str:
     part = result.parts[index]
     at = f" at {where(result, part.worst.args)}" if part.worst and part.max_ulp else ""
     return error(result, part.max_ulp, index) + at
-
-
-def misrounded(result: Result) -> str:
-    if not result.misrounded:
-        return "none"
-    if shows_shares(result):
-        portion = f"{share(result.misrounded, result.compared or result.count)} of those compared"
-    else:
-        portion = "among biased draws, so no share is given"
-    steps = furthest(result.max_steps) if unit(result) == "ULP" else ""
-    return f"{result.misrounded:,} ({portion}){steps}"
 
 
 def furthest(steps: int | None) -> str:
@@ -344,58 +326,10 @@ def other_errors(figures: Result | Segment) -> dict[str, float | None]:
     }
 
 
-def rough(size: float) -> str:
-    """One of those figures, rounded up to the three digits that it holds to."""
+def three_digits(size: float) -> str:
+    """One of OTHER_ERRORS, rounded up to the three digits that it holds to."""
     return show_ulp(size, 3)
-
-
-def _at_most(result: Result, size: float | None) -> str:
-    return "" if size is None else f"up to {rough(size)}{' seen' * is_lower_bound(result)}"
-
-
-def _typical(result: Result) -> str:
-    if result.mean_ulp is None:
-        return ""
-    shares = (
-        f"{share}% within {rough(size)}" for share, size in (result.percentiles or {}).items()
-    )
-    return "; ".join(filter(None, [f"{rough(result.mean_ulp)} {unit(result)}", ", ".join(shares)]))
 
 
 def cases_heading(result: Result) -> str:
     return "Worst cases over the limit" if result.worst_over_limit else "Worst cases"
-
-
-def diagnoses(result: Result) -> list[tuple[str, str]]:
-    """Each kind of fault as (name, text). The text starts with where it was seen."""
-    fmt, rows = result.signature.args[result.profile.axis], []
-    for kind, group in groupby(result.diagnoses, lambda found: found.kind):
-        found = list(group)
-        ranges = [extent(each.low, each.high, fmt) for each in found[:2]]
-        ranges += [f"in {counted(len(found) - 2, 'more range')}"] * (len(found) > 2)
-        text = f"For {axis_name(result)} {', and '.join(ranges)}. {found[0].text}"
-        rows.append((kind.replace("_", " "), text))
-    return rows
-
-
-def facts(result: Result) -> list[tuple[str, str]]:
-    """The headline figures as (label, text). Those that would only say zero are left out."""
-    first, noun = result.first_over_limit, "input" if shows_shares(result) else "draw"
-    example = f", such as {where(result, first.args)}" if first else ""
-    inexact = "Misrounded" if unit(result) == "ULP" else "Wrong"
-    rows = [
-        ("Limits", limits(result.limits)),
-        ("Inputs", coverage(result)),
-        ("Max error", largest(result)),
-        ("Absolute", result.max_ulp and _at_most(result, result.max_abs_error)),
-        ("Relative", result.max_ulp and _at_most(result, result.max_rel_error)),
-        ("Mean error", result.max_ulp and _typical(result)),
-        ("Over limit", result.over_limit and counted(result.over_limit, noun) + example),
-        (inexact, result.max_ulp is not None and misrounded(result)),
-        ("Mismatches", mismatches(result.mismatches, result.limits.allow)),
-        ("Skipped", result.skipped and f"{result.skipped:,} {_why_skipped(result)}"),
-        ("Undecided", result.undecided and f"{result.undecided:,} that could not be settled"),
-        ("Unproved", result.unproved and f"{counted(result.unproved, 'verdict')}, only audited"),
-        ("Flushed", result.flushed and f"{result.flushed:,} accepted under --ftz"),
-    ]
-    return [(label, text) for label, text in rows if text]

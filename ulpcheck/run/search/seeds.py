@@ -14,11 +14,12 @@ from ulpcheck.inputs.draws import Words
 from ulpcheck.inputs.edges import MODEST_INTEGER, landmarks, needs_modest_integers, values_near
 from ulpcheck.inputs.exhaustive import Exhaustive
 from ulpcheck.inputs.listed import Listed, blocks, read_inputs
+from ulpcheck.inputs.model import RowsInMemory
 from ulpcheck.inputs.modes import check_linear
 from ulpcheck.inputs.sampled import Sampled
 from ulpcheck.options import Flags
 from ulpcheck.run.search.moves import Moves
-from ulpcheck.run.search.space import Columns, Space, keys_of, patterns_of
+from ulpcheck.run.search.space import Space, keys_of, patterns_of
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets import Target
 
@@ -131,7 +132,7 @@ def _own_seeds(
         "that a search starts from; raise --search to try them all."
     )
     notes = (_CAVEAT, thinned) if kept < wanted else (_CAVEAT,)
-    return Columns(patterns_of(formats, _spread(keys, kept))), notes
+    return RowsInMemory(patterns_of(formats, _spread(keys, kept))), notes
 
 
 def _quarter_turns(sample: Sampled) -> tuple[Bits, ...]:

@@ -26,20 +26,6 @@ def patterns_of(formats: Sequence[Format], keys: Words) -> tuple[Bits, ...]:
     return tuple(fmt.from_keys(row) for fmt, row in zip(formats, keys, strict=True))
 
 
-@dataclass(frozen=True)
-class Columns:
-    """Rows that are held in memory."""
-
-    columns: tuple[Bits, ...]
-
-    @property
-    def count(self) -> int:
-        return len(self.columns[0])
-
-    def block(self, start: int, stop: int) -> tuple[Bits, ...]:
-        return tuple(column[start:stop].copy() for column in self.columns)
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Space:
     """As `Inputs`, the seeds and then the exploration: the draws that no candidate guides."""
