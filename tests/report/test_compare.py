@@ -11,8 +11,9 @@ from ulpcheck.errors import UsageError
 from ulpcheck.formats import F32
 from ulpcheck.judge.tallying.checks import Check
 from ulpcheck.options import Flags
+from ulpcheck.outputs import write_files
 from ulpcheck.report.compare.changes import compare
-from ulpcheck.result import Gate, Machine
+from ulpcheck.result import Failure, Gate, Machine
 
 
 def holds(region, x):
@@ -181,3 +182,27 @@ def test_two_libraries_pair_by_function(tmp_path):
 def test_folders_with_nothing_in_common_are_refused(tmp_path):
     with pytest.raises(UsageError, match="no check in common"):
         compare_folders(tmp_path, {"f": built()}, {"f": built(function="cos")})
+
+
+@pytest.mark.parametrize(
+    ("index", "text"),
+    [
+        ("survey.csv", "source,result\na,kept/result.json\nb,\n"),
+        ("junit.xml", '<testsuites><testcase name="kept" classname="gate"/></testsuites>'),
+    ],
+)
+def test_a_result_that_an_earlier_run_left_is_not_compared(tmp_path, index, text):
+    write_files(tmp_path / "new", {index: text})
+    old = {"kept": built(9.0), "left": built(function="cos")}
+    whole = json.loads(compare_folders(tmp_path, old, old | {"kept": built()}, "--json"))
+    outcomes = {check["name"]: check["outcome"] for check in whole["checks"]}
+    assert outcomes == {"kept": "better", "left": "removed"}
+    assert whole["outcome"] == "not like for like"
+
+
+def test_a_routine_that_now_crashes_is_worse():
+    broken = built()
+    broken.complete, broken.failure = False, Failure(kind="crash", message="it crashed at 1")
+    comparison = compare(built(), broken)
+    assert (comparison.outcome, comparison.matters) == ("worse", True)
+    assert comparison.caveats == ["the new run is incomplete: it crashed at 1"]

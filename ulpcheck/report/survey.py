@@ -1,7 +1,9 @@
 """A survey's tables: for each format, a row for each function and a column for each source."""
 
+import csv
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
 from pathlib import Path
@@ -21,7 +23,8 @@ from ulpcheck.result import RESULT_FILE, patterns
 from ulpcheck.run.survey import Cell, symbol_of
 
 SURVEY_PAGE = "survey.html"
-SURVEY_FILES = ("survey.csv", "survey.md", SURVEY_PAGE)
+_SURVEY_CSV = "survey.csv"
+SURVEY_FILES = (_SURVEY_CSV, "survey.md", SURVEY_PAGE)
 _LEGEND = (
     "Each figure is the largest error in ULP, rounded up. One that stands alone is proved for "
     "every input in range; ~ marks a sweep of every input in which some verdicts are not proved, "
@@ -61,6 +64,17 @@ def flat_table(cells: Sequence[Cell], folder: Path | None) -> Table:
         {key: key for key in records[0]},
         [list(each.values()) for each in records],
     )
+
+
+def earlier_cells(folder: Path) -> list[str]:
+    """The names of the cells with a result, in the survey that last wrote in this folder."""
+    with (
+        suppress(OSError, ValueError, csv.Error),
+        (folder / _SURVEY_CSV).open(encoding="utf-8-sig", newline="") as file,
+    ):
+        paths = filter(None, (row.get("result") for row in csv.DictReader(file)))
+        return [Path(path).parent.name for path in paths]
+    return []
 
 
 @dataclass(frozen=True)

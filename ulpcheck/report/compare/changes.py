@@ -74,6 +74,7 @@ def question(result: Result) -> str:
 def _caveats(old: Result, new: Result) -> list[str]:
     caveats = [
         f"the {name} run is incomplete"
+        + (f": {result.failure.message.splitlines()[0]}" if result.failure else "")
         for name, result in (("old", old), ("new", new))
         if not result.complete
     ]
@@ -228,7 +229,9 @@ def compare(old: Result, new: Result, labels: tuple[str, str] | None = None) -> 
     changes = [measure.change for measure in measures if measure.name not in apart]
     changes += [region.change for region in regions]
     outcome: Outcome = overall(changes)
-    if caveats:
+    if old.complete and new.failure and new.failure.kind in ("crash", "hang", "exception"):
+        outcome = "worse"
+    elif caveats:
         outcome = "not like for like"
     elif outcome == "same" and old.digest == new.digest:
         outcome = "identical"

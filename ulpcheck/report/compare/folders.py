@@ -9,7 +9,9 @@ from msgspec import Struct
 
 from ulpcheck.errors import UsageError
 from ulpcheck.report.compare.changes import Comparison, Outcome, compare, overall, question
+from ulpcheck.report.gate import earlier_checks
 from ulpcheck.report.reading import read_result
+from ulpcheck.report.survey import earlier_cells
 from ulpcheck.result import RESULT_FILE, Result
 
 _WORST_FIRST = ("worse", "mixed", "not like for like", "better", "removed", "added")
@@ -44,8 +46,11 @@ def holds_many(path: Path) -> bool:
 
 
 def _results(folder: Path) -> dict[str, Result]:
-    files = sorted(folder.rglob(RESULT_FILE))
-    return {file.parent.relative_to(folder).as_posix(): read_result(file) for file in files}
+    """Of a gate's or a survey's folder, those of its last run: earlier ones may have left more."""
+    listed = {*earlier_checks(folder), *earlier_cells(folder)}
+    found = sorted(folder.rglob(RESULT_FILE))
+    files = {file.parent.relative_to(folder).as_posix(): file for file in found}
+    return {name: read_result(file) for name, file in files.items() if name in listed or not listed}
 
 
 def _alone_of_their_kind(results: Mapping[str, Result]) -> dict[str, str]:
@@ -94,7 +99,9 @@ def compare_folders(
     checks = [change for _, change in ranked]
     outcomes = {check.outcome for check in checks}
     outcome: Outcome = overall(each for each in ("better", "worse", "mixed") if each in outcomes)
-    if outcome == "same" and outcomes & {"not like for like", "added", "removed"}:
+    unlike = [c for c in checks if c.outcome in ("not like for like", "added", "removed")]
+    may_be_worse = any(c.matters and c.outcome != "added" for c in unlike)
+    if (outcome == "same" and unlike) or (outcome == "better" and may_be_worse):
         outcome = "not like for like"
     elif outcomes == {"identical"}:
         outcome = "identical"

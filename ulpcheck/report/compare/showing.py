@@ -30,7 +30,7 @@ _OUTCOMES: dict[Outcome, tuple[Tone, str]] = {
     "identical": ("good", "Every result has the same bits."),
     "same": ("plain", "Some results differ, but no figure does."),
     "better": ("good", "Some figures improved, and none got worse."),
-    "worse": ("bad", "Some figures got worse, and none improved."),
+    "worse": ("bad", "Some figures got worse and none improved, or the routine now breaks."),
     "mixed": ("warn", "Some figures improved, and some got worse."),
     "not like for like": (
         "warn",
