@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from ulpcheck.errors import RunError, UsageError
+from ulpcheck.targets import Request, offers
 
 SIN = {"function": "sin", "format": "f32"}
 needs_rustc = pytest.mark.skipif(not shutil.which("rustc"), reason="needs rustc")
@@ -102,3 +103,18 @@ def test_rust_builds_alike_and_names_what_it_borrows(load, write):
 def test_a_missing_rustc_is_named(load, crate):
     with pytest.raises(UsageError, match="install Rust"):
         load(f"{crate}:private", **SIN, cc="no-rustc")
+
+
+def test_a_crates_free_functions_are_listed(write):
+    write("far.rs", "pub fn cosf(x: f32) -> f32 { x }")
+    crate = write("lib.rs", """
+        #[inline] pub fn expf(x: f32) -> f32 { x }
+        fn first<'a>(x: &'a [f32; 2]) -> f32 { let _ = ('}', r#"fn erff( "} "#); x[0] }
+        pub(crate) fn sqrtf(x: f32) -> f32 { fn tanf() {} x }
+        impl Number { fn sinf(self) {} } // fn asinf() {
+        pub mod near { pub fn logf(x: f32) -> f32 { x } }
+        mod far;
+    """)  # fmt: skip
+    found = offers(Request(target=f"{crate}:"))
+    names = [offer.target.removeprefix(f"{crate}:") for offer in found if offer.function]
+    assert names == ["expf", "sqrtf", "near::logf", "far::cosf"]

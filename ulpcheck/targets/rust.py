@@ -1,5 +1,6 @@
 """`FILE.rs:SYMBOL`: a function in Rust source, which needs no attribute and need not be `pub`."""
 
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from ulpcheck.targets.model import Request, Target
 from ulpcheck.targets.offering import Offer
 from ulpcheck.targets.predicates import PREDICATES
 from ulpcheck.targets.prototypes import ENTRY
-from ulpcheck.targets.symbols import of_source_file
+from ulpcheck.targets.symbols import of_symbols
 from ulpcheck.user_code import Source
 
 # As `cargo build --release` has it. A later flag of the user's wins.
@@ -33,6 +34,11 @@ unsafe extern "C" fn ulpcheck_call({parameters}) {{ unsafe {{
 #[unsafe(no_mangle)]
 pub extern "C" fn {entry}() -> *const () {{ ulpcheck_call as *const () }}
 """
+
+_NOT_CODE = re.compile(
+    r"""//.*|/\*[\s\S]*?\*/|\bb?r(#*)"[\s\S]*?"\1|"(?:\\[\s\S]|[^"\\])*"|'(?:\\.[^']*|[^'\\])'"""
+)
+_ITEM = re.compile(r"\bfn\s+(?P<function>\w+)|\bmod\s+(?P<module>\w+)\s*[{;]|[{}]")
 
 
 def resolve(request: Request) -> Target:
@@ -111,4 +117,24 @@ def _misfit(path: str, symbol: str, purpose: str, prototype: str, message: str) 
 
 
 def offers(request: Request) -> Iterator[Offer]:
-    return of_source_file(request.target)
+    path = Path(request.target.removesuffix(":"))
+    return of_symbols(request.target, list(dict.fromkeys(_functions(path, path.parent, ()))))
+
+
+def _functions(file: Path, root: Path, home: tuple[str, ...]) -> Iterator[str]:
+    """The paths of the free functions of the module `home`, which is in `file`, and of its own."""
+    scopes: list[str | None] = [*home]  # None for any braces but a module's.
+    text = Source.read(file).text.decode(errors="replace")
+    for item in _ITEM.finditer(_NOT_CODE.sub(" ", text)):
+        if item[0] == "}":
+            scopes = scopes[:-1]
+        elif item[0].endswith("{"):
+            scopes.append(item["module"])
+        elif None not in scopes:
+            names = (*filter(None, scopes), item["function"] or item["module"])
+            if item["function"]:
+                yield "::".join(names)
+                continue
+            folder = root.joinpath(*names)
+            for inner in filter(Path.is_file, (folder.with_suffix(".rs"), folder / "mod.rs")):
+                yield from _functions(inner, root, names)

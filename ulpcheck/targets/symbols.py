@@ -15,7 +15,8 @@ from ulpcheck.user_code import Source
 _C_FORMATS = ("f32", "f64")
 
 _NOT_CODE = re.compile(
-    r"""//.*|/\*[\s\S]*?\*/|^[ \t]*#.*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.MULTILINE
+    r"""//.*|/\*[\s\S]*?\*/|^[ \t]*#(?:.*\\\r?\n)*.*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""",
+    re.MULTILINE,
 )
 _SCOPE = re.compile(r"(?:\bnamespace\b\s*([\w:]*)|\bextern)\s*$")
 _CALL = re.compile(r"\b(?!__attribute|__declspec|__launch|decltype\b|alignas\b)(\w+)\s*\((?!\()")
