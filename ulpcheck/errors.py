@@ -21,6 +21,10 @@ class UsageError(UlpcheckError):
     exit_code = EXIT_USAGE
 
 
+class CannotStart(UsageError):
+    """A tool is missing, or a library cannot be loaded: no routine of that source can run."""
+
+
 class RunError(UlpcheckError):
     """The routine or the run broke."""
 

@@ -8,7 +8,9 @@ import pytest
 
 import ulpcheck as package
 from ulpcheck.errors import UsageError
-from ulpcheck.run.survey import labelled
+from ulpcheck.gate.from_survey import check_portable
+from ulpcheck.options import Flags
+from ulpcheck.run.survey import Cell, labelled
 from ulpcheck.targets import Request, offers
 from ulpcheck.targets.symbols import defined_functions
 
@@ -92,6 +94,40 @@ def test_resume_measures_again_what_gives_other_bits(ulpcheck, tmp_path, monkeyp
         monkeypatch.setenv("STEPS", str(steps))
         done = ulpcheck("survey", "k.py", *SMALL, "--function=sqrt", "--no-report", "--resume")
         assert f"sqrt {steps} " in " ".join(done.stdout.split())
+
+
+@pytest.mark.slow
+def test_a_routine_that_cannot_be_built_or_stops_midway_is_not_absent(ulpcheck, tmp_path):
+    (tmp_path / "f.c").write_text(
+        'float sqrtf(float x) { _Static_assert(0, "not implemented for"); }'
+    )
+    (tmp_path / "k.py").write_text(
+        "def sqrt(x):\n    if (x > 1).any(): raise NotImplementedError\n    return x"
+    )
+    flags = ("--format", "f32", "--range", "1:1.00001", "--jobs", 1, "--function=sqrt")
+    done = ulpcheck("survey", "f.c", "k.py", *flags, "--json", "--no-report")
+    assert [cell["status"] for cell in cells_of(done).values()] == ["failed", "failed"]
+
+    done = ulpcheck("survey", "libm", "numpy", *flags, "--runner", "qemu-none")
+    assert done.returncode == 2 and "install qemu-user" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"target": "exec:sh -c 'cat|./Local'"},
+        {"target": "libm:expf", "runner": "./Local"},
+        {"target": "libm:expf", "cflags": "-ILocal"},
+        {"target": "a.rs:expf", "cflags": "--extern mine=Local"},
+    ],
+)
+def test_a_gate_elsewhere_may_not_name_what_is_found_from_here(tmp_path, monkeypatch, flags):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "Local").touch()
+    cells = [Cell("source", "exp", "f32", Flags(**flags))]
+    check_portable(cells, tmp_path / "gate.toml")
+    with pytest.raises(UsageError, match="Local is found from this folder"):
+        check_portable(cells, tmp_path / "ci/gate.toml")
 
 
 def test_a_source_with_nothing_recognised_says_what_was_seen(ulpcheck, tmp_path):

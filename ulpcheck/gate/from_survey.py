@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,7 +24,9 @@ def check_portable(cells: Sequence[Cell], path: Path) -> None:
     if path.resolve().parent == Path.cwd():
         return
     for flags in filter(None, (cell.flags for cell in cells)):
-        words = [word.lstrip("-IL") for word in f"{flags.cc or ''} {flags.cflags or ''}".split()]
+        program = flags.target[5:] if flags.target.lower().startswith("exec:") else None
+        commands = " ".join(filter(None, (flags.cc, flags.cflags, flags.runner, program)))
+        words = [re.sub("^-[IL]", "", word) for word in re.split(r"""[\s='",;|&<>]""", commands)]
         module = flags.target.partition(":")[0].partition(".")[0]
         local = [module, f"{module}.py"] * (not _file_in(flags.target))
         for word in filter(None, (*words, *local)):

@@ -5,7 +5,7 @@ import shlex
 import shutil
 from typing import NamedTuple
 
-from ulpcheck.errors import UsageError
+from ulpcheck.errors import CannotStart, UsageError
 
 
 class _Language(NamedTuple):
@@ -57,6 +57,6 @@ def require_compiler(language: str, named: str | None) -> list[str]:
     wanted = _candidates(language, named)[1][0]
     cross, dash, _ = wanted.rpartition("-linux-")
     package = f"the cross compiler for {cross}" if dash else _LANGUAGES[language].package
-    raise UsageError(
+    raise CannotStart(
         f"there is no compiler {wanted!r}; install {package}, or name another with --cc"
     )

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from msgspec import structs
 
-from ulpcheck.errors import RunError, UlpcheckError, UsageError
+from ulpcheck.errors import CannotStart, RunError, UlpcheckError, UsageError
 from ulpcheck.formats import FloatFormat, Signature, find_format
 from ulpcheck.functions import complex_twin, find_function, lookup_function, resolve_signature
 from ulpcheck.functions.signatures import COMPLEX_FORMATS, names_complex
@@ -34,8 +34,8 @@ Status = Literal["measured", "absent", "failed"]
 
 # What NumPy, PyTorch and JAX say when they have no kernel for a type.
 _NO_KERNEL = re.compile(
-    r"NotImplementedError|not implemented for|No loop matching"
-    r"|TypeError.*(not supported|does not (accept|support)|[Uu]nsupported dtype)"
+    r"raised (NotImplementedError|\w+ \(.*(not implemented for|No loop matching)"
+    r"|\w*TypeError.*(not supported|does not (accept|support)|[Uu]nsupported dtype))"
 )
 _SHOWN_NAMES = 12
 _PROBE_DRAWS = 1 << 12
@@ -255,6 +255,8 @@ def measure_cells(
     """Each cell that has a routine, as it is done. With --resume, `folder` has earlier ones."""
     work = partial(_measure, standard=standard, folder=folder, replay=replay)
     for cell, done in engine.each(work, [cell for cell in cells if cell.flags]):
+        if isinstance(done, CannotStart):
+            raise done
         yield _unmeasured(cell, done) if isinstance(done, UlpcheckError) else done
 
 
@@ -279,11 +281,19 @@ def _measure(
             return replace(
                 cell, status="measured", result=result, replayed=replayed, is_kept=bool(earlier)
             )
-    if failure.kind == "interrupt":
-        raise KeyboardInterrupt
-    if result.count:
-        return replace(cell, status="failed", reason=failure.message, result=result)
+        if failure.kind == "interrupt":
+            raise KeyboardInterrupt
+        if result.count or failure.kind != "exception" or _answers_at_one(harness):
+            return replace(cell, status="failed", reason=failure.message, result=result)
     return _unmeasured(replace(cell, result=result), RunError(failure.message))
+
+
+def _answers_at_one(harness: Harness) -> bool:
+    """If so, it has these types, whatever it raises for other inputs."""
+    with suppress(UlpcheckError):
+        harness.explain(["1"] * len(harness.target.signature.args))
+        return True
+    return False
 
 
 def _unmeasured(cell: Cell, error: UlpcheckError) -> Cell:

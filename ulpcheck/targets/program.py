@@ -4,7 +4,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from ulpcheck.errors import UsageError
+from ulpcheck.errors import CannotStart, UsageError
 from ulpcheck.identity import Loaded, file_hash
 from ulpcheck.language.compilers import split_words
 from ulpcheck.storage import fingerprint
@@ -46,9 +46,9 @@ def command_words(setting: str, text: str) -> tuple[str, ...]:
         return tuple(words)
     if Path(program).is_file():
         advice = f"make it executable, and name it as ./{program.removeprefix('./')}"
-        raise UsageError(f"{program} cannot be run; {advice}, or put its interpreter before it")
+        raise CannotStart(f"{program} cannot be run; {advice}, or put its interpreter before it")
     package = "qemu-user" if program.startswith("qemu-") else "it"
-    raise UsageError(f"there is no program {program!r}; install {package}, or give its path")
+    raise CannotStart(f"there is no program {program!r}; install {package}, or give its path")
 
 
 def command_identity(words: tuple[str, ...]) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ulpcheck.errors import RunError, UsageError
+from ulpcheck.errors import CannotStart, RunError
 from ulpcheck.formats import Bits
 from ulpcheck.identity import file_hash
 from ulpcheck.storage import cached_file, fingerprint
@@ -25,8 +25,8 @@ from ulpcheck.targets.program import command_identity, command_words
 _X86_SETS = {256: "avx", 512: "avx512f"}
 
 
-def needs_runner(path: str, processor: str) -> UsageError:
-    return UsageError(
+def needs_runner(path: str, processor: str) -> CannotStart:
+    return CannotStart(
         f"{path} is machine code for {processor}, which this processor cannot run; give "
         f"--cc {processor}-linux-gnu-gcc --runner qemu-{processor}, or a board's runner"
     )

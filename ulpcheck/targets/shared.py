@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
-from ulpcheck.errors import RunError, UsageError
+from ulpcheck.errors import CannotStart, RunError, UsageError
 from ulpcheck.loader import dependencies, file_holding, holds, library_file, symbol_address
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets import elf, prototypes
@@ -127,7 +127,7 @@ def _open(path: Path, digest: str, content: bytes | None) -> ctypes.CDLL:
             raise RunError(f"{path} has changed or gone since the run began; start it again")
         return open_content(content)
     except OSError as error:
-        raise UsageError(
+        raise CannotStart(
             f"cannot load {error}. It must be a shared library for this machine, linked with "
             "all that it calls."
         ) from None
