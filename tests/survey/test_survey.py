@@ -8,6 +8,7 @@ import pytest
 
 import ulpcheck as package
 from ulpcheck.errors import UsageError
+from ulpcheck.formats import LONG_DOUBLE
 from ulpcheck.gate.from_survey import check_portable
 from ulpcheck.options import Flags
 from ulpcheck.run.survey import Cell, labelled
@@ -169,6 +170,7 @@ def test_a_librarys_names_are_read_only_where_they_fix_the_types(tmp_path):
     assert recognised(tmp_path / "l.so") == {
         "sinf": ("sin", "f32"),
         "cos": ("cos", "f64"),
+        "cosl": ("cos", LONG_DOUBLE.name),
         "_ZGVbN4v_expf": ("exp", "f32"),
         "Sleef_logf_u35": ("log", "f32"),
     }
