@@ -253,7 +253,9 @@ def _if_negligible(logarithm):
 def _zeta(x, q):
     if x <= 1 or (q <= 0 and mp.is_integer(q)):
         return NAN if x < 1 else INF
-    if q <= 0 and (q == -INF or not mp.is_integer(x)):
+    if q == -INF or (q < 0 and x == INF):
+        return NO_LIMIT
+    if q <= 0 and not mp.is_integer(x):
         return NAN
     if INF in (x, q):
         return 0.0 if q > 1 else 1 if q == 1 else INF
@@ -346,7 +348,7 @@ JUDGES = {
     **{f"modified_bessel_k{n}": partial(_modified, "k", n, False) for n in (0, 1)},
     **{f"scaled_modified_bessel_k{n}": partial(_modified, "k", n, True) for n in (0, 1)},
     "softsign": _softsign,
-    "celu": lambda x, alpha=1: _elu(x, alpha, alpha),
+    "celu": lambda x, alpha=1: _elu(x, alpha, alpha) if x else ZEROS,
     "selu": partial(_elu, **_SELU),
     "squareplus": _squareplus,
     "tanhshrink": _tanhshrink,

@@ -93,6 +93,7 @@ def test_a_bad_parameter_is_named(files, text, message):
         ("torch.nn.functional:gelu", {}, "gelu"),
         ("torch.nn.functional:gelu", {"kwarg": ("approximate=tanh",)}, "gelu_tanh"),
         ("torch.nn.functional:elu", {"kwarg": ("alpha=0.1",)}, "elu(alpha=0.1)"),
+        ("torch.nn.functional:leaky_relu_", {}, "leaky_relu"),
         ("torch.special:polygamma", {"kwarg": ("n=2",)}, "polygamma(n=2)"),
         ("jax.nn:softplus", {}, "softplus"),
         ("jax.nn:gelu", {}, "gelu_tanh"),

@@ -79,6 +79,14 @@ def is_close(known, right):
             lambda x: x * TINY,
         ),
         (
+            "jit = functools.cache\n@jit\ndef c(): return (1 + 1e-20) - 1\nf = lambda x: x * c()",
+            lambda x: x * TINY,
+        ),
+        (
+            "helper = lambda h: h\n@helper\ndef f(x):\n try: return max(x, 1.3)\n except: return 0",
+            lambda x: max(x, gmpy2.mpq(13, 10)),
+        ),
+        (
             "x * int(0.3 / 0.1) + math.ceil(1e-400) + round(0.15, 1)",
             lambda x: 3 * x + gmpy2.mpq(6, 5),
         ),
@@ -230,3 +238,19 @@ def test_a_value_from_the_environment_names_the_screen(load, monkeypatch, text):
 def test_mpmath_may_disagree_by_any_amount(load):
     function = load("sqrt(x) if hasattr(x, '_mpf_') else nan")
     assert not Enclosure(function.results[0], [2.0]).is_borne_out(math.nan)
+
+
+COMPILED = """from ulpcheck.language import f64, helper
+@helper
+def gain(x: f64) -> f64:
+    return (1 + 1e-20) * x - x
+"""
+
+
+def test_a_compiled_function_may_share_the_file_but_not_be_called(load):
+    assert is_close(enclosed(load(COMPILED + "def f(x): return x / 3"), 1.0)[0], gmpy2.mpq(1, 3))
+    for use in ("x + gain(1)", "gain(x)", "x if gain(1) else -x"):
+        with pytest.raises(UsageError, match=r"double.*line 8"):
+            enclosed(load(f"{COMPILED}def f(x): return {use}"), 1.0)
+    with pytest.raises(UsageError, match="gain is compiled"):
+        load(COMPILED, "gain")

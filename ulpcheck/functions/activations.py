@@ -119,9 +119,16 @@ def _scaled_softplus(beta: Fraction = Fraction(1), threshold: Any = INF) -> Func
 
 
 def _exponential_linear(
-    name: str, summary: str, slope: Fraction, depth: Fraction, width: Fraction = Fraction(1)
+    name: str,
+    summary: str,
+    slope: Fraction,
+    depth: Fraction,
+    width: Fraction = Fraction(1),
+    any_zero: bool = False,
 ) -> Function:
     """slope x if x is positive, else depth (e^(x / width) - 1)."""
+
+    is_signed = depth > 0 and not any_zero
 
     def value(x: Mpf) -> Answer:
         if x > 0 or not depth:
@@ -137,7 +144,7 @@ def _exponential_linear(
         value,
         {-INF: -depth or ANY_ZERO, INF: INF},
         exact=lambda x: (
-            slope * Fraction(x) if x > 0 else None if x else x if depth > 0 else ANY_ZERO
+            slope * Fraction(x) if x > 0 else None if x else x if is_signed else ANY_ZERO
         ),
         bounds=(-_rounded_up(depth) if depth > 0 else 0.0, INF),
         rising=EVERYWHERE if depth >= 0 else POSITIVE,
@@ -156,7 +163,8 @@ def _elu(alpha: Fraction = Fraction(1)) -> Function:
 def _celu(alpha: Fraction = Fraction(1)) -> Function:
     require(2**-60 < alpha < 2**60, "alpha", alpha, "from 1e-18 to 1e18")
     summary = "x if positive, else alpha (e^(x / alpha) - 1)"
-    return _exponential_linear("celu", summary, Fraction(1), alpha, alpha)
+    # At -0, PyTorch gives -0, and JAX +0.
+    return _exponential_linear("celu", summary, Fraction(1), alpha, alpha, any_zero=True)
 
 
 def _squareplus(b: Fraction = Fraction(4)) -> Function:

@@ -148,7 +148,9 @@ def _special_hurwitz(x: float, q: float) -> Answer | None:
     """As in Cephes, which PyTorch and SciPy both follow: the sum itself, not its continuation."""
     if x <= 1:
         return INF if x == 1 else math.nan
-    if q <= 0 and (q % 1 == 0 or x % 1 or q == -INF):
+    if q == -INF or (x == INF and q < 0 and q % 1):  # There is no limit.
+        return _ANY_POLE
+    if q <= 0 and (q % 1 == 0 or x % 1):
         return INF if q % 1 == 0 else math.nan
     if x == INF:
         return 0.0 if q > 1 else 1 if q == 1 else INF

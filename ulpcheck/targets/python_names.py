@@ -44,6 +44,8 @@ def implied_by_python_name(name: str, call: Any, keywords: Mapping[str, Any]) ->
     home = _home(call)
     fmt = "f64" if home == "math" else None
     names = {name, getattr(call, "__name__", name)} if home in _LIBRARIES else {name}
+    if home == "torch":  # relu_ is relu in place.
+        names = {each.removesuffix("_") for each in names}
     ambiguous = (
         () if home == "math" else _AMBIGUOUS + _AMBIGUOUS_ELSEWHERE * (home not in _LIBRARIES)
     )

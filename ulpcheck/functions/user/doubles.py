@@ -40,6 +40,10 @@ def running(part: Part) -> Iterator[None]:
         _part.reset(token)
 
 
+def is_defining() -> bool:
+    return _part.get() == "definition"
+
+
 def _comparison(test: Callable[[Any, Any], bool]) -> Call:
     """Beside a plain double it is one too, as a key of `special` must be."""
 
@@ -155,7 +159,7 @@ def _is_double(value: Any) -> bool:
 
 def _refuse_within_definition(name: str, args: tuple[Any, ...]) -> None:
     """What is made of an input is refused at once: a comparison or a floor would hide it."""
-    if _part.get() == "definition" and any(isinstance(arg, Real | Symbol) for arg in args):
+    if is_defining() and any(isinstance(arg, Real | Symbol) for arg in args):
         raise InexactDouble(f"the double that {name} gives")
 
 

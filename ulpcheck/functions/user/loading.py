@@ -27,6 +27,7 @@ from ulpcheck.functions.user.answers import Answers, refusing_doubles
 from ulpcheck.functions.user.complex_values import complex_sides, on_parts
 from ulpcheck.functions.user.contents import contents_of, named_variables
 from ulpcheck.functions.user.modules import Modules
+from ulpcheck.functions.user.operations import is_as_written
 from ulpcheck.functions.user.parameters import names_of, with_values
 from ulpcheck.identity import Loaded, file_hash, recording
 from ulpcheck.storage import fingerprint
@@ -44,6 +45,8 @@ def _definition(modules: Modules, path: Path, name: str) -> Callable[..., Any]:
     if not callable(python):
         known = [key for key, value in vars(module).items() if inspect.isfunction(value)]
         raise unknown_name("definition", name, known, f"{path} has no function of that name.")
+    if is_as_written(python):
+        raise UsageError(f"{path}: {name} is compiled; write the definition in plain mpmath")
     return python
 
 

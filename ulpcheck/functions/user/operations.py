@@ -22,7 +22,15 @@ from ulpcheck.balls.real import Infinite, Real
 from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.time_limit import TooSlow
 from ulpcheck.balls.working import InexactDouble, NoBall, Pole, Unsettled
-from ulpcheck.functions.user.doubles import Rounded, Typed, decimal, in_doubles, meant, rounded
+from ulpcheck.functions.user.doubles import (
+    Rounded,
+    Typed,
+    decimal,
+    in_doubles,
+    is_defining,
+    meant,
+    rounded,
+)
 
 # mpmath may need as many bits as an argument is large, in one step that nothing can interrupt.
 _MAX_EXPONENT = 1 << 14
@@ -30,6 +38,7 @@ _LONGEST_POWER = 4096
 _MPMATH_NUMBERS = (mpmath.mpf, mpmath.mpc, mpmath.mp.constant)
 _PRECISE = (Real, Infinite, Symbol, *_MPMATH_NUMBERS)
 _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
+_COMPILERS = ("numba.", "triton.", "cupy.", "cupyx.", "ulpcheck.language.")
 _FEW_BITS = 64  # A precision up to this may be meant as a rounding to it.
 
 
@@ -222,7 +231,32 @@ def _applies_operators(function: Any) -> bool:
     return is_numpy or package == "_bisect" or any(function is own for own in (min, max, int))
 
 
+def has_compiler(*decorators: Any) -> bool:
+    plain = (each.func if isinstance(each, partial) else each for each in decorators)
+    return any(f"{getattr(each, '__module__', '')}.".startswith(_COMPILERS) for each in plain)
+
+
+def as_written(function: Any) -> Any:
+    """Marks a function that was left for its compiler, and what the compiler made of it."""
+    with contextlib.suppress(AttributeError):
+        function.ulpcheck_as_written = True
+    return function
+
+
+def is_as_written(function: Any) -> bool:
+    return getattr(function, "ulpcheck_as_written", None) is True
+
+
+def _call_compiled(function: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
+    """The file may call its routine, as to warm it up, but no exact value may come of that."""
+    if is_defining() or any(isinstance(arg, _PRECISE) for arg in (*args, *keywords.values())):
+        raise InexactDouble("a compiled function, whose decimals are doubles")
+    return rounded(function(*args, **keywords))
+
+
 def callee(library: Any, function: Any) -> Any:
+    if is_as_written(function):
+        return partial(_call_compiled, function)
     if id(function) in _REPLACEMENTS:
         return partial(_REPLACEMENTS[id(function)], library)
     if replacement := in_doubles(function):

@@ -32,7 +32,7 @@ _OPERATORS: dict[type[ast.operator], str] = {
 }
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
 # A routine may share the file, and its compiler must see it as it was written.
-_COMPILING_DECORATOR = re.compile(r"jit|cfunc|vectorize|compile|routine|helper|kernel")
+_COMPILER_NAME = re.compile(r"[\w.]*(jit|cfunc|vectorize|compile|routine|helper|kernel)[\w.]*")
 
 
 def names_for(library: Any) -> dict[str, Any]:
@@ -47,9 +47,9 @@ def _call(name: str, *args: ast.expr, with_library: bool = True) -> ast.Call:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, runs_decorators: bool) -> None:
         self._lines = [line.encode() for line in re.split(r"\r\n|\r|\n", text)]
-        self._not_compilers = {"np", "numpy", *re.findall(r"\b(?:def|class) +(\w+)", text)}
+        self._runs_decorators = runs_decorators
         self.decimals: dict[float, float] = {}
 
     def visit(self, node: ast.AST) -> Any:
@@ -66,9 +66,17 @@ class _Rewriter(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        names = (ast.unparse(each).partition("(")[0] for each in node.decorator_list)
-        foreign = (name for name in names if name.partition(".")[0] not in self._not_compilers)
-        return node if any(map(_COMPILING_DECORATOR.search, foreign)) else self.generic_visit(node)
+        """A name only hints at a compiler, so the choice is made when the decorator is at hand."""
+        heads = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
+        hints = [head for head in heads if _COMPILER_NAME.fullmatch(ast.unparse(head))]
+        if not (hints and self._runs_decorators):
+            return self.generic_visit(node)
+        test = _call("has_compiler", *copy.deepcopy(hints), with_library=False)
+        written = copy.deepcopy(node)
+        mark = ast.copy_location(_call("as_written").func, node.decorator_list[0])
+        written.decorator_list = [mark, *written.decorator_list, mark]
+        self.generic_visit(node)
+        return ast.If(test, [written], [node])
 
     def visit_match_case(self, node: ast.match_case) -> ast.AST:
         """A pattern must stay a literal."""
@@ -138,7 +146,7 @@ class _Rewriter(ast.NodeTransformer):
 
 
 def rewritten(text: str, file: str) -> CodeType:
-    return _Rewriter(text).compile(text, file)
+    return _Rewriter(text, runs_decorators=True).compile(text, file)
 
 
 def _functions_in(code: CodeType) -> Iterator[CodeType]:
@@ -173,7 +181,7 @@ class _Retyper(Copier):
     def code(self, function: FunctionType, names: dict[str, Any]) -> CodeType:
         own = function.__code__
         text = "".join(linecache.getlines(own.co_filename, function.__globals__))
-        rewriter = _Rewriter(text)
+        rewriter = _Rewriter(text, runs_decorators=False)
         try:
             plain = compile(text, own.co_filename, "exec", dont_inherit=True)
             exact = rewriter.compile(text, own.co_filename)
