@@ -3,12 +3,14 @@
 from decimal import Decimal
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
 from ulpcheck.errors import UsageError
 from ulpcheck.options.readers import parameters
 from ulpcheck.screen.enclosure import enclose
 from ulpcheck.targets import Request, function_named, resolve
+from ulpcheck.targets.python_names import with_keywords
 
 DEFINITIONS = """
 from mpmath import exp, log1p
@@ -113,3 +115,8 @@ def test_a_library_gets_a_parameter_that_it_takes_by_position(sweep, target, par
     assert (
         sweep(target, format="f64", param=(param,), range=("1:2",), samples=100, jobs=1).max_ulp < 9
     )
+
+
+def test_a_parameter_goes_by_position_for_a_derivative_too():
+    assert with_keywords(np.power, "pow'(exponent=3)", {})(2.0) == 8
+    assert with_keywords(np.power, "pow'(exponent=3)", {"exponent": 2})(3.0) == 9

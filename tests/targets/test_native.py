@@ -84,6 +84,7 @@ def test_a_borrowed_name_is_not_tested_by_mistake(load, write, build_library):
             {},
             "--lanes 4",
         ),
+        ("unsigned char f(float x) { return 0; }", {}, "f32:u8, or in place of an integer"),
         ("float f = 1;", {}, "another prototype"),
         ("float ff(float x) { return x; }", {}, "Did you mean ff"),
         ("", {"function": None, "format": None}, "add --function .* and --format"),

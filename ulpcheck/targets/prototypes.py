@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from ulpcheck.errors import UsageError
-from ulpcheck.formats import BF16, F16, F32, F64, F80, F128, FloatFormat, Format, Signature
+from ulpcheck.formats import BF16, F16, F32, F64, F80, F128, FORMATS, FloatFormat, Format, Signature
 from ulpcheck.targets.calling import C_FLOATS, Convention
 from ulpcheck.targets.debug_info import declaration_of
 
@@ -31,6 +31,7 @@ _OPTIONAL_TYPES = {
     "std::complex": "(defined(_GLIBCXX_COMPLEX) || defined(_LIBCPP_COMPLEX))",
     "vector_pcs": "defined(__aarch64__)",
 }
+_SMALL_WORDS = ("u8", "i8", "u16", "i16")  # Each stores many formats, so a type names none.
 _CHOICE = "ulpcheck chose "
 
 
@@ -160,6 +161,10 @@ def likely_mistakes(asked: Convention) -> Iterator[Convention]:
         sides = (signature.args, signature.results)
         yield Convention(Signature(*(tuple(fmt if f in floats else f for f in s) for s in sides)))
     yield asked.with_bits(16, 32, 64)
+    for word in (FORMATS[name] for name in _SMALL_WORDS):
+        for fmt in (F32, F64, word):
+            yield Convention(Signature((fmt,) * len(signature.args), (word,)))
+        yield Convention(Signature((word,) * len(signature.args), (F32,)))
 
 
 def misfit(
@@ -169,13 +174,18 @@ def misfit(
     asked = usual.convention
     if found is None:
         advice = (
-            "check --function, --format, --lanes and --abi. A long double needs --format "
-            "longdouble. Call a routine that takes a struct from a small C function, and test that"
+            "check --function, --format, --lanes and --abi. Call a routine that takes a struct "
+            "from a small C function, and test that"
         )
     elif found.whole and found.pairs != asked.pairs:
         advice = f"use a complex --function, such as {'csqrt' if found.pairs[1] else 'cabs'}"
     elif len(found.signature.args) != len(asked.signature.args):
         advice = f"use a --function of {len(found.signature.args)} argument(s)"
+    elif any(fmt.name in _SMALL_WORDS and fmt not in asked.formats for fmt in found.formats):
+        advice = (
+            f"use --format {found.signature}, or in place of an integer the format that it "
+            "stores (`ulpcheck list formats`)"
+        )
     else:
         advice = f"use --format {found.signature}" + f" --lanes {found.lanes}" * (found.lanes > 1)
         advice += " --abi array" if found.array else " --abi bits" * bool(found.as_bits)

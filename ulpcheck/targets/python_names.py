@@ -77,18 +77,25 @@ def complex_meaning(implied: Implied, call: Any) -> str | None:
 def with_keywords(call: Any, function: str, keywords: Mapping[str, Any]) -> Callable[..., Any]:
     """The callable, taking just the function's arguments."""
     mathematics = function_named(function) if _home(call) in _LIBRARIES else None
-    before, after = _positional(mathematics) if mathematics else ({}, {})
+    before, after = _positional(mathematics, keywords) if mathematics else ({}, {})
     left = {key: value for key, value in keywords.items() if key not in before | after}
     if before or after:
         return lambda *args: call(*before.values(), *args, *after.values(), **left)
     return partial(call, **left) if left else call
 
 
-def _positional(function: Function) -> list[dict[str, int | float]]:
+def _positional(function: Function, keywords: Mapping[str, Any]) -> list[dict[str, int | float]]:
+    """A --kwarg reaches the callable even where --param gives the function another value."""
+    numbers = {key: value for key, value in keywords.items() if isinstance(value, int | float)}
+    values = {**function.parameters, **numbers}
     is_polynomial = "_polynomial_" in function.name
-    sides = _POSITIONAL.get(function.name, ((), ("n",) * is_polynomial))
-    given = ({key: function.parameters[key] for key in side} for side in sides)
+    sides = _POSITIONAL.get(function.name.removesuffix("'"), ((), ("n",) * is_polynomial))
+    given = ({key: values[key] for key in side} for side in sides)
     return [
-        {k: int(v) if v % 1 == 0 else float(v) for k, v in side.items() if isinstance(v, Fraction)}
+        {
+            k: int(v) if v % 1 == 0 else float(v)
+            for k, v in side.items()
+            if isinstance(v, Fraction | int | float)
+        }
         for side in given
     ]
