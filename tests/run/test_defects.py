@@ -97,7 +97,9 @@ def default_cases(name, region):
     with np.errstate(all="ignore"):
         inside = region(*(fmt.decode(c) for fmt, c in zip(signature.args, columns, strict=True)))
     routine, judge = target.load(), ExactJudge(function, signature, Rules())
-    for index in np.flatnonzero(inside)[:TRIES].tolist():
+    found = np.flatnonzero(inside)
+    # The edge values come first, and the draws last.
+    for index in np.union1d(found[:TRIES], found[-TRIES:]).tolist():
         args = [column[index : index + 1] for column in columns]
         got = [np.empty(1, fmt.dtype) for fmt in signature.results]
         routine(index, args, got)

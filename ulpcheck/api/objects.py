@@ -22,7 +22,7 @@ from ulpcheck.user_code import is_users_module
 _EXACT_ENOUGH = Context(prec=800, rounding=ROUND_05UP)
 
 
-def label(call: Callable[..., Any]) -> str:
+def label(call: object) -> str:
     return str(getattr(call, "__name__", type(call).__name__)).strip("<>")
 
 

@@ -49,7 +49,7 @@ def _on_the_unit_circle(x: Draw, y: Draw) -> list[Values]:
 
 def _near_a_root(x: Draw, y: Draw) -> list[Values]:
     """At multiples of pi/2, where sines and cosines vanish and tangents have their poles."""
-    return [x.integer(1, 64) * np.copysign(math.pi / 2, x.significand()), y.within(-30, 3)]
+    return [np.copysign(math.pi / 2, x.significand()) * x.integer(1, 64), y.within(-30, 3)]
 
 
 def _about_to_overflow(x: Draw, y: Draw) -> list[Values]:

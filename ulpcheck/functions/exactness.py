@@ -25,7 +25,7 @@ def is_ordinary(*values: float) -> bool:
 
 def is_negative(value: float) -> bool:
     """The sign bit, which zeros and NaNs have too."""
-    return floats.copysign(1.0, value) < 0
+    return bool(floats.copysign(1.0, value) < 0)
 
 
 def despite_nan(answer: float, *args: float) -> Answer:

@@ -63,7 +63,7 @@ def _as_integer(direction: str, fmt: IntFormat) -> Definition:
     return exact_definition(answer, "whole integer", direction, fmt)
 
 
-def _fraction(x: float) -> float:
+def _fraction(x: float) -> Answer:
     return floats.copysign(0.0 if floats.isinf(x) else x if x != x else x - math.trunc(x), x)
 
 

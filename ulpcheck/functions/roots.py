@@ -8,6 +8,7 @@ from flint import fmpz
 
 from ulpcheck.formats import FloatFormat, floats
 from ulpcheck.functions import ties
+from ulpcheck.functions.model import Answer
 from ulpcheck.functions.unary import EVERYWHERE, INF, NEGATIVE, POSITIVE, unary
 
 _BITS = 113  # The longest significand.
@@ -22,7 +23,7 @@ def _root(x: float, degree: int) -> Fraction | None:
     return guess * Fraction(2) ** scale if guess**degree == whole else None
 
 
-def _reciprocal_root(x: float, degree: int) -> Fraction | float | None:
+def _reciprocal_root(x: float, degree: int) -> Answer | None:
     if x == 0:
         return floats.copysign(INF, x)
     root = _root(x, degree)

@@ -75,7 +75,8 @@ def _libc_test(line: str, wanted: Wanted) -> list[int] | None:
 
 def _is_exact(text: str, fmt: FloatFormat, bits: int) -> bool:
     if fmt.is_extended:
-        return fmt.value(bits) == F128.value(parse_number(text, F128, bare_hex_is_value=True))
+        whole = F128.value(parse_number(text, F128, bare_hex_is_value=True))
+        return bool(fmt.value(bits) == whole)
     is_long_double = text.endswith("L")
     return not is_long_double and fmt.value(bits) == F64.value(
         parse_number(text, F64, bare_hex_is_value=True)

@@ -97,7 +97,7 @@ _FORMULAS: dict[str, Direct] = {
     "erfc": _saturating(arb.erfc),
     "atan2": arb.atan2,
     "pow": _power,
-    "norm": lambda *legs: sum(leg * leg for leg in legs).sqrt(),
+    "norm": lambda *legs: sum((leg * leg for leg in legs), arb(0)).sqrt(),
     "add": operator.add,
     "sub": operator.sub,
     "mul": operator.mul,

@@ -43,7 +43,7 @@ class _Replay:
         for fmt, ours, theirs in zip(self.formats, args, listed, strict=True):
             for lane in np.flatnonzero(ours != theirs).tolist():
                 wanted, found = (
-                    show_decimal(*row_at([bits], [fmt], lane), fmt) for bits in (ours, theirs)
+                    show_decimal(row_at([bits], [fmt], lane)[0], fmt) for bits in (ours, theirs)
                 )
                 if not (wanted.endswith("nan") and found.endswith("nan")):
                     raise UsageError(

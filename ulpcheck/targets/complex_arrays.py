@@ -53,13 +53,13 @@ def _joined(real: Any, imaginary: Any, array: str) -> Any:
     return whole
 
 
-def on_parts(call: Any, function: Function, array: str) -> Callable[..., Any]:
+def on_parts(call: Any, array: str, gives_complex: bool) -> Callable[..., Any]:
     """A callable on complex values, as one that takes and gives their parts."""
 
     def apply(*parts: Any) -> Any:
         pairs = zip(parts[::2], parts[1::2], strict=True)
         value = call(*(_joined(real, imaginary, array) for real, imaginary in pairs))
-        if not function.is_complex or isinstance(value, tuple | list):
+        if not gives_complex or isinstance(value, tuple | list):
             return value
         kind = str(getattr(value, "dtype", type(value).__name__))
         if "complex" not in kind:

@@ -70,7 +70,7 @@ def _point_to(pointers: list[_Type], formats: tuple[Format, ...], convention: Co
 def _holds(found: _Type, fmt: Format, convention: Convention) -> bool:
     size, lanes = fmt.dtype.itemsize, None if convention.scalable else convention.lanes
     if convention.is_float(fmt):
-        kind = {BF16: "bfloat", F80: "x87"}.get(fmt, "float")
+        kind = {BF16.name: "bfloat", F80.name: "x87"}.get(fmt.name, "float")
         return (found.kind, found.size, found.lanes) == (kind, size, lanes)
     if found.kind == "integer" and lanes not in (None, 1) and found.lanes not in (None, 1):
         return found.size * found.lanes == size * convention.lanes  # __m256i holds any lanes.

@@ -28,7 +28,12 @@ from ulpcheck.targets.importing import Origin
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.naming import function_named, refuse_flags, settle
 from ulpcheck.targets.offering import Offer, once_each
-from ulpcheck.targets.python_names import complex_meaning, implied_by_python_name, with_keywords
+from ulpcheck.targets.python_names import (
+    FixedArguments,
+    complex_meaning,
+    fixed_arguments,
+    implied_by_python_name,
+)
 from ulpcheck.targets.scalars import numba_map, scalar_map, without_math_errors
 from ulpcheck.user_code import Source, is_users, signature_of
 
@@ -88,13 +93,15 @@ def resolve(request: Request) -> Target:
     keywords = dict(map(_keyword, request.kwarg))
     implied = implied_by_python_name(name.rpartition(".")[2], call, keywords)
     function, signature = settle(request, implied)
-    bound = with_keywords(call, function, keywords)
-    is_whole = takes_complex_values(bound, function_named(function), signature)
+    mathematics = function_named(function)
+    fixed = fixed_arguments(call, mathematics, keywords)
+    bound = fixed.bind(call)
+    is_whole = takes_complex_values(bound, mathematics, signature)
     _check_parameters(request.target, bound, len(signature.args) // (2 if is_whole else 1))
     array = _array_kind(request, call, packages, None if is_whole else signature)
-    load = partial(
-        _load, find, function, keywords, signature, array, request.device, request.autograd
-    )
+    # `load` may run on another machine, so it holds what it needs of the function, not its file.
+    adapt = partial(on_parts, gives_complex=mathematics.is_complex) if is_whole else None
+    load = partial(_load, find, fixed, adapt, signature, array, request.device, request.autograd)
     load()  # A missing device or framework is refused now, before any input is made.
     on_gpu = gpu_number(array, request.device) is not None
     loaded = origin.loaded() if request.callable is None else _loaded_by(call)
@@ -264,8 +271,8 @@ def _state_of(call: Any) -> str:
 
 def _load(
     find: Callable[[], Any],
-    function: str,
-    keywords: dict[str, Any],
+    fixed: FixedArguments,
+    adapt: Callable[[Any, str], Callable[..., Any]] | None,
     signature: Signature,
     array: str,
     device: str | None,
@@ -281,9 +288,9 @@ def _load(
         return compiled
     if getattr(call, "__self__", None) is math:
         call = without_math_errors(call)
-    call = with_keywords(call, function, keywords)
-    if takes_complex_values(call, mathematics := function_named(function), signature):
-        call = on_parts(call, mathematics, array)
+    call = fixed.bind(call)
+    if adapt:
+        call = adapt(call, array)
     if autograd:
         call = gradient_of(call, array)
     if array == "scalar":

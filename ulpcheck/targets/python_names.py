@@ -1,6 +1,7 @@
 """What a Python callable's name says that it computes, with the defaults of its own library."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -74,14 +75,24 @@ def complex_meaning(implied: Implied, call: Any) -> str | None:
     return twin.name if twin and not is_real_only else None
 
 
-def with_keywords(call: Any, function: str, keywords: Mapping[str, Any]) -> Callable[..., Any]:
-    """The callable, taking just the function's arguments."""
-    mathematics = function_named(function) if _home(call) in _LIBRARIES else None
-    before, after = _positional(mathematics, keywords) if mathematics else ({}, {})
+@dataclass(frozen=True)
+class FixedArguments:
+    """What a callable is given beside the function's own arguments."""
+
+    before: tuple[int | float, ...]
+    after: tuple[int | float, ...]
+    keywords: dict[str, Any]
+
+    def bind(self, call: Any) -> Callable[..., Any]:
+        if self.before or self.after:
+            return lambda *args: call(*self.before, *args, *self.after, **self.keywords)
+        return partial(call, **self.keywords) if self.keywords else call
+
+
+def fixed_arguments(call: Any, function: Function, keywords: Mapping[str, Any]) -> FixedArguments:
+    before, after = _positional(function, keywords) if _home(call) in _LIBRARIES else ({}, {})
     left = {key: value for key, value in keywords.items() if key not in before | after}
-    if before or after:
-        return lambda *args: call(*before.values(), *args, *after.values(), **left)
-    return partial(call, **left) if left else call
+    return FixedArguments(tuple(before.values()), tuple(after.values()), left)
 
 
 def _positional(function: Function, keywords: Mapping[str, Any]) -> list[dict[str, int | float]]:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 
@@ -107,7 +108,11 @@ def test_no_process_outlives_a_gate(tmp_path, until, is_gone, stop):
     check = '[[check]]\ntarget = "f.py:f"\nfunction = "exp"\nformat = "f16"\nsamples = 9\n'
     (tmp_path / "g.toml").write_text(f"{check}max_ulp = 1\n{check}max_ulp = 2\n")
     command = [sys.executable, "-m", "ulpcheck", "gate", "g.toml", "--jobs=2", "--no-report"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as gate:
+    # A shell starts a background job with SIGINT ignored, and its children would inherit that.
+    hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, preexec_fn=hear
+    ) as gate:
         until(lambda: len([*tmp_path.glob("*.pid")]) >= 2)
         gate.send_signal(stop)
         printed = gate.communicate()[0]

@@ -80,7 +80,9 @@ def _follows_a_line(column: Array[u64], begin: i64, count: i64) -> Bool:
     for i in range(begin, begin + count):
         strays |= canonical(column[i], F64) ^ due
         due += step
-    return strays == 0 and (step == 0 or ((due - step) ^ column[begin]) >> F64.fraction_bits == 0)
+    in_one_binade: Bool = ((due - step) ^ column[begin]) >> F64.fraction_bits == 0
+    follows: Bool = strays == 0 and (step == 0 or in_one_binade)
+    return follows
 
 
 def _runs_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) -> Kernel:
@@ -122,7 +124,7 @@ def _runs_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) ->
                 append(left, i64(run))
             elif flat:
                 for column in got:
-                    flat = flat and _follows_a_line(column, begin, length)
+                    flat = bool(flat and _follows_a_line(column, begin, length))
                 if flat and count_uniform(span, got, single, limits, tally, where):
                     append(notable, begin + length - 1)
                 else:

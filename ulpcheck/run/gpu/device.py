@@ -99,7 +99,8 @@ class Device:
     def worst_of_runs(self) -> NDArray[np.uint32]:
         """Their indices."""
         words: NDArray[np.uint64] = self._worst_of_runs.get()
-        return ~words[words != 0].astype(np.uint32)
+        inverted: NDArray[np.uint32] = words[words != 0].astype(np.uint32)
+        return ~inverted
 
     def tally(self, count: int, keys: Keys, flag: int = 0) -> tuple[np.void, NDArray[np.int64]]:
         """Judge and count the inputs that pass a `struct Filter`.

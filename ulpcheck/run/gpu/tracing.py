@@ -89,22 +89,22 @@ class _Traced(NDArrayOperatorsMixin):
     def view(self, dtype: DTypeLike) -> "_Traced":
         return _Traced(self.lines, dtype, f"same_bits<{c_type(np.dtype(dtype))}>({self.name})")
 
-    def clip(self, low: Any, high: Any) -> Any:
+    def clip(self: Any, low: Any, high: Any) -> Any:
         return np.minimum(np.maximum(self, low), high)
 
     def round(self) -> Any:
         return np.rint(self)
 
-    def __setitem__(self, chosen: Any, values: Any) -> None:
-        self.name = np.where(chosen, values.astype(self.dtype), self).name  # type: ignore[attr-defined]
+    def __setitem__(self: Any, chosen: Any, values: Any) -> None:
+        self.name = np.where(chosen, values.astype(self.dtype), self).name
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
         name, stand_ins = ufunc.__name__, list(map(_stand_in, args))
         if method != "__call__" or options:
             return NotImplemented
         if name == "frexp":
-            exponent = _Traced(self.lines, np.int32, f"exponent_of({self.name})")
-            return np.ldexp(self, -exponent), exponent
+            exponent: Any = _Traced(self.lines, np.int32, f"exponent_of({self.name})")
+            return np.ldexp(args[0], -exponent), exponent
         dtype = ufunc(*stand_ins).dtype
         if name == "power" and args[1] in range(2, 3):
             return self * self

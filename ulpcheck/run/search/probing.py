@@ -213,9 +213,9 @@ class _Probe:
                 self.recorder.audit_run(args[0][run], [column[run] for column in got])
             rest = self.recorder.count_runs(args[0], got, length, self.found.floor)
             columns = (*args, *got)
-            whole = np.array([own.reshape(-1, length)[rest.runs].ravel() for own in columns])
+            runs = np.array([own.reshape(-1, length)[rest.runs].ravel() for own in columns])
             some = (np.array([own[at] for own in columns]) for at in (rest.lanes, rest.notable))
-            kept.append((whole, *some))
+            kept.append((runs, *some))
         whole, troubled, notable = (list(np.hstack(own)) for own in zip(*kept, strict=True))
         if len(whole[0]):
             self._follow_runs(whole[:1], whole[1:])
