@@ -227,7 +227,9 @@ def true_value(name, *args, bits=160):
         return plain * (1 + Fraction(1, 2 << bits)) if inexact else plain
     # These two cancel nowhere, and would take minutes with the bits of a tiny f128.
     spare = (
-        0 if name in ("erfcinv", "normcdfinv") and x < 1e-320 else 3 * abs(any_float.frexp(x)[1])
+        0
+        if name in ("erfcinv", "normcdfinv") and 0 < x < 1e-320
+        else 3 * abs(any_float.frexp(x)[1])
     )
     with mp.context(precision=bits + 64 + spare) as context:
         value = COMPOSED[name](*orders, mp.mpfr(x))

@@ -54,6 +54,9 @@ def spoiled(right, fmt, random):
     yield from (right, right + 1, moved(1), moved(5), moved(100, 0.01), moved(100), moved(1 << 25))
     yield np.where(random.random(count) < 0.3, random.choice(specials, count), right)
     yield np.where(np.arange(count) > 5000, right ^ fmt.dtype.type(fmt.sign_bit), right)
+    # So few that the span is still scored, and at both ends of the order of patterns.
+    ends = floats.encode([0.0, -np.nan]).astype(fmt.dtype)
+    yield np.where(random.random(count) < 0.002, random.choice(ends, count), moved(1))
     yield from (np.full(count, special) for special in specials[:5])
 
 

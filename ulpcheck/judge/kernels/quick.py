@@ -70,7 +70,9 @@ def _level_of(got: Array[u32], begin: i64, count: i64) -> i64:
         return i64(NOT_LEVEL)
     for i in range(begin, begin + count):
         least, greatest = min(least, got[i]), max(greatest, got[i])
-    inside = ((least - CLEARANCE) ^ (greatest + CLEARANCE)) >> F32.fraction_bits == 0
+    # The ends themselves are compared too, since a zero or a NaN wraps round when it is moved.
+    apart = (least ^ greatest) | ((least - CLEARANCE) ^ (greatest + CLEARANCE))
+    inside = apart >> F32.fraction_bits == 0
     return i64((least - 1) & (F32.sign_bit - 1)) if inside else i64(NOT_LEVEL)
 
 
