@@ -131,6 +131,16 @@ def test_a_gate_elsewhere_may_not_name_what_is_found_from_here(tmp_path, monkeyp
         check_portable(cells, tmp_path / "ci/gate.toml")
 
 
+@pytest.mark.parametrize("source", ["libm", "./built.so"])
+def test_compiler_flags_pass_by_a_library_that_is_already_built(tmp_path, monkeypatch, source):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "f.c").write_text('_Static_assert(ONE, ""); float fabsf(float x) { return x; }')
+    subprocess.run(["cc", "-shared", "-DONE=1", "f.c", "-o", "built.so"], check=True)
+    options = {"function": "fabs", "format": "f32", "range": "1:1.001", "jobs": 1}
+    frame = package.survey(source, "f.c", cc="cc", cflags="-DONE=1", **options)
+    assert list(frame.status) == ["measured", "measured"]
+
+
 def test_a_source_with_nothing_recognised_says_what_was_seen(ulpcheck, tmp_path):
     (tmp_path / "f.c").write_text("#include <stdlib.h>\nfloat wobble(float x) { return x; }")
     done = ulpcheck("survey", "f.c")

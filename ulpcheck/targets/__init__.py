@@ -122,6 +122,8 @@ def offers(request: Request) -> list[Offer]:
             f"{request.target[:-1]} is {kind.label}, which lists no routines; use `ulpcheck run`"
         )
     dropped = dict.fromkeys(name for name in names_in(Group.ROUTINE) if name not in kind.flags)
+    if kind.module in ("libm", "shared") and not request.runner:  # Nothing is built.
+        dropped |= dict.fromkeys(_BUILD_FLAGS)
     with restoring_defaults():
         found = list(hook(take(Request, structs.asdict(request) | dropped)))
     return [dataclasses.replace(offer, flags={**offer.flags, **dropped}) for offer in found]
