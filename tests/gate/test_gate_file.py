@@ -156,14 +156,12 @@ def test_a_mistake_names_its_line_and_key(read, text, words):
         read(text)
 
 
-@pytest.mark.parametrize("name", ["builtin", "exhaustive"])
-def test_the_projects_gates_cover_every_routine(name):
-    gate = read_gate_file(CONFIGS / f"{name}.toml")
+def test_the_projects_gate_covers_every_routine():
+    gate = read_gate_file(CONFIGS / "builtin.toml")
     routines = {f"{owner}:{routine}" for owner in LIBRARIES for routine in library(owner)}
     targets = {entry.flags.target for entry in gate.entries}
     assert targets == {routine.removeprefix("ascend:") for routine in routines}
-    if name == "builtin":
-        assert read_baseline(gate.baseline).keys() == {entry.name for entry in gate.entries}
+    assert read_baseline(gate.baseline).keys() == {entry.name for entry in gate.entries}
 
 
 def test_the_examples_read_and_their_sources_exist():

@@ -1,5 +1,6 @@
-"""Each built-in routine's docstring gives the bound in reports/accuracy.md, and a true witness."""
+"""Each built-in routine's docstring gives the bound in reports/accuracy.csv, and a true witness."""
 
+import csv
 import re
 from pathlib import Path
 
@@ -15,26 +16,22 @@ from ulpcheck.routines import LIBRARIES, library
 
 
 def read_table():
-    text = (Path(__file__).parents[2] / "reports" / "accuracy.md").read_text(encoding="utf-8")
-    lines = (line for line in text.splitlines() if line.startswith("| "))
-    headings, _, *rows = (re.split(r" ?(?<!\\)\| ?", line)[1:-1] for line in lines)
-    return {row[0]: dict(zip(headings, row, strict=True)) for row in rows}
+    text = (Path(__file__).parents[2] / "reports" / "accuracy.csv").read_text(encoding="utf-8-sig")
+    return {row["target"]: row for row in csv.DictReader(text.splitlines()) if row["target"]}
 
 
 TABLE = read_table()
 ROUTINES = {
-    f"{prefix}-{name}".removeprefix("ascend-"): routine
-    for prefix in LIBRARIES
-    for name, routine in library(prefix).items()
+    f"{prefix}:{name}": routine for prefix in LIBRARIES for name, routine in library(prefix).items()
 }
 
 
 def claim(row):
     """What a docstring says for a row of the table."""
-    bound = row["Max ULP"].removeprefix(">= ")
-    method, side = ("Exhaustive", "most") if bound == row["Max ULP"] else ("Sampled", "least")
+    bound = show_ulp(float(row["max_ulp"]))
+    method, side = ("Sampled", "least") if row["lower_bound"] == "True" else ("Exhaustive", "most")
     error = "no error" if bound == "0" else f"max error at {side} {bound} ULP"
-    return f"{method}: {error}{', mismatches aside' * (row['Mismatches'] != '0')}."
+    return f"{method}: {error}{', mismatches aside' * (row['mismatches'] != '0')}."
 
 
 def error_at(routine, patterns):
@@ -49,9 +46,9 @@ def error_at(routine, patterns):
     return abs(round_outward(judge.judge(patterns, got).headline.error))
 
 
-@pytest.mark.parametrize("check", ROUTINES)
-def test_docstring_gives_the_measured_bound_and_a_witness(check):
-    routine, row = ROUTINES[check], TABLE[check]
+@pytest.mark.parametrize("target", ROUTINES)
+def test_docstring_gives_the_measured_bound_and_a_witness(target):
+    routine, row = ROUTINES[target], TABLE[target]
     # A docstring that serves several routines names each, where their figures differ.
     stated = " ".join(routine.doc.split("\n\n")[-1].split()).rpartition(f"{routine.name}: ")[2]
     assert stated.startswith(claim(row))
@@ -60,5 +57,5 @@ def test_docstring_gives_the_measured_bound_and_a_witness(check):
         formats = Signature.named(routine.arg_formats, routine.result_formats).args
         patterns = list(map(parse_number, numbers.split(", "), formats))
         assert show_ulp(error_at(routine, patterns)) == error
-        assert float(error) > 0
-        assert row["Max ULP"].startswith(">=") or float(error) <= float(row["Max ULP"])
+        bound = show_ulp(float(row["max_ulp"]))
+        assert float(error) >= float(bound) if row["lower_bound"] == "True" else error == bound

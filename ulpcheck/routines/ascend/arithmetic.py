@@ -9,7 +9,7 @@ from ulpcheck.routines.ascend.common import EXPONENT_MASK, FRACTION_MASK, NAN, Z
 def fmaf(x: f32, y: f32, z: f32) -> f32:
     """The fused multiply-add instruction.
 
-    Sampled: max error at least 0.5 ULP. Witness: 0.5 at (1e-45, -0.5, -0).
+    Sampled: max error at least 0.5 ULP. Witness: 0.5 at (1e-45, 2260655.5, -1e-45).
     """
     return fma(x, y, z)
 

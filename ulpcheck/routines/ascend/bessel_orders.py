@@ -114,7 +114,8 @@ def jnf(n: i32, x: f32) -> f32:
     Defects: 4n^2 wraps from n = 23171. Miller's recurrence starts too close to a large n. A
     negative n gives NaN, -0 gives +0, and pi x overflows to a result of 0 above 1.08e38.
 
-    Sampled: max error at least 1.154e+34 ULP, mismatches aside. Witness: 1.052e+9 at (1, 1e+09).
+    Sampled: max error at least 6.025e+44 ULP, mismatches aside.
+    Witness: 6.025e+44 at (1, 3.4746655e+12).
     """
     if n == 0:
         return j0f(x)
@@ -170,7 +171,8 @@ def ynf(n: i32, x: f32) -> f32:
     Defects: 4n^2 wraps from n = 23171, and 10n from 214748365. A negative n gives NaN, and pi x
     overflows to a result of 0 above 1.08e38.
 
-    Sampled: max error at least 2.35e+37 ULP, mismatches aside. Witness: 1.052e+9 at (0, 1e+09).
+    Sampled: max error at least 8.269e+40 ULP, mismatches aside.
+    Witness: 8.269e+40 at (1, 3.4746655e+12).
     """
     if n < 0 or x < 0.0 or isnan(x):
         return NAN

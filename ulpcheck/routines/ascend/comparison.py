@@ -66,7 +66,7 @@ def copysignf(x: f32, y: f32) -> f32:
 def fdimf(x: f32, y: f32) -> f32:
     """Compare, then subtract.
 
-    Sampled: max error at least 0.5 ULP. Witness: 0.5 at (4e-45, -4.543707e-38).
+    Sampled: max error at least 0.5 ULP. Witness: 0.5 at (1e-45, -2.369571e-38).
     """
     return ZERO if x <= y else x - y
 

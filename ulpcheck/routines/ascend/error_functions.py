@@ -164,7 +164,7 @@ def inverse_tail(depth: f32, coefficients: tuple[f32, ...], negative: bool) -> f
 def erfinvf(x: f32) -> f32:
     """A polynomial in w = -log2(1 - x^2) up to w = 8.2, then one in 1 / sqrt(w).
 
-    Exhaustive: max error at most 2.913 ULP. Witness: 2.913 at (-0.9952394).
+    Exhaustive: max error at most 2.913 ULP. Witness: 2.913 at (0.9952394).
     """
     depth = -log2f(fma(x, -x, 1.0))
     if depth > 8.2:

@@ -12,7 +12,7 @@ SUBNORMAL_LIFT = f32(23.0)  # e^23 times any subnormal is normal.
 def expf(x: f32) -> f32:
     """The exp instruction.
 
-    Exhaustive: max error at most 0.5 ULP. Witness: 0.5 at (-2.9802322e-08).
+    Exhaustive: max error at most 0.5 ULP. Witness: 0.5 at (-14.56709).
     """
     return hw.exp(x)
 
@@ -30,7 +30,7 @@ def powf(x: f32, y: f32) -> f32:
 def exp2f(x: f32) -> f32:
     """The power instruction, with base 2.
 
-    Exhaustive: max error at most 0.5001 ULP. Witness: 0.5001 at (-0.029743774).
+    Exhaustive: max error at most 0.5001 ULP. Witness: 0.5001 at (0.0029695758).
     """
     return hw.pow(TWO, x)
 
@@ -39,7 +39,7 @@ def exp2f(x: f32) -> f32:
 def exp10f(x: f32) -> f32:
     """The power instruction, with base 10.
 
-    Exhaustive: max error at most 0.5 ULP. Witness: 0.5 at (-45.1545).
+    Exhaustive: max error at most 0.5 ULP. Witness: 0.5 at (-0.0015012729).
     """
     return hw.pow(TEN, x)
 
@@ -73,7 +73,7 @@ def log2f(x: f32) -> f32:
 
     Defect: both logarithms are rounded, so some powers of two, such as 8192, give no integer.
 
-    Exhaustive: max error at most 1.282 ULP. Witness: 1.267 at (253.52722).
+    Exhaustive: max error at most 1.282 ULP. Witness: 1.282 at (1.1169684e-38).
     """
     return hw.divide(logf(x), hw.log(TWO))
 
@@ -82,7 +82,7 @@ def log2f(x: f32) -> f32:
 def log10f(x: f32) -> f32:
     """ln x / ln 10, with both logarithms rounded.
 
-    Exhaustive: max error at most 1.602 ULP. Witness: 1.601 at (9964.925).
+    Exhaustive: max error at most 1.602 ULP. Witness: 1.602 at (1.0297331e-32).
     """
     return hw.divide(logf(x), hw.log(TEN))
 

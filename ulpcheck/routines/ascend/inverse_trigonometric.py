@@ -22,7 +22,7 @@ def asinf(x: f32) -> f32:
 
     Defect: eight terms are too few near sqrt(1/2), where the error is hundreds of ULP.
 
-    Exhaustive: max error at most 936.9 ULP. Witness: 936.9 at (-0.7071194).
+    Exhaustive: max error at most 936.9 ULP. Witness: 936.9 at (0.7071194).
     """
     if abs(x) > 1.0:
         return NAN
@@ -56,7 +56,7 @@ def atanf(x: f32) -> f32:
     Defects: |x| is clamped to 10000, so the result stops 1e-4 short of pi/2. The sign is a
     smooth quotient, which sinks below 1 and shrinks the result for |x| below about 1e-30.
 
-    Exhaustive: max error at most 1.119e+7 ULP. Witness: 1.119e+7 at (2.3509886e-38).
+    Exhaustive: max error at most 1.119e+7 ULP. Witness: 1.119e+7 at (2.3509884e-38).
     """
     if isnan(x):
         return x

@@ -30,7 +30,7 @@ def rhypotf(x: f32, y: f32) -> f32:
 
     Defect: 0 in place of a subnormal where the length overflows.
 
-    Sampled: max error at least 2.098e+6 ULP. Witness: 2.098e+6 at (-3.402717e+38, -2.6931918e+36).
+    Sampled: max error at least 2.098e+6 ULP. Witness: 2.098e+6 at (3.4028235e+38, 1.6595221e+35).
     """
     return reciprocal(hypotf(x, y))
 
@@ -67,7 +67,7 @@ def rnorm3df(a: f32, b: f32, c: f32) -> f32:
     Defect: 0 in place of a subnormal where the length overflows.
 
     Sampled: max error at least 2.098e+6 ULP.
-    Witness: 2.098e+6 at (7.1797e-41, -3.4017102e+38, 8.703579e+36).
+    Witness: 2.098e+6 at (1.9646211e+38, 1.9646211e+38, 1.9646213e+38).
     """
     return reciprocal(norm3df(a, b, c))
 
@@ -90,7 +90,7 @@ def rnorm4df(a: f32, b: f32, c: f32, d: f32) -> f32:
     Defect: 0 in place of a subnormal where the length overflows.
 
     Sampled: max error at least 2.098e+6 ULP.
-    Witness: 2.098e+6 at (4.3167912e+35, 6.795342e-39, -4.612117e-12, 3.4028208e+38).
+    Witness: 2.098e+6 at (1.7014118e+38, 1.7014118e+38, 1.7014118e+38, 1.7014118e+38).
     """
     return reciprocal(norm4df(a, b, c, d))
 
@@ -119,8 +119,8 @@ def _make_rnormf(_length: int) -> Routine[[tuple[f32, ...]], f32]:
         infinity, on a device whose max instruction ignores NaN.
 
         Sampled: max error at least 2.098e+6 ULP, mismatches aside.
-        Witness: 2.098e+6 at (1.1483965e+38, 4.1808364e+37, 3.174348e+38, 1.7329247e+35,
-        -9.5436787e+36).
+        Witness: 2.098e+6 at (1.5217889e+38, 1.5217889e+38, 1.5217889e+38, 1.5217889e+38,
+        1.521789e+38).
         """
         return reciprocal(scaled_norm(components))
 

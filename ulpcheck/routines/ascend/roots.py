@@ -30,7 +30,7 @@ def sqrtf(x: f32) -> f32:
 def rsqrtf(x: f32) -> f32:
     """A square root, then a division, each rounded.
 
-    Exhaustive: max error at most 1.491 ULP. Witness: 1.491 at (0.00024565085).
+    Exhaustive: max error at most 1.491 ULP. Witness: 1.491 at (1.1827658e-38).
     """
     return reciprocal(hw.sqrt(x))
 

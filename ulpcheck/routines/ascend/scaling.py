@@ -53,7 +53,7 @@ def ldexpf(x: f32, n: i32) -> f32:
 
     Defect: a subnormal result can be rounded twice, and end on the wrong neighbour.
 
-    Sampled: max error at least 0.75 ULP. Witness: 0.75 at (2.9999998, -151).
+    Sampled: max error at least 0.75 ULP. Witness: 0.75 at (6.3946956e-35, -31).
     """
     if x == 0.0 or not isfinite(x):
         return x

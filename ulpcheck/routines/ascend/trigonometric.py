@@ -61,7 +61,7 @@ def sinf(x: f32) -> f32:
 def cosf(x: f32) -> f32:
     """The reduction and polynomials of sinf, a quadrant further on.
 
-    Exhaustive: max error at most 2.697 ULP. Witness: 2.53 at (-2.9211709e+20).
+    Exhaustive: max error at most 2.697 ULP. Witness: 2.697 at (6249798).
     """
     _, cosine = sincosf(x)
     return cosine
@@ -71,7 +71,7 @@ def cosf(x: f32) -> f32:
 def tanf(x: f32) -> f32:
     """Reduce by pi/2, then a polynomial; in odd quadrants, its refined negative reciprocal.
 
-    Exhaustive: max error at most 3.38 ULP. Witness: 3.12 at (9.797383e+20).
+    Exhaustive: max error at most 3.38 ULP. Witness: 3.38 at (6.4548278e+16).
     """
     r, quadrant = reduce_angle(x, TANGENT_LIMIT)
     square = r * r
@@ -93,8 +93,7 @@ def sinpif(x: f32) -> f32:
     Defects: integers do not give 0, a large x keeps no correct digit, and the product overflows
     to NaN above 1.08e38.
 
-    Exhaustive: max error at most 7.137e+44 ULP, mismatches aside.
-    Witness: 7.137e+44 at (4.1553977e+31).
+    Exhaustive: max error at most 7.137e+44 ULP, mismatches aside. Witness: 7.137e+44 at (6550922).
     """
     return sinf(x * PI)
 
@@ -106,7 +105,7 @@ def cospif(x: f32) -> f32:
     Defects: those of sinpif, with the missed zeros at half-integers.
 
     Exhaustive: max error at most 7.137e+44 ULP, mismatches aside.
-    Witness: 7.137e+44 at (-7132410.5).
+    Witness: 7.137e+44 at (6534314.5).
     """
     return cosf(x * PI)
 
@@ -118,7 +117,7 @@ def sincospif(x: f32) -> tuple[f32, f32]:
     Defects: those of sinpif and cospif.
 
     Exhaustive: max error at most 7.137e+44 ULP, mismatches aside.
-    Witness: 7.137e+44 at (4.1553977e+31).
+    Witness: 7.137e+44 at (6534314.5).
     """
     return sincosf(x * PI)
 
@@ -130,6 +129,6 @@ def tanpif(x: f32) -> f32:
     Defects: those of sinpif, and finite values at the poles.
 
     Exhaustive: max error at most 3.546e+53 ULP, mismatches aside.
-    Witness: 3.086e+52 at (4.015348e+37).
+    Witness: 3.546e+53 at (7.0026214e+09).
     """
     return tanf(x * PI)

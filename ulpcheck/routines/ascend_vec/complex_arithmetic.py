@@ -11,7 +11,7 @@ def _in_format(part: Any, suffix: str) -> tuple[Routine, ...]:
     def add(a: part, b: part, c: part, d: part) -> tuple[part, part]:
         """One rounded sum for each part.
 
-        cadd_f16: Sampled: max error at least 0.5 ULP. Witness: 0.5 at (0, 1.5, 0, 1.001).
+        cadd_f16: Sampled: max error at least 0.5 ULP. Witness: 0.5 at (0, 1.5, 0, 1.0009765625).
         cadd_f32: Sampled: max error at least 0.5 ULP. Witness: 0.5 at (0, 1.5, 0, 1.0000001).
         """
         return a + c, b + d
@@ -21,8 +21,10 @@ def _in_format(part: Any, suffix: str) -> tuple[Routine, ...]:
         """One rounded difference for each part.
 
         csub_f16: Sampled: max error at least 0.5 ULP.
-        Witness: 0.5 at (6e-08, 5.4e-07, 0.0001624, 2.605e-05).
-        csub_f32: Sampled: max error at least 0.5 ULP. Witness: 0.5 at (1e-45, -1, 1, 8388607.5).
+        Witness: 0.5 at (5.960464477539063e-08, 5.960464477539063e-08, 1.7523765563964844e-05,
+        0.00017309188842773438).
+        csub_f32: Sampled: max error at least 0.5 ULP.
+        Witness: 0.5 at (1e-45, 3e-45, 3.8636744e-38, -3.5246496e-38).
         """
         return a - c, b - d
 
@@ -48,9 +50,9 @@ def _in_format(part: Any, suffix: str) -> tuple[Routine, ...]:
         Infinities are not recovered: a finite value over inf + inf i is NaN, not zero.
 
         cdiv_f16: Sampled: max error at least 2048 ULP, mismatches aside.
-        Witness: 2048 at (32768, 0.0002441, 65472, 2047).
+        Witness: 2048 at (-41152, -13328, 36672, 56352).
         cdiv_f32: Sampled: max error at least 1.678e+7 ULP, mismatches aside.
-        Witness: 1.678e+7 at (1.0285498e+19, 3.4028233e+38, 3.4028233e+38, 3.4028235e+38).
+        Witness: 1.678e+7 at (1839360.1, 574341.06, -1.8425354e+38, 2.2345978e+38).
         """
         if c == 0 and d == 0:
             return hw.divide(a, abs(c)), hw.divide(b, abs(d))

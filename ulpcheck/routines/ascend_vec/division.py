@@ -99,7 +99,7 @@ def div_precise_f32(x: f32, y: f32) -> f32:
     Defects: for dividends below about 2^-107 the residuals underflow and tie, and the tie moves a
     right quotient one step down. A quotient midway between subnormals goes down too, not to even.
 
-    Sampled: max error at least 1.5 ULP. Witness: 1.5 at (4e-45, 0.04958678).
+    Sampled: max error at least 1.5 ULP. Witness: 1.5 at (1e-45, -4.52555e-40).
     """
     return least_residual(x, y)
 
@@ -133,6 +133,7 @@ def div_1ulp_f16(x: f16, y: f16) -> f16:
 
     Defects: those of div_0ulp_f32, at the largest subnormal operand and in subnormal results.
 
-    Sampled: max error at least 1.344 ULP. Witness: 1.477 at (6.1e-05, 7.75e-06).
+    Exhaustive: max error at most 1.477 ULP, mismatches aside.
+    Witness: 1.477 at (6.097555160522461e-05, 3.874301910400391e-06).
     """
     return divide_significands(x, y, hw.divide, 10, 15, -9)

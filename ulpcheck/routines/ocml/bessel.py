@@ -73,7 +73,8 @@ def j1f(x: f32) -> f32:
 
     Defects: beyond the polynomials the error is small only in absolute terms, and -0 gives +0.
 
-    Exhaustive: max error at most 7.529e+7 ULP, mismatches aside. Witness: 1.558e+7 at (244243.9).
+    Exhaustive: max error at most 7.529e+7 ULP, mismatches aside.
+    Witness: 7.529e+7 at (1.8977854e+30).
     """
     size = abs(x)
     if size <= J1_ENDS[-1]:
@@ -92,7 +93,7 @@ def y1f(x: f32) -> f32:
 
     Defects: beyond the polynomials the error is small only in absolute terms, and -0 gives +inf.
 
-    Exhaustive: max error at most 9.344e+7 ULP, mismatches aside. Witness: 1.566e+7 at (33658.24).
+    Exhaustive: max error at most 9.344e+7 ULP, mismatches aside. Witness: 9.344e+7 at (15971451).
     """
     if x < 0:
         return f32(math.nan)
