@@ -123,8 +123,7 @@ def test_jax(load):
     jax = pytest.importorskip("jax")
     assert load("jax.numpy:sqrt", format="f64", device="cpu")([2]) == [math.sqrt(2)]
     assert not jax.config.jax_enable_x64
-    with pytest.raises(UsageError, match="add --function"):
-        load("jax.nn:gelu", format="f32")
+    assert load("jax.nn:gelu", format="f32").target.function == "gelu_tanh"
     with pytest.raises(UsageError, match="--device nowhere"):
         load("jax.numpy:sin", format="f32", device="nowhere")
 
@@ -205,7 +204,7 @@ def test_identity_covers_an_import_within_a_function(load, write):
         ("from math import remainder as f", "remainder"),
         ("from numpy import remainder as f", None),
         ("from numpy import exp2 as exp", None),
-        ("from jax.nn import gelu", None),
+        ("from jax.nn import gelu", "gelu_tanh"),
         ("def gelu(x): return x", "gelu"),
     ],
 )

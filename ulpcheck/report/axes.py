@@ -18,6 +18,7 @@ from ulpcheck.formats import (
     IntFormat,
     floats,
     parse_number,
+    show_bits,
     show_decimal,
     to_decimal,
 )
@@ -142,8 +143,13 @@ class InputAxis:
             if len(kept) >= max(2, len(ticks) - 4 * self._is_logarithmic):
                 return kept
         ranks = (self.first + (self.last - self.first) * quarter // 4 for quarter in (1, 3, 2))
-        inputs = [(self.fmt.from_key(rank), None) for rank in ranks]
-        return spaced(self._in_sight(inputs, characters), 1 / characters)
+        patterns = [self.fmt.from_key(rank) for rank in ranks]
+        decimals = self._in_sight([(bits, None) for bits in patterns], characters)
+        # An f128's decimal may be too long for the axis, where its bit pattern is not.
+        in_hex = self._in_sight(
+            [(bits, show_bits(bits, self.fmt)) for bits in patterns], characters
+        )
+        return spaced(decimals or in_hex, 1 / characters)
 
     def _in_sight(self, inputs: list[_Labelled], characters: int) -> list[Tick]:
         ticks = (
