@@ -52,13 +52,18 @@ def borrowing_notes(source: str, homes: Mapping[str, Sequence[str]]) -> tuple[st
 
 
 def library_versions(files: Iterable[Path]) -> dict[str, str]:
-    """The C library's own version; for any other, that in its file's name, or else its hash."""
+    """This process's C library by its version; any other by that in its name, or by its hash."""
     libc, libc_version = platform.libc_ver()
+    address = symbol_address(ctypes.CDLL(None), "getpid")
+    own = file_holding(address) if address else None
     versions = {}
-    for file in files:
-        stem, _, version = file.resolve().name.partition(".so")
-        if libc and stem in ("libc", "libm", "libmvec"):
+    for file in map(Path.resolve, files):
+        stem, _, version = file.name.partition(".so")
+        is_c_library = stem in ("libc", "libm", "libmvec")
+        if is_c_library and libc and own and file.parent == own.resolve().parent:
             versions[libc] = libc_version
+        elif version and not is_c_library:  # Every release of glibc has libm.so.6.
+            versions[stem] = version.lstrip(".")
         else:
-            versions[stem] = version.lstrip(".") or f"hash {file_hash(file)[:12]}"
+            versions[stem] = f"hash {file_hash(file)[:12]}"
     return versions
