@@ -70,7 +70,7 @@ def test_strided_runs_are_tallied_as_on_the_cpu(cupy, case):
     flags = Flags(target="", search=1 << 24, range=case.ranges)
     space = inputs_of(flags, job.target, find_function(case.function))
     job, indices = dataclasses.replace(job, inputs=space), np.arange(2000, dtype=np.uint64)
-    centres = keys_of(space.formats, space.survey(indices))
+    centres = keys_of(space.formats, space.explore(indices))
     runs = runs_beyond(
         space, keys_of(space.formats, space.near(centres, indices)), centres, 128, None
     )
