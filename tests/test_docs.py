@@ -79,6 +79,7 @@ def test_output_that_differs_from_the_manual_is_seen(shown):
         assert_printed(shown, printed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     for name in ("examples", "configs"):

@@ -46,7 +46,7 @@ def examine(subject, effort):
         if is_quick:  # A long run of wild results takes the rough path.
             runs[0] = next(verdicts.runs_around(subject, [int(centres[0])], 2048))
     for rules in verdicts.RULES:
-        kept = subject.random.permutation(inputs.count)[: int(2000 * effort) + 1]
+        kept = subject.random.permutation(inputs.count)[: int(2000 * effort) + 20]
         verdicts.check_verdicts(subject, [column[kept] for column in columns], rules)
         verdicts.check_runs(subject, runs, rules)
     escalation.check_escalation(subject, int(effort * (1 << 18)) + 1)

@@ -86,6 +86,7 @@ def test_a_closed_pipe_is_no_missed_gate_and_loses_no_result(tmp_path, flags, co
     assert (tmp_path / "reports/libm-sqrtf/result.json").exists()
 
 
+@pytest.mark.slow
 def test_no_earlier_verdict_passes_for_a_later_runs(ulpcheck, tmp_path):
     def files_after(body, *flags):
         (tmp_path / "r.c").write_text(f"float sqrtf(float x) {{ {body} }}")
@@ -110,6 +111,7 @@ def test_a_gate_outlives_the_reader_of_its_messages_and_leaves_no_old_index(tmp_
     assert not (tmp_path / "reports/index.html").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "text", "message"),
     [

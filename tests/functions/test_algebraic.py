@@ -149,6 +149,7 @@ def test_definition_agrees_with_mpfr(name, effort=1):
         assert_correct(*setting(name, f"f{width}"), partial(reference, context), count, rounding)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", IN_LIBM)
 @pytest.mark.parametrize("fmt", [F32, F64], ids=str)
 def test_definition_agrees_with_the_c_library(name, fmt, effort=1):
@@ -222,6 +223,7 @@ def run_formula(definition, signature, values):
     return [part.item() for part in formula.kernel(*([tuple(args)] if packed else args))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_formula_agrees_with_its_definition(name, effort=1):
     plans = [("f32", "down", 60), ("f64", "nearest", 60), ("f64", "down", 10)]

@@ -135,6 +135,7 @@ def assert_encloses(estimate, answer, precision):
         assert abs(rest - Fraction(low)) < radius <= abs(high) * 2.0 ** -(precision + 21)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "rounding"), [("f16", "nearest"), ("f32", "down"), ("f64", "nearest")]
 )

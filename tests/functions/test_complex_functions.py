@@ -38,6 +38,7 @@ def draws(name, fmt, count):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", JUDGES)
 def test_values_are_those_of_mpc(name):
     for args in draws(name, F64, 16) + draws(name, F32, 16):
@@ -47,6 +48,7 @@ def test_values_are_those_of_mpc(name):
             assert code_of(name, args, got) == COMPARED, args
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fmt", [F32, F64], ids=str)
 @pytest.mark.parametrize("name", JUDGES)
 def test_screens_hold_the_true_value(name, fmt):

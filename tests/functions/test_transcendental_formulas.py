@@ -93,6 +93,7 @@ def check(name, estimate, fmt, x):
     return radius / abs(high)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fmt", [F32, F64], ids=str)
 @pytest.mark.parametrize("name", NAMES.split())
 def test_the_radius_is_honest_and_small(name, fmt):

@@ -49,6 +49,7 @@ def verdict(function, args, results, rounding="nearest", fmt="f32"):
     return judgement.headline.code
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "x", "right"),
     [

@@ -100,6 +100,7 @@ def planted(name, fmt, texts, count):
     return signature, ranges, args, rows, exact, fmt.from_keys(keys.astype(fmt.dtype))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("screened", [False, True], ids=["mpmath", "screen"])
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case[0]}-{case[1]}")
 def test_each_input_is_held_to_the_words_of_the_source(case, screened):
@@ -205,6 +206,7 @@ def test_each_name_is_a_function_with_one_limit():
             assert set(names) <= set(all_functions())
 
 
+@pytest.mark.slow
 def test_a_capture_gets_one_result_with_exact_counts(measure, tmp_path):
     """4 floats off is within Vulkan's absolute limit up to 2, and over its 3 ULP beyond."""
     x = moved(2, 0).view(np.int32) + np.arange(-3000, 3001, dtype=np.int32)
@@ -236,6 +238,7 @@ def test_run_never_passes_what_a_profile_does_not_bound(ulpcheck, args, code, wo
     assert words in " ".join((done.stdout + done.stderr).split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "target, profile, outside, inside",
     [

@@ -146,6 +146,7 @@ def judges(case, name):
     return signature, rules_of(Flags(target=name, ftz=bool(ftz)), limits)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("screened", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("case", "name", "rows"), CASES, ids=[f"{c[0]} {c[1]}" for c in CASES])
 def test_the_verdict_is_the_sources(case, name, rows, screened):

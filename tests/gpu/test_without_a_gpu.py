@@ -83,6 +83,7 @@ def test_bad_flags_are_refused_before_a_gpu_is_looked_for(flags, message):
         resolve(Request(**flags))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", FEW_CASES, ids=str)
 def test_the_device_judges_each_input_as_the_cpu_does(case):
     job = case.job()
@@ -186,6 +187,7 @@ def test_source_may_have_any_usual_prototype(compiled, symbol, flags, entry):
     assert entry.encode() in cubin
 
 
+@pytest.mark.slow
 @needs_nvcc
 @pytest.mark.parametrize(
     ("symbol", "flags", "error", "message"),

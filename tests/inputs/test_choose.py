@@ -227,6 +227,7 @@ def test_huge_orders_stay_out_of_a_slow_function():
     assert I32.decode(edges("i32,f32", slow, ["0:5000", "all"])[0]).max() == 5000
 
 
+@pytest.mark.slow
 def test_every_built_in_function_can_be_sampled():
     for function in all_functions().values():
         takes_floats = "f" in function.shape

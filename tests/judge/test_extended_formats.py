@@ -22,6 +22,7 @@ from ulpcheck.language import default_backend
 NAMES = [name for name, each in all_functions().items() if "f80" in formats_of(each)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("fmt", ["f80", "f128"])
 def test_a_few_draws_get_mpfrs_verdict(name, fmt):

@@ -26,6 +26,7 @@ def drawn(subject, count):
     return [column[kept] for column in inputs.block(0, inputs.count)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "fmt", "span", "rules", "backend"),
     [
@@ -70,6 +71,7 @@ def test_screen_agrees_with_both_slow_judges(name, fmt, span, rules, backend):
 LANDMARKS = [-103.97208, -100, -87.33655, -1e-9, -(2.0**-24), 1e-30, 0.6931472, 3, 88.72284, 1e9]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", [NEAREST, DOWN, ZERO])
 def test_quick_path_tallies_runs_of_floats(rules):
     subject = Subject("exp", "f32")

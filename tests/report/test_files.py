@@ -41,6 +41,7 @@ def site(tmp_path_factory):
     return folder / "site"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "plots"),
     [

@@ -40,7 +40,10 @@ def show(columns, row):
     return ", ".join(hex(patterns(column)[row]) for column in columns)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize(
+    "backend",
+    [pytest.param(name, marks=[pytest.mark.slow] * (name != "pure")) for name in BACKENDS],
+)
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}:{path.stem}")
 def test_routine_matches_its_vectors(path, backend):
     routine = library(path.parent.name)[path.stem]

@@ -43,6 +43,7 @@ def by_mpfr(target, name, fmt, first, count, rounding):
     return np.count_nonzero(steps), max(steps), max(errors)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "target, name, fmt, middle, rounding",
     [

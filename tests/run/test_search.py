@@ -86,6 +86,7 @@ def space_of(target, **flags):
 SQRT = {"function": "sqrt", "format": "f64"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("symbol", ["peak", "decoyed"])
 def test_climbs_a_narrow_peak_that_sampling_misses(run, planted, symbol):
     found = run(f"{planted}:{symbol}", search=300_000, **SQRT)
@@ -188,6 +189,7 @@ def test_finds_the_slivers_of_glibcs_log(run):
     assert found.max_ulp > 0.515  # The largest known is 0.5190.
 
 
+@pytest.mark.slow
 def test_depends_on_the_seed_and_not_on_the_workers(run, measure, planted):
     target, budget = f"{planted}:decoyed", 70_001
     alone = json.loads(run(target, search=budget, seed=5, **SQRT).to_json())
@@ -200,7 +202,7 @@ def test_depends_on_the_seed_and_not_on_the_workers(run, measure, planted):
 
 def test_stays_in_range_and_dumps_every_evaluation(run, planted, tmp_path):
     ranges, dump = ("1.234:2", "-6:-5.7"), tmp_path / "tried.csv"
-    run(f"{planted}:pair", dump, function="mul", format="f64", search=20_003, range=ranges)
+    run(f"{planted}:pair", dump=dump, function="mul", format="f64", search=20_003, range=ranges)
     with dump.open() as file:
         rows = [(double(row["arg1"]), double(row["arg2"])) for row in csv.DictReader(file)]
     assert len(rows) == 20_003
@@ -304,6 +306,7 @@ def test_refuses_a_capture(tmp_path):
         space_of(str(tmp_path / "out.npy"), search=1000, **SQRT)
 
 
+@pytest.mark.slow
 def test_reports_a_lower_bound_and_no_shares(ulpcheck, planted, tmp_path):
     flags = ("--function", "sqrt", "--format", "f64", "--search", "5e4", "--jobs", 1)
     done = ulpcheck("run", f"{planted}:peak", *flags, "--max-ulp", 2, "--out", "out")

@@ -77,6 +77,7 @@ def check(definition, args, estimate):
     return True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", DEFINITIONS)
 def test_a_users_definition_is_enclosed(tmp_path, text):
     definition = definition_of(tmp_path, text)

@@ -48,6 +48,7 @@ def run(tmp_path):
     return run_on
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name, inputs, error",
     [
@@ -98,6 +99,7 @@ def test_pytorchs_bfloat16_erf_gives_zero(run):
     assert result["max_ulp"] == pytest.approx(243, abs=0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name, inputs", [("log", "1e-40"), ("exp", "-100")])
 def test_jax_flushes_subnormals(run, name, inputs):
     needs("jax", "0.10.2", "sse2")

@@ -291,6 +291,7 @@ def test_a_rebuilt_library_is_seen_and_a_target_carries_its_own(load, build_libr
     assert (old([0]), new([0])) == ([1], [2])
 
 
+@pytest.mark.slow
 def test_a_routines_identity_covers_what_it_links_to(write, build_library, ulpcheck):
     linked = ("-L.", "-Wl,-rpath,$ORIGIN")
 

@@ -14,6 +14,7 @@ from ulpcheck.targets import Isolated
 SIN = {"function": "sin", "format": "f32"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fmt", ["f16", "bf16", "f32", "f64", "e4m3", "e5m2"])
 @pytest.mark.parametrize("module", ["numpy", "torch", "jax.numpy"])
 def test_frameworks_take_every_format(load, module, fmt):

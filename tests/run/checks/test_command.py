@@ -21,6 +21,7 @@ def faulty(tmp_path):
     return (*RUN, "--exhaustive", "--check", EVERY, "--jobs", "1")
 
 
+@pytest.mark.slow
 def test_faults_fail_the_gate_and_shards_agree(measure, ulpcheck, faulty, tmp_path):
     whole = measure(*faulty, exit_code=1)
     faults = {name: found["faults"] for name, found in whole["checks"].items()}

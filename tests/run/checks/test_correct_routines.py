@@ -108,6 +108,7 @@ def assert_passes_everything(check, folder, name, fmt, rounding, screened):
     assert spurious["spurious_invalid"] == len(flags) - flags.count("invalid") - signalling
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounding", ROUNDINGS)
 @pytest.mark.parametrize("name, fmt", [("sinh", "e4m3"), ("sin", "e5m2"), ("tgamma", "e5m2")])
 def test_eight_bit_formats(check, tmp_path, name, fmt, rounding):

@@ -25,6 +25,7 @@ def plant(text):
     Path("planted.c").write_text(HEAD + text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "function, row, flags, kind",
     [

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from ulpcheck.storage import CACHE_VARIABLE, cache_folder, cached_file, read_sealed
 
 RUN = "numpy:exp", "--format=f32", "--range=1:1.5", "--samples=2000", "--jobs=1"
@@ -21,6 +23,7 @@ def test_entry_that_cannot_be_replaced_is_done_without(monkeypatch, tmp_path):
     assert read_sealed(cached_file("things", "one", lambda: b"content")) == b"content"
 
 
+@pytest.mark.slow
 def test_two_runs_share_a_cache_and_mend_it(launch, measure, figures, monkeypatch, tmp_path):
     cache = tmp_path / "cache"
     monkeypatch.setenv(CACHE_VARIABLE, str(cache))

@@ -71,6 +71,7 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_users_files_travel(dask, sweep, figures, folder, monkeypatch):
     (folder / "defs.py").write_text("import maths\ndef e(x): return maths.exp(x)")
     (folder / "maths.py").write_text("from mpmath import exp")

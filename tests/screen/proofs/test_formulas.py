@@ -39,6 +39,7 @@ def is_proved(name, wide, formula=None):
         return False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wide", [False, True], ids=["narrow", "wide"])
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in PROOFS]
