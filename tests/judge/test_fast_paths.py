@@ -12,7 +12,7 @@ from ulpcheck.functions import Context, find_function, resolve_signature
 from ulpcheck.judge.arrays import Judge
 from ulpcheck.judge.piecewise_limits import floor_of
 from ulpcheck.judge.tallying.recorder import Recorder
-from ulpcheck.judge.verdict import Rules, Thresholds
+from ulpcheck.judge.verdict import COMPARED, MISROUNDED, OVER_LIMIT, Rules, Thresholds
 from ulpcheck.language import default_backend
 from ulpcheck.options.zones import ArgumentRange, Zone
 from ulpcheck.screen.tables import prepare_screens
@@ -106,3 +106,21 @@ def test_tallies_equal_those_of_judging_each_input(name, fmt, rules):
                 tallies.append(recorder.take())
             # A parabola's score may round the other way from the polynomial's.
             assert_alike(*tallies, f"around {centre:#x}, trial {trial}", scores_differ=fmt == F64)
+
+
+@pytest.mark.slow
+def test_a_constant_result_that_misses_an_inherited_limit_only_between_the_ends_fails():
+    backend, function = default_backend(), find_function("tanh")
+    signature = resolve_signature(function, "f32")
+    rules = Rules(thresholds=floor_of((Zone("absolute", inherits="tanh"),)))
+    first, one = F32.encode([64.0, 1.0]).tolist()
+    patterns = np.arange(first, first + (1 << 17), dtype=np.uint32)
+    keys = F32.key(first), F32.key(first + len(patterns))
+    screens = prepare_screens(partial(find_function, "tanh"), rules.context(signature), keys)
+    judge = Judge(function, signature, rules, screens, backend)
+    recorder, tallies = Recorder(judge, [(0, F32.mask)], backend), []
+    for consecutive in (True, False):
+        recorder.add([patterns], [np.full_like(patterns, one - 280)], consecutive)
+        tallies.append(recorder.take())
+    assert 0 < tallies[0].channels[0].sums[COMPARED | MISROUNDED | OVER_LIMIT] < len(patterns)
+    assert_alike(*tallies)

@@ -112,9 +112,11 @@ def lane_helpers(
 
 def uniform_counter(setup: Setup, helpers: Any, strided: bool = False) -> Kernel:
     (fetch, judge_lane, count_lane), formats = helpers, setup.signature.results
-    spans = [span for zone in setup.rules.thresholds.zones for span in zone.spans]
+    zones = setup.rules.thresholds.zones
+    spans = [span for zone in zones for span in zone.spans]
     zone_ends = tuple(sorted({abs(end) for span in spans for end in (span.low, span.high) if end}))
-    scattered = any(span.fraction is not None for span in spans)
+    # A zone of fractions may hold any input, and an inherited limit rises and falls like a saw.
+    uneven = any(span.fraction is not None for span in spans) or any(own.inherits for own in zones)
     decode = decoder(setup.signature.args[0])
 
     @helper
@@ -143,7 +145,7 @@ def uniform_counter(setup: Setup, helpers: Any, strided: bool = False) -> Kernel
         for one, other in zip(at_second, at_last, strict=True):
             for part in (CODE, ERROR, STEPS, ABSOLUTE):
                 alike = alike and one[part] == other[part]
-            if scattered:  # A zone may then hold any input, and only right results pass them all.
+            if uneven:  # The ends then say nothing of the limits between. Right results pass all.
                 alike = alike and one[CODE] == COMPARED and one[ERROR] == 0
         if not alike or at_first[0][CODE] == DOUBT or at_last[0][CODE] == DOUBT:
             return False
