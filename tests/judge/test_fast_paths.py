@@ -124,3 +124,8 @@ def test_a_constant_result_that_misses_an_inherited_limit_only_between_the_ends_
         tallies.append(recorder.take())
     assert 0 < tallies[0].channels[0].sums[COMPARED | MISROUNDED | OVER_LIMIT] < len(patterns)
     assert_alike(*tallies)
+
+
+def test_the_floor_of_mixed_zones_keeps_a_limit_that_a_right_result_may_miss():
+    floor = floor_of((ZONES[0], Zone("ulp", "0.5")))
+    assert (floor.steps, floor.ulp) == (0, Fraction(1, 2))

@@ -27,7 +27,10 @@ def floor_of(zones: tuple[Zone, ...]) -> Thresholds:
     least = min((Fraction(zone.limit) for zone in bounded), default=Fraction(0))
     if measures == {"ulp"}:
         return Thresholds(ulp=least / 2, zones=zones)
-    return Thresholds(steps=int(least) if measures == {"steps"} else 0, zones=zones)
+    # Even a correctly rounded result may miss a limit below 1 ULP.
+    ulps = (Fraction(zone.limit) for zone in bounded if zone.measure == "ulp")
+    ulp = min((limit for limit in ulps if limit < 1), default=None)
+    return Thresholds(ulp=ulp, steps=int(least) if measures == {"steps"} else 0, zones=zones)
 
 
 def zone_at(zones: Sequence[Zone], args: Sequence[float]) -> Zone:
