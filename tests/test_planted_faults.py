@@ -113,13 +113,14 @@ class Faults:
     def __init__(self, inputs):
         draw = random.Random(SEED)
 
-        def pick(low, high):
-            return int(draw.choice(inputs[(inputs >= low) & (inputs < high)]))
+        def pick(low, high, suits=True):
+            return int(draw.choice(inputs[(inputs >= low) & (inputs < high) & suits]))
 
         self.bit = pick(0x10000000, 0x70000000)
         self.flush = pick(0x7E800001, INFINITY)  # Above 2^126, 1/x is subnormal.
         self.overflow = pick(0x00210000, 0x00400000)  # 1/x is in the top binade.
-        self.lane = pick(0x90000000, 0xF0000000)
+        # Neighbouring floats may share a reciprocal, and then taking the other's is no fault.
+        self.lane = pick(0x90000000, 0xF0000000, reciprocal(inputs) != reciprocal(inputs ^ 1))
         self.results = {
             self.bit: int(reciprocal([self.bit])[0]) ^ 1,
             self.flush: 0,

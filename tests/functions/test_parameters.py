@@ -10,7 +10,7 @@ from ulpcheck.errors import UsageError
 from ulpcheck.options.readers import parameters
 from ulpcheck.screen.enclosure import enclose
 from ulpcheck.targets import Request, function_named, resolve
-from ulpcheck.targets.python_names import with_keywords
+from ulpcheck.targets.python_names import fixed_arguments
 
 DEFINITIONS = """
 from mpmath import exp, log1p
@@ -118,5 +118,6 @@ def test_a_library_gets_a_parameter_that_it_takes_by_position(sweep, target, par
 
 
 def test_a_parameter_goes_by_position_for_a_derivative_too():
-    assert with_keywords(np.power, "pow'(exponent=3)", {})(2.0) == 8
-    assert with_keywords(np.power, "pow'(exponent=3)", {"exponent": 2})(3.0) == 9
+    slope = function_named("pow'(exponent=3)")
+    assert fixed_arguments(np.power, slope, {}).bind(np.power)(2.0) == 8
+    assert fixed_arguments(np.power, slope, {"exponent": 2}).bind(np.power)(3.0) == 9
