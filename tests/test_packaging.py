@@ -36,6 +36,7 @@ def test_the_wheel_holds_every_file_and_only_the_package(installed):
     assert tops == {"bin", "ulpcheck"}
 
 
+@pytest.mark.slow
 def test_it_runs_elsewhere_and_falls_to_numba_without_a_compiler(installed, tmp_path):
     bare = {key: value for key, value in os.environ.items() if key != "CC"}
     bare |= {"PATH": str(installed / "bin"), "PYTHONPATH": str(installed)}

@@ -142,6 +142,7 @@ def test_the_table_the_index_and_an_optional_check(project, tmp_path):
     assert [check["result"]["backend"] for check in found.values()] == ["numpy", "pure"]
 
 
+@pytest.mark.slow
 def test_a_baseline_over_its_life(project, tmp_path):
     def gate(checks, faults, *flags):
         return by_name(project(checks, faults, "--json", "--no-report", *flags))
@@ -245,6 +246,7 @@ def test_a_gain_in_one_range_hides_no_loss_in_another(project):
     ]
 
 
+@pytest.mark.slow
 def test_a_sample_says_so_and_stays_until_the_baseline_is_updated(project, tmp_path):
     check = '[[check]]\nname = "r"\ntarget = "sqrtf"\nformat = "f32"\nrange = "1:1.25"\n'
     done = project(check, {}, "--no-report", "--update")

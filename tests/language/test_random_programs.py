@@ -84,6 +84,7 @@ class Writer:
         return "\n".join(['@routine(function="any")', head, early, *self.block(2, 4, False), last])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(PROGRAMS))
 def test_backends_agree(seed, load, agreed, awkward):
     source = Writer(seed).routine()

@@ -95,6 +95,7 @@ def brightness(colour):
     return sum(map(int, re.findall(r"\d+", colour))) / 3
 
 
+@pytest.mark.slow
 def test_no_page_scrolls_sideways(seen):
     assert len(seen["light"]) == (len(NAMES) + 2) * len(WIDTHS)
     assert {

@@ -91,6 +91,7 @@ def test_special_values_and_the_defects_at_negative_zero(name, x, got):
     assert float(ROUTINES[name](x)).hex() == got.hex()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXACT)
 def test_the_backends_agree(name):
     x = np.concatenate([spread(1e-40, 3e38, 300), spread(0.1, 30, 300), with_neighbours(Y1_ENDS)])

@@ -67,6 +67,7 @@ def test_figures_agree_with_mpfr(sweep, target, name, fmt, middle, rounding):
     assert result.escalated < 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target, rounding", [("libm:sqrtf", "up"), ("sqrtf", "zero")])
 def test_the_routine_runs_in_the_mode(sweep, target, rounding):
     result = sweep(target, F32, pattern(F32, 2.0), 1 << 16, rounding)
@@ -75,6 +76,7 @@ def test_the_routine_runs_in_the_mode(sweep, target, rounding):
     assert result.escalated < 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "start, rounding",
     [(2.0**-130, "down"), (2.0**-30, "down"), (-(2.0**-30), "down"), (2.0**-30, "up")],

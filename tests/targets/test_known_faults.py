@@ -108,6 +108,7 @@ def test_jax_flushes_subnormals(run, name, inputs):
     assert run(inputs, *flags, "--ftz")["flushed"] == 1
 
 
+@pytest.mark.slow
 def test_one_planted_bit_is_found_and_named(run, tmp_path):
     (tmp_path / "planted.c").write_text(
         "#include <math.h>\n"

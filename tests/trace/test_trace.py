@@ -156,6 +156,7 @@ def test_the_json_of_the_command(ulpcheck):
     assert list(found["trace"][0]) == ["file", "line", "text", "value", "ulp"]
 
 
+@pytest.mark.slow
 def test_a_report_has_the_trace_of_the_worst_case(sweep, tmp_path):
     result = sweep("expm1f", range=("1e-4:1.001e-4",), exhaustive=True)
     assert result.worst_trace.rounding_ulp == pytest.approx(result.worst[0].errors[0])

@@ -126,6 +126,7 @@ def test_sleefs_cosine_depends_on_its_neighbours(check):
     assert re.search(r"with 0 in the others, but .* with 1e\+20 in", found.examples[0].detail)
 
 
+@pytest.mark.slow
 def test_pytorchs_sinh_depends_on_the_length(check):
     needs("torch", "2.13.0", "avx512f")
     (example,) = check("lanes", "torch:sinh", "89", format="f32").examples

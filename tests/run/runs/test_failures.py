@@ -115,6 +115,7 @@ def test_a_compiler_that_a_call_starts_stops_the_clock(sweep, tmp_path):
     assert sweep("routine", routine=routine, **NARROW, timeout=1.5).complete
 
 
+@pytest.mark.slow
 def test_slow_inputs_are_no_hang(sweep):
     def routine(x):
         time.sleep(0.03 * len(x))

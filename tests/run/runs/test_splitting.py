@@ -40,6 +40,7 @@ def shards(sweep, tmp_path):
     return lambda *args, **flags: list(run(*args, **flags))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target, flags", RUNS.values(), ids=RUNS)
 def test_merged_shards_equal_the_single_run(sweep, shards, figures, listener, target, flags):
     whole = sweep(target, **flags)
