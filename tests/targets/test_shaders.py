@@ -130,8 +130,8 @@ def test_a_missing_driver_says_what_to_install(ulpcheck, tmp_path, target, varia
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setattr(os, "environ", {})
-    with pytest.raises(UsageError, match=r"pip install 'ulpcheck\[wgsl\]'"):
-        shaders.import_extra("no_such_module", "wgsl")
+    with pytest.raises(UsageError, match="pip install no_such_module$"):
+        shaders.import_extra("no_such_module.part", "wgsl")
 
 
 def test_the_fast_forms_of_opencl_have_their_own_limits():

@@ -54,8 +54,9 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        package = module.partition(".")[0]
         raise UsageError(
-            f"{extra}: targets need {module} ({error}); pip install 'ulpcheck[{extra}]'"
+            f"{extra}: targets need {package} ({error}); pip install {package}"
         ) from None
 
 

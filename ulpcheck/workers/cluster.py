@@ -25,7 +25,7 @@ def _connect(address: str) -> Any:
         from distributed import Client
         from distributed.comm.addressing import get_address_host_port
     except ImportError:
-        raise UsageError("--scheduler needs Dask; pip install 'ulpcheck[dask]'") from None
+        raise UsageError("--scheduler needs Dask; pip install distributed") from None
     try:
         if not address.startswith("inproc://") and not all(get_address_host_port(address)):
             raise ValueError("it needs a host and a port")
