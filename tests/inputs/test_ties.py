@@ -1,4 +1,4 @@
-"""Edge values hold ties in every range of results, and leave room for a small sample."""
+"""Edge values hold ties in every range of results, and a small sample has them all."""
 
 from fractions import Fraction
 
@@ -83,16 +83,31 @@ def test_a_narrow_result_that_is_rounded_through_f32_is_caught(name, routine):
     assert (wrong & (wide < 2.0**-14)).any() and (wrong & (wide > 1)).any()
 
 
-@pytest.mark.parametrize(("name", "samples", "most"), [("exp", 10, 64), ("pow", 100, 200)])
-def test_edge_values_do_not_swamp_a_small_sample(name, samples, most):
-    signature, inputs = sample(name, "f32", samples=samples)
-    assert inputs.count == samples + most
+@pytest.mark.parametrize("name", ["exp", "pow"])
+def test_the_smallest_sample_has_every_edge_value_of_the_first_edition(name):
+    def rows(**flags):
+        return set(zip(*sample(name, "f32", **flags)[1].edges, strict=True))
+
+    assert rows(samples=1) == rows() >= rows(edition=1)
+
+
+@pytest.mark.parametrize("name", ["exp", "pow"])
+def test_a_share_of_the_edge_values_keeps_the_most_telling(name):
+    signature, inputs = sample(name, "f32", samples=10, most_edges=200)
+    assert inputs.count == 210
     first = signature.args[0].decode(inputs.edges[0])
     assert {0, 1, np.inf} <= set(first) and np.isnan(first).any()
 
 
 @pytest.mark.parametrize(
-    ("name", "count", "identity"), [("acos", 51843, "beb568f9"), ("fma", 53800, "a9455271")]
+    ("name", "count", "identity"),
+    [
+        ("acos", 51843, "beb568f9"),
+        ("fma", 53800, "a9455271"),
+        ("elu", 51835, "6ba53716"),
+        ("exp2m1", 52002, "7d5aa90d"),
+        ("digamma", 52530, "8b6767f7"),
+    ],
 )
 def test_the_first_edition_is_the_sample_that_old_baselines_recorded(name, count, identity):
     _, inputs = sample(name, "f32", samples=50_000, edition=1)

@@ -2,10 +2,10 @@
 
 import pytest
 
-from ulpcheck.functions import find_function
+from ulpcheck.options import Limits
 from ulpcheck.report import wording
 from ulpcheck.run import default_sample
-from ulpcheck.run.default_sample import Cost, affordable, recorded_draws
+from ulpcheck.run.default_sample import Cost, affordable, affordable_edges
 
 DEFINITIONS = """import mpmath as mp
 from ulpcheck import declare
@@ -60,10 +60,27 @@ def test_an_undecided_input_comes_with_its_cause(run):
 
 @pytest.mark.parametrize("seconds", [3.5e-4, 2e-3, 0.03, 1.0])
 @pytest.mark.parametrize("share", [0.2, 1.0])
-def test_a_shrunken_sample_fits_its_time_and_a_baseline_can_tell_its_size(seconds, share):
-    draws = affordable(1_000_000, share, Cost(seconds, ""))
-    most_edges = min(max(2 * draws, 64), 4096)
-    assert draws == 10 or (draws + most_edges) * share * seconds < 1.2 * default_sample._SECONDS
-    for planned in (draws, draws + most_edges):
-        assert recorded_draws(find_function("exp"), planned) == draws
-    assert affordable(1_000_000, 1e-5, Cost(seconds, "")) is None
+def test_a_shrunken_sample_fits_its_time(seconds, share):
+    cost = Cost(seconds, "")
+    draws = affordable(1_000_000, share, cost)
+    edges = affordable_edges(4096, draws, share, cost) or 4096
+    assert draws == 10 or (draws + edges) * share * seconds < 1.2 * default_sample._SECONDS
+    assert affordable(1_000_000, 1e-5, cost) is None
+
+
+@pytest.mark.slow
+def test_a_slow_definition_loses_edge_values_only_where_there_is_no_verdict(run, monkeypatch):
+    monkeypatch.setattr(default_sample, "_EDGE_SECONDS", 0)
+    flags = {"range": ("1:1e10",), "samples": 10}
+    free, gated = run("summed", **flags), run("summed", limits=Limits(max_ulp=1), **flags)
+    assert free.count == 74 < gated.count
+    assert f"64 of the {gated.count - 10} edge values" in " ".join(free.notes)
+    assert "edge values" not in " ".join(gated.notes)
+
+
+def test_a_small_sample_finds_a_fault_at_any_edge_value(sweep, tmp_path):
+    (tmp_path / "odd.c").write_text(
+        "#include <math.h>\nfloat f(float x) { return x == 0x1p-77f ? 0 : sqrtf(x); }\n"
+    )
+    result = sweep(f"{tmp_path}/odd.c:f", function="sqrt", format="f32", samples=10, jobs=1)
+    assert result.max_ulp > 1e6

@@ -138,7 +138,9 @@ def _levels(fmt: FloatFormat, limits: Sequence[Answer]) -> list[Mpf]:
     """The results at which a format overflows, underflows, or rounds to a limit at infinity."""
     exponents = (fmt.emax + 1, fmt.emin, fmt.emin - fmt.precision)
     sizes = [mpmath.ldexp(1, exponent) for exponent in exponents]
-    plateaus = [abs(limit) for limit in limits if isinstance(limit, int | float)]
+    plateaus = [
+        abs(_as_mpf(limit)) for limit in limits if isinstance(limit, int | float | Fraction)
+    ]
     below = mpmath.fsub(1, mpmath.ldexp(1, -fmt.precision - 1), exact=True)
     sizes += [mpmath.fmul(size, below, exact=True) for size in plateaus if 0 < size < INF]
     return sizes + [mpmath.fneg(size, exact=True) for size in sizes]
@@ -150,8 +152,14 @@ def _approximate(definition: Definition, x: float) -> Mpf:
         answer = definition.value(mpmath.mpf(x))
     if isinstance(answer, Either | Skip):
         return answer.answers[0] if isinstance(answer, Either) else math.nan
-    lead, rest = (answer.lead, answer.rest) if isinstance(answer, Near) else (answer, 0)
-    return mpmath.mpmathify(lead) + rest
+    return _as_mpf(answer.lead) + answer.rest if isinstance(answer, Near) else _as_mpf(answer)
+
+
+def _as_mpf(number: Any) -> Mpf:
+    """A fraction is rounded to nearest. Stored baselines hold the landmarks that this gives."""
+    if isinstance(number, Fraction):
+        return mpmath.mpf(number.numerator) / number.denominator
+    return mpmath.mpmathify(number)
 
 
 def _crossings(

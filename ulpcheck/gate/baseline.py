@@ -17,11 +17,10 @@ from ulpcheck.functions import resolve_signature
 from ulpcheck.gate.entry import Entry
 from ulpcheck.gate.stretches import StretchFigures, losses, stretches_of
 from ulpcheck.gate.verdict import at, described_limits
-from ulpcheck.inputs import EDITION, choose, parse_ranges
+from ulpcheck.inputs import EDITION, Inputs, choose, parse_ranges
 from ulpcheck.judge.arrays import is_close
 from ulpcheck.options import Flags
 from ulpcheck.result import Case, Result
-from ulpcheck.run.default_sample import recorded_draws
 from ulpcheck.storage import write_atomically
 from ulpcheck.targets import function_named
 
@@ -133,8 +132,9 @@ def on_recorded_inputs(flags: Flags, record: Record) -> Flags:
         function = function_named(name)
         ranges = parse_ranges(flags.range, resolve_signature(function, formats).args)
         if record.mode == "sampled":
-            planned = int(record.sweep["inputs"].split()[0])
-            return replace(flags, samples=recorded_draws(function, planned))
+            return replace(
+                flags, samples=int(record.sample.get("samples", function.default_samples))
+            )
         count = math.prod(keys.size for keys in ranges)
         if count > function.default_samples and record.sweep["inputs"].startswith(
             f"{count} exhaustive"
@@ -143,26 +143,32 @@ def on_recorded_inputs(flags: Flags, record: Record) -> Flags:
     return flags
 
 
+def _inputs_of(result: Result, samples: int | None) -> Inputs:
+    flags = result.flags
+    return choose(
+        function_named(result.full_function),
+        result.signature,
+        exhaustive=result.mode == "exhaustive",
+        samples=samples,
+        file=None if flags.inputs is None else Path(flags.inputs),
+        ranges=flags.range,
+        seed=flags.seed,
+        spacing=flags.spacing,
+        edition=flags.edition or EDITION,
+    )
+
+
 def _draws_of(result: Result) -> int:
-    function = function_named(result.full_function)
-    return result.flags.samples or recorded_draws(function, result.planned)
+    """A slow definition's default sample is smaller than its function's."""
+    return result.flags.samples or max(result.planned - (_inputs_of(result, 1).count - 1), 1)
 
 
 def sweep_of(result: Result) -> dict[str, str]:
     """What was asked, of which inputs. The routine, its backend and its limits are not part."""
     flags = result.flags
     if flags.search is None:
-        identity = choose(
-            function_named(result.full_function),
-            result.signature,
-            exhaustive=result.mode == "exhaustive",
-            samples=_draws_of(result) if result.mode == "sampled" else None,
-            file=None if flags.inputs is None else Path(flags.inputs),
-            ranges=flags.range,
-            seed=flags.seed,
-            spacing=flags.spacing,
-            edition=flags.edition or EDITION,
-        ).identity
+        draws = _draws_of(result) if result.mode == "sampled" else None
+        identity = _inputs_of(result, draws).identity
         inputs = f"{result.planned} {result.mode} {identity[:8]}"
     else:
         inputs = f"{flags.search} search, seed {flags.seed}, {flags.spacing}"

@@ -101,7 +101,8 @@ class Suite:
         try:
             execution = replace(engine.execution, timeout=engine.execution.timeout or entry.timeout)
             with engine.harness(self._flags_of(entry), execution) as harness:
-                result = outcome.result = conclude(harness.run(_limits_of(outcome, harness)))
+                limits = _limits_of(outcome, harness)
+                result = outcome.result = conclude(harness.run(limits, self.baseline is not None))
                 _hold_to_limits(outcome, result)
                 if result.complete and not result.failure:
                     self._hold_to_baseline(outcome, result, harness)

@@ -17,9 +17,8 @@ from ulpcheck.screen.direct import direct_formula
 MAX_INPUTS = 1 << 40
 SPACINGS = ("bits", "linear")
 # Counts the changes to what a sample holds, so that a stored baseline can keep its own inputs.
-# Edition 2 added the ties, and cut the edge values of a small sample down to its size.
+# Edition 2 added the ties. An edition holds every input of those before it.
 EDITION = 2
-_FEWEST_EDGES = 64
 
 
 def choose(
@@ -33,6 +32,7 @@ def choose(
     seed: int = 0,
     spacing: str = "bits",
     edition: int = EDITION,
+    most_edges: int | None = None,
 ) -> Inputs:
     """The inputs that these flags name. The seed and the spacing bear only on a sample."""
     modes = {"--exhaustive": exhaustive, "--samples": samples is not None, "--inputs": file}
@@ -65,11 +65,12 @@ def choose(
         check_linear(ranges, signature.args, space.ranges)
     if space.count <= draws:
         return space
-    most = max(2 * draws, _FEWEST_EDGES) if edition > 1 else None
     return Sampled(
         signature=signature,
         ranges=space.ranges,
-        edges=edge_values(function, signature, space.ranges, most=most, with_ties=edition > 1),
+        edges=edge_values(
+            function, signature, space.ranges, most=most_edges, with_ties=edition > 1
+        ),
         draws=draws,
         seed=seed,
         linear=spacing == "linear",

@@ -17,6 +17,7 @@ from ulpcheck.storage import cache_folder, fingerprint, read_sealed, write_seale
 from ulpcheck.targets import function_named
 
 _SECONDS = 25  # Of CPU time, for all the inputs of a default sample that are judged singly.
+_EDGE_SECONDS, _FEWEST_EDGES = 5, 64
 _TRIALS, _TRIAL_SECONDS = 64, 2.0
 # The rules' own cost. A quicker definition counts as this, so that most samples have the same
 # size on every machine.
@@ -83,20 +84,19 @@ def cost_of(job: Job) -> Cost:
 def affordable(count: int, share: float, cost: Cost) -> int | None:
     """The draws in place of `count` inputs, of which `share` are judged singly; None if all fit.
 
-    It is a power of ten, which a baseline can tell from the count that it records.
+    It is a power of ten, so that machines of about one speed draw the same sample.
     """
     most = _SECONDS / (cost.seconds * share) if share else math.inf
     if count <= most:
         return None
-    # A small sample has up to twice as many edge values as draws.
+    # The edge values take their time too.
     return int(10 ** max(math.floor(math.log10(most if most > 30_000 else most / 3)), 1))
 
 
-def recorded_draws(function: Function, planned: int) -> int:
-    """The draws of a default sample that had this many inputs, edge values included."""
-    if planned >= function.default_samples:
-        return function.default_samples
-    return int(10 ** (len(str(planned)) - 1))
+def affordable_edges(edges: int, draws: int, share: float, cost: Cost) -> int | None:
+    """The edge values for a run that gives no verdict; None if there is time for them all."""
+    most = max(2 * draws, _FEWEST_EDGES)
+    return most if edges > most and edges * share * cost.seconds > _EDGE_SECONDS else None
 
 
 def explanation(function: Function, share: float, cost: Cost, draws: int | None) -> str:
@@ -111,3 +111,10 @@ def explanation(function: Function, share: float, cost: Cost, draws: int | None)
     if draws:
         text += f", so the default sample has {draws:,} draws; --samples sets another size"
     return f"{text}."
+
+
+def explanation_of_edges(kept: int, edges: int) -> str:
+    return (
+        f"The definition is slow, so the sample has {kept:,} of the {edges:,} edge values. "
+        "A run with a limit, and a gate, try them all."
+    )

@@ -51,10 +51,11 @@ class Harness:
     execution: Execution
     pool: TargetPool
 
-    def run(self, limits: Limits) -> Result:
+    def run(self, limits: Limits, has_baseline: bool = False) -> Result:
         """Measure it. A failure of the routine, or Ctrl-C, gives an incomplete result."""
         try:
-            return Run(self.pool, self.target, self.flags, limits, self.execution).carry_out()
+            run = Run(self.pool, self.target, self.flags, limits, self.execution)
+            return run.carry_out(has_baseline)
         finally:
             self.pool.settle()
 

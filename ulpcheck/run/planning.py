@@ -13,6 +13,7 @@ from ulpcheck.functions import Function
 from ulpcheck.functions.model import SHADERS
 from ulpcheck.inputs import EDITION, Inputs, choose
 from ulpcheck.inputs.exhaustive import Exhaustive
+from ulpcheck.inputs.sampled import Sampled
 from ulpcheck.judge.compiled import formula_of
 from ulpcheck.judge.extended import has_short_rule
 from ulpcheck.judge.piecewise_limits import floor_of
@@ -56,7 +57,9 @@ def rules_of(flags: Flags, limits: Limits) -> Rules:
     return Rules(flags.rounding, flags.overflow, ftz, thresholds_of(limits), dialect)
 
 
-def inputs_of(flags: Flags, target: Target, function: Function) -> Inputs:
+def inputs_of(
+    flags: Flags, target: Target, function: Function, most_edges: int | None = None
+) -> Inputs:
     if flags.search is not None:
         from ulpcheck.run.search import plan_search
 
@@ -71,6 +74,7 @@ def inputs_of(flags: Flags, target: Target, function: Function) -> Inputs:
         seed=flags.seed,
         spacing=flags.spacing,
         edition=flags.edition or EDITION,
+        most_edges=most_edges,
     )
 
 
@@ -103,8 +107,10 @@ def plan(
     admit: Callable[[Job], None] = lambda job: None,
     most_unasked: int = MOST_SWEPT_UNASKED,
     shard: tuple[int, int] | None = None,
+    has_baseline: bool = False,
 ) -> Job:
     """Everything that can be refused is refused here, before any input is run; `admit` may too."""
+    has_limits = limits.is_gate or bool(flags.check)
     rules = rules_of(flags, limits)
     function = function_named(target.function)
     inputs = inputs_of(flags, target, function)
@@ -112,12 +118,14 @@ def plan(
     job = fit_capture(Job(target, inputs, rules, None, flags.check, cuts), shard)
     if job.signature.is_extended:
         return _extended(job, function, pool, progress, admit)
-    if (limits.is_gate or flags.check) and not flags.chooses_inputs:
+    if has_limits and not flags.chooses_inputs:
         job = _on_every_input(job, function, most_unasked, pool, progress) or job
     is_brief = not flags.chooses_inputs or 0 < (flags.samples or 0) <= function.default_samples
     may_be_slow = is_brief and _may_be_slow(job, function) and target.captured is None
     if may_be_slow:
-        job = _suited_to_definition(job, flags, function, pool, progress)
+        job = _suited_to_definition(
+            job, flags, function, pool, progress, has_limits or has_baseline
+        )
     admit(job)
     if job.checks:
         from ulpcheck.run.checks import refuse_unsuitable
@@ -174,9 +182,17 @@ def _may_be_slow(job: Job, function: Function) -> bool:
 
 
 def _suited_to_definition(
-    job: Job, flags: Flags, function: Function, pool: TargetPool, progress: Progress
+    job: Job,
+    flags: Flags,
+    function: Function,
+    pool: TargetPool,
+    progress: Progress,
+    gives_verdict: bool,
 ) -> Job:
-    """A brief run stays brief, though a user's definition may be slow, or have no screen."""
+    """A brief run stays brief, though a user's definition may be slow, or have no screen.
+
+    But a verdict never rests on only some of the edge values.
+    """
     if job.screens is None and job.inputs.count > _FEW_INPUTS:
         screens = fit_screens(job.target, job.inputs, job.rules, pool, progress, hurried=True)
         job = dataclasses.replace(job, screens=screens)
@@ -186,13 +202,19 @@ def _suited_to_definition(
     cost = pool.call(default_sample.cost_of, job)
     count = job.inputs.count
     draws = None if flags.chooses_inputs else default_sample.affordable(count, share, cost)
+    inputs, notes = job.inputs, [*job.target.notes]
     if draws:
-        inputs = inputs_of(msgspec.structs.replace(flags, samples=draws), job.target, function)
-        job = dataclasses.replace(job, inputs=inputs)
+        flags = msgspec.structs.replace(flags, samples=draws)
+        inputs = inputs_of(flags, job.target, function)
     if draws or (cost.obstacle and count > _FEW_INPUTS):
-        note = default_sample.explanation(function, share, cost, draws)
-        target = dataclasses.replace(job.target, notes=(*job.target.notes, note))
-        job = dataclasses.replace(job, target=target)
+        notes.append(default_sample.explanation(function, share, cost, draws))
+    if isinstance(inputs, Sampled) and not gives_verdict:
+        edges = inputs.count - inputs.draws
+        if kept := default_sample.affordable_edges(edges, inputs.draws, share, cost):
+            inputs = inputs_of(flags, job.target, function, kept)
+            notes.append(default_sample.explanation_of_edges(kept, edges))
+    target = dataclasses.replace(job.target, notes=tuple(notes))
+    job = dataclasses.replace(job, target=target, inputs=inputs)
     # A screen that serves few inputs is not worth its audit.
     is_worthless = share > 0.25 and cost.seconds > 10 * _SECONDS_SINGLY
     return dataclasses.replace(job, screens=None) if is_worthless else job

@@ -64,14 +64,20 @@ class Run:
             execution.folder, flags, limits, execution.shard, execution.progress
         )
 
-    def carry_out(self) -> Result:
+    def carry_out(self, has_baseline: bool = False) -> Result:
         started, clock = datetime.now(UTC), time.monotonic()
         with self._hearing_signals():
             with self._stage():
                 most = dump.MAX_ROWS if self._execution.dump else MOST_SWEPT_UNASKED
                 asked = self._target, self._flags, self._limits
                 self._job = plan(
-                    *asked, self._pool, self._progress, self._admit, most, self._execution.shard
+                    *asked,
+                    self._pool,
+                    self._progress,
+                    self._admit,
+                    most,
+                    self._execution.shard,
+                    has_baseline,
                 )
                 self._measure(self._job)
             assert self._job is not None  # A failure before there was one has been raised.
