@@ -227,7 +227,7 @@ def run_details(result: Result) -> Table:
         ("Took", took if timing.seconds else ""),
         ("Digest of all results", result.digest),
         ("Judged singly", wording.counted(result.escalated, "input")),
-        ("Terminal audited at", wording.counted(result.audited, "input")),
+        ("Screen audited at", wording.counted(result.audited, "input")),
         ("Processor", machine.cpu),
         ("System", machine.system),
         ("ulpcheck", machine.ulpcheck),
