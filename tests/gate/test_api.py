@@ -134,6 +134,19 @@ def test_verdicts(measured, changes, code):
     assert (result.gate is None) == ("shard" in changes)
 
 
+@pytest.mark.parametrize("allow, passed", [("nan", False), ("inf", False), ("nan,inf", True)])
+def test_a_waived_mismatch_of_one_result_hides_none_of_another(allow, passed):
+    def sincos(x):
+        sine, cosine = np.sin(x), np.cos(x)
+        sine[x == 1.5], cosine[x == 1.5] = np.nan, np.inf
+        return sine, cosine
+
+    result = ulpcheck.check(sincos, **SMALL | {"function": "sincos"}, max_ulp=9, allow=allow)
+    assert result.passed == passed
+    if allow == "nan":
+        assert result.gate.reasons[0].startswith("inf mismatch of result 2 at 1 input")
+
+
 @pytest.mark.parametrize(("wrong", "reason"), [(5, "over the limit of 1 ULP"), (np.nan, "nan mis")])
 def test_a_fault_that_only_a_plot_meets_fails_a_sample(wrong, reason):
     options = {"function": "sqrt", "format": "f32", "range": (1, 2), "samples": 5, "max_ulp": 1}

@@ -74,6 +74,14 @@ def _misses(result: Result) -> list[str]:
                 f"{kind} mismatch at {_faults(count, result)}, such as {at(example.args, result)}; "
                 f"--allow {kind} waives it"
             )
+    # An input counts under one kind, so a waived mismatch of one result could hide another's.
+    for number, part in enumerate(result.parts, 1):
+        reasons += [
+            f"{kind} mismatch of result {number} at {_faults(count, result)}, beside a mismatch "
+            f"of another result; --allow {kind} waives it"
+            for kind, count in part.mismatches.items()
+            if count and kind not in allowed and not result.mismatches[kind]
+        ]
     for name, check in result.checks.items():
         if check.faults and not _is_waived(name, check, allowed):
             reasons.append(
