@@ -67,6 +67,18 @@ def test_several_arguments_and_results(target, flags, numbers):
 
 
 @pytest.mark.parametrize(
+    "file, text",
+    [
+        opencl("a.cl", "float f(float x, float *whole) { return x; }"),
+        wgsl("a.wgsl", "fn f(x: f32, whole: ptr<function, f32>) -> f32 { return x; }"),
+    ],
+)
+def test_an_unwritten_result_is_not_zero(write, file, text):
+    found = explain(f"{write(file, text)}:f", "0.5", function="modf")
+    assert found.got == ["0x3f000000", "0x7b7b7b7b"]
+
+
+@pytest.mark.parametrize(
     "file, text, error, words",
     [
         opencl("wide.cl", "float f(double x) { return x; }", UsageError, r"`float f\(float\)`"),
@@ -130,7 +142,7 @@ def test_a_missing_driver_says_what_to_install(ulpcheck, tmp_path, target, varia
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setattr(os, "environ", {})
-    with pytest.raises(UsageError, match="pip install no_such_module$"):
+    with pytest.raises(UsageError, match=r"pip install no_such_module$"):
         shaders.import_extra("no_such_module.part", "wgsl")
 
 

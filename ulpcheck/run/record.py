@@ -25,7 +25,10 @@ from ulpcheck.run.job import Job
 from ulpcheck.run.planning import rules_of
 from ulpcheck.run.segments import cuts_of
 from ulpcheck.targets import function_named
+from ulpcheck.targets.unwritten import unwritten_bits
 from ulpcheck.version import VERSION
+
+_FAR_OFF_ULP = 1024
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,20 @@ def _unproved(judge: ExactJudge, tally: Tally) -> int:
     return min(tally.unproved + screened * is_audited, tally.count)
 
 
+def _unwritten_notes(result: Result) -> Iterator[str]:
+    """Where a case that is far off has just the bits that the routine was handed."""
+    cases = [*result.worst[:1], *(found.example for found in result.mismatch_ranges)]
+    far_off = [case for case in cases if case.ulp is None or case.ulp > _FAR_OFF_ULP]
+    for place, fmt in enumerate(result.signature.results):
+        pattern = show_bits(unwritten_bits(fmt), fmt)
+        # In a byte, a wrong result has these bits too often by chance.
+        if fmt.width > 8 and any(case.got[place] == pattern for case in far_off):
+            yield (
+                f"A result holds {pattern} before the routine is called, so where that is what it "
+                "gave, it left the result unwritten."
+            )
+
+
 def make_result(subject: Subject, tally: Tally) -> Result:
     """The result without its gate, close-ups and timing. mpmath confirms each case shown."""
     signature, rules = subject.signature, rules_of(subject.flags, subject.limits)
@@ -121,7 +138,7 @@ def make_result(subject: Subject, tally: Tally) -> Result:
     for own in tally.sizes:
         add_sizes(sizes, own)
     function, params = split_call(subject.function)
-    return Result(
+    result = Result(
         target=subject.target,
         function=function,
         params=params,
@@ -169,3 +186,5 @@ def make_result(subject: Subject, tally: Tally) -> Result:
         notes=sorted(tally.notes),
         machine=subject.machine,
     )
+    result.notes += dict.fromkeys(_unwritten_notes(result))
+    return result

@@ -22,6 +22,7 @@ from ulpcheck.targets.offering import Offer
 from ulpcheck.targets.predicates import read_as_c
 from ulpcheck.targets.shaders import Device, Subject
 from ulpcheck.targets.symbols import of_source_file
+from ulpcheck.targets.unwritten import unwritten_bits
 
 _LIBRARY = """
     acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi cbrt ceil copysign cos cosh cospi
@@ -148,6 +149,10 @@ def _prototype(subject: Subject, types: Sequence[str]) -> str:
     return f"{types[arity]} {subject.symbol}({', '.join(parameters)})"
 
 
+def _declared(result: str, kind: str, fmt: Format) -> str:
+    return f"{kind} {result} = as_{kind}((u{_INTEGERS[str(fmt.width)]}){unwritten_bits(fmt):#x});"
+
+
 def _kernel(subject: Subject, types: Sequence[str]) -> str:
     arity = len(subject.signature.args)
     columns = [f"__global {name} *ulpcheck_{n}" for n, name in enumerate(types)]
@@ -162,7 +167,7 @@ def _kernel(subject: Subject, types: Sequence[str]) -> str:
         f"__kernel void {_KERNEL}(uint ulpcheck_count, {', '.join(columns)}) {{",
         "size_t ulpcheck_i = get_global_id(0);",
         "if (ulpcheck_i >= ulpcheck_count) return;",
-        *(f"{types[n]} {name} = 0;" for n, name in results.items()),
+        *(_declared(name, types[n], subject.formats[n]) for n, name in results.items()),
         shaders.call_text(subject, args, list(results.values()), shaders.OPERATORS),
         *(f"ulpcheck_{n}[ulpcheck_i] = {name};" for n, name in results.items()),
         "}\n",

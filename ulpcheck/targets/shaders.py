@@ -47,6 +47,10 @@ class Subject:
     path: str = ""
     text: str = ""
 
+    @property
+    def formats(self) -> tuple[Format, ...]:
+        return (*self.signature.args, *self.signature.results)
+
 
 def import_extra(module: str, extra: str) -> ModuleType:
     for variable in _ENVIRONMENT:

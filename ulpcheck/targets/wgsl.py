@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ulpcheck.errors import RunError, UsageError
-from ulpcheck.formats import F16, F32, Bits, find_format
+from ulpcheck.formats import F16, F32, Bits, find_format, show_decimal
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets import abi, shaders
 from ulpcheck.targets.building import compile_error
@@ -16,6 +16,7 @@ from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.naming import Implied
 from ulpcheck.targets.offering import Offer
 from ulpcheck.targets.shaders import Device, Subject
+from ulpcheck.targets.unwritten import unwritten_bits
 
 _LIBRARY = """
     acos acosh asin asinh atan atan2 atanh ceil cos cosh exp exp2 floor fma frexp ldexp log log2
@@ -108,6 +109,7 @@ def _entry(subject: Subject, types: Sequence[str]) -> str:
     arity = len(subject.signature.args)
     args = [f"ulpcheck_{n}[ulpcheck_id.x]" for n in range(arity)]
     results = {n: f"ulpcheck_result{n}" for n in range(arity, len(types))}
+    unwritten = [show_decimal(unwritten_bits(fmt), fmt) for fmt in subject.formats]
     call = shaders.call_text(
         subject, args, list(results.values()), shaders.OPERATORS | {"rem": "%"}
     )
@@ -123,7 +125,7 @@ def _entry(subject: Subject, types: Sequence[str]) -> str:
         ),
         f"@compute @workgroup_size({_GROUP})",
         f"fn {_ENTRY}(@builtin(global_invocation_id) ulpcheck_id: vec3<u32>) {{",
-        *(f"var {name}: {types[n]};" for n, name in results.items()),
+        *(f"var {name}: {types[n]} = {unwritten[n]};" for n, name in results.items()),
         call,
         *(f"ulpcheck_{n}[ulpcheck_id.x] = {name};" for n, name in results.items()),
         "}\n",
