@@ -35,6 +35,16 @@ __global__ void unbounded(const float *x, float *y, int count) {
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
     y[i] = expf(x[i]);
 }
+#define STRAY(name, place) __global__ void name(float *x, float *y, int count) { \\
+    const int i = blockIdx.x * blockDim.x + threadIdx.x; \\
+    if (i < count) y[i] = expf(x[i]); \\
+    if (i == 0) place = 0; \\
+}
+STRAY(later, y[count + 100000])
+STRAY(earlier, y[-1])
+STRAY(in_arguments, x[count])
+STRAY(far_later, y[count + (1 << 28)])
+STRAY(far_earlier, y[-2000])
 """
 TORCH_CODE = """
 import torch, triton
@@ -199,12 +209,23 @@ def test_source_is_contracted_as_by_nvcc(measure, tmp_path):
 
 
 @needs_nvcc
-def test_a_kernel_that_writes_past_the_end_is_stopped(ulpcheck, tmp_path):
+@pytest.mark.parametrize(
+    "kernel, words",
+    [
+        ("unbounded", "past the end"),
+        ("later", "past the end"),
+        ("earlier", "before the start"),
+        ("in_arguments", "past the end"),
+        ("far_later", "illegal"),
+        ("far_earlier", "illegal"),
+    ],
+)
+def test_a_kernel_that_writes_outside_an_array_is_stopped(ulpcheck, tmp_path, kernel, words):
     (tmp_path / "mine.cu").write_text(DEVICE_CODE)
     flags = ("--abi", "array", "--function", "exp", "--format", "f32", "--range", "1")
-    done = ulpcheck("run", "mine.cu:unbounded", *flags, "--no-report")
+    done = ulpcheck("run", f"mine.cu:{kernel}", *flags, "--no-report")
     assert done.returncode == 3
-    assert "past the end" in done.stderr
+    assert words in done.stderr.lower()
 
 
 @needs_nvcc

@@ -2,10 +2,12 @@
 
 import platform
 
+import numpy as np
 import pytest
 
 from ulpcheck import loader
 from ulpcheck.errors import RunError, UsageError
+from ulpcheck.targets.single_calls import one_by_one
 
 SIN = {"function": "sin", "format": "f32"}
 VECTOR = "typedef float v __attribute__((vector_size(16)));"
@@ -89,6 +91,7 @@ def test_a_float_may_be_mixed_with_bits(load, write, build_library):
     [
         ("for (int i = 0; i <= n; i++) y[i] = x[i];", "past the end"),
         ("y[n + 100] = 0;", "past the end"),
+        ("y[n + 800] = 0;", "past the end"),
         ("x[n] = 0;", "past the end"),
         ("y[-1] = 0;", "before the start"),
     ],
@@ -97,6 +100,32 @@ def test_a_write_outside_an_array_stops_the_run(load, write, body, where):
     write("a.c", f"void f(float *x, float *y, int n) {{ {body} }}")
     with pytest.raises(RunError, match=f"wrote {where} of an array of 3 "):
         load("a.c:f", **SIN, abi="array")([1, 2, 3])
+
+
+@pytest.mark.parametrize("place", ["y[n + 20000]", "y[-200]", "x[n + (1 << 29)]", "x[-(1 << 29)]"])
+def test_a_write_far_outside_an_array_is_named_with_its_input(sweep, write, place):
+    loop = f"for (int i = 0; i < n; i++) {{ y[i] = x[i]; if (x[i] == 3) {place} = 0; }}"
+    write("a.c", f"void f(float *x, float *y, int n) {{ {loop} }}")
+    result = sweep("a.c:f", function="fabs", format="f32", abi="array", range=("2.99999:3",))
+    assert "at input 3 " in result.failure.message
+    assert "outside an array" in result.failure.message
+
+
+def test_fences_follow_an_array_that_grows_and_shrinks(load, write):
+    write("a.c", "void f(float *x, float *y, int n) { y[n - 1] = 1; if (*x) y[n + 1] = 0; }")
+    routine = load("a.c:f", **SIN, abi="array")
+    for count in (5000, 1, 100000, 896, 897, 5000):
+        assert routine([0] * count)[-1] == 1
+        with pytest.raises(RunError, match=f"past the end of an array of {count:,} "):
+            routine([1] * count)
+
+
+def test_a_write_beside_a_short_array_is_seen_for_any_input(load, write):
+    write("a.c", "void f(float *x, float *y, int n) { *y = 0; if (*x == 2000) x[n] = 0; }")
+    alone = one_by_one(load("a.c:f", **SIN, abi="array").map, 1)
+    alone([np.arange(2000, dtype=np.float32).view(np.uint32)])
+    with pytest.raises(RunError, match="past the end of an array of 1 "):
+        alone([np.arange(3000, dtype=np.float32).view(np.uint32)])
 
 
 def test_source_is_built_for_the_rounding_mode(load, write):

@@ -96,7 +96,12 @@ def test_libraries_and_the_message_without_a_runner(load, write):
 
 @pytest.mark.parametrize(
     "body, what",
-    [("*(volatile int *)0 = 0", "SIGSEGV"), ("y[n] = 0", "wrote past the end")],
+    [
+        ("*(volatile int *)0 = 0", "SIGSEGV"),
+        ("y[n + 500] = 0", "wrote past the end"),
+        ("y[n + 20000] = 0", "outside an array"),
+        ("x[-200] = 0", "outside an array"),
+    ],
 )
 def test_a_fault_names_its_input(load, write, body, what):
     loop = f"for (int i = 0; i < n; i++) if (x[i] == 5) {body};"

@@ -63,6 +63,12 @@ def _message(fault: Fault, culprit: str) -> str:
             f"a worker {fault.what} outside any call of the routine; look for a write out of "
             "bounds in the routine, or a fault in the function's definition"
         )
+    if "SIGBUS" in fault.what:  # See targets/fences.py.
+        place = f"at input {culprit}" if culprit else f"in a call with {fault.size:,} input(s)"
+        return (
+            f"the routine {fault.what} {place}. With --abi array, that means that it read or "
+            "wrote outside an array; check the bounds of its loop"
+        )
     if culprit:
         return f"the routine {fault.what} at input {culprit}{advice}"
     if fault.size > 1:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import Bits, Format, IntFormat, Signature
-from ulpcheck.targets.scratch import Scratch
+from ulpcheck.inputs import aligned_empty
 
 # What NumPy and PyTorch say when a callable wanted another kind of argument.
 _WANTED_INSTEAD = {
@@ -146,7 +146,7 @@ class ArrayMap:
 
     def __init__(self, call: Callable[..., Any], signature: Signature, arrays: NumPyArrays) -> None:
         self._call, self.signature, self._arrays = call, signature, arrays
-        self._scratch = Scratch(signature.args)
+        self._buffers = [aligned_empty(0, fmt.dtype) for fmt in signature.args]
         self._fills = False  # Once a ufunc has shown its types, it writes straight to the results.
 
     def __call__(self, start: int, args: Sequence[Bits], results: Sequence[Bits]) -> None:
@@ -162,7 +162,7 @@ class ArrayMap:
             return
         # A strided view is the caller's own throwaway, whose layout the callable is to meet.
         if not isinstance(self._call, np.ufunc) and args[0].flags.c_contiguous:
-            args = self._scratch.copies(args)
+            args = self._copies(args)
         with arrays.calling():
             values = list(map(arrays.wrap, args, signature.args))
             try:
@@ -179,6 +179,16 @@ class ArrayMap:
                 _store(part, fmt, result, arrays)
         if isinstance(self._call, np.ufunc) and arrays.name == "numpy":
             self._fills = [part.dtype for part in parts] == [f.native for f in signature.results]
+
+    def _copies(self, args: Sequence[Bits]) -> list[Bits]:
+        """For the callable to overwrite. Their memory is kept, which saves page faults."""
+        count = len(args[0])
+        if count > len(self._buffers[0]):
+            self._buffers = [aligned_empty(count, fmt.dtype) for fmt in self.signature.args]
+        copies = [buffer[:count] for buffer in self._buffers]
+        for copy, original in zip(copies, args, strict=True):
+            copy[:] = original
+        return copies
 
 
 def check_result(part: Any, shape: tuple[int, ...], arrays: NumPyArrays) -> None:

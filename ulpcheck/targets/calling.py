@@ -17,8 +17,8 @@ from ulpcheck.errors import UsageError
 from ulpcheck.formats import BF16, F16, F32, F64, F80, F128, TF32, Bits, Format, Signature
 from ulpcheck.functions import Function
 from ulpcheck.functions.complex_arithmetic import OPERATORS
+from ulpcheck.targets.fences import FencedArrays
 from ulpcheck.targets.model import BlockMap
-from ulpcheck.targets.scratch import GUARD_BYTE, Scratch
 
 C_FLOATS: dict[Format, str] = {
     F16: "_Float16",
@@ -32,7 +32,6 @@ C_FLOATS: dict[Format, str] = {
 # bfloat16 travels in the same registers as half, and the loop only moves bits.
 _FLOAT_TYPES = {16: "half", 32: "float", 64: "double", 80: "x86_fp80", 128: "fp128"}
 _KNOWN_COMPLEX_ABIS = ("x86_64", "amd64", "aarch64", "arm64")
-_ARGUMENT_GUARD = 0x3F  # As any float, a harmless number near 1.
 
 
 @dataclass(frozen=True)
@@ -114,20 +113,18 @@ def _array_map(address: int, convention: Convention) -> BlockMap:
     signature = convention.signature
     pointers = [ctypes.c_void_p] * (len(signature.args) + len(signature.results))
     routine = ctypes.CFUNCTYPE(None, *pointers, ctypes.c_size_t)(address)
-    for_args, for_results = Scratch(signature.args), Scratch(signature.results)
+    fenced = FencedArrays(signature)
 
     def run(start: int, args: Sequence[Bits], results: Sequence[Bits]) -> None:
         count = len(args[0])
-        inputs, outputs = for_args.copies(args), for_results.arrays(count)
+        inputs, outputs = fenced.arrays(count)
+        for copy, original in zip(inputs, args, strict=True):
+            copy[:] = original
         for output in outputs:
             # All ones is a NaN: a result that is never written must not show an earlier one.
             output.view(np.uint8).fill(0xFF)
-        # The two marks differ, so that copying one margin to the other shows.
-        for_args.mark_margins(count, _ARGUMENT_GUARD)
-        for_results.mark_margins(count, GUARD_BYTE)
         routine(*[array.ctypes.data for array in (*inputs, *outputs)], count)
-        for_args.check_margins(count, _ARGUMENT_GUARD)
-        for_results.check_margins(count, GUARD_BYTE)
+        fenced.check()
         for result, output in zip(results, outputs, strict=True):
             result[:] = output
 

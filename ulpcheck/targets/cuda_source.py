@@ -11,11 +11,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ulpcheck.errors import RunError, UsageError
+from ulpcheck.formats import Signature
 from ulpcheck.language.compilers import require_compiler, split_words
 from ulpcheck.language.cuda_build import (
     MAP_ENTRY,
@@ -24,7 +24,6 @@ from ulpcheck.language.cuda_build import (
     DeviceMap,
     architecture,
     describe_gpu,
-    gpu,
     load_kernel,
     map_source,
 )
@@ -32,10 +31,10 @@ from ulpcheck.storage import fingerprint
 from ulpcheck.targets import abi, prototypes
 from ulpcheck.targets.calling import Convention
 from ulpcheck.targets.cuda import HEADERS
+from ulpcheck.targets.gpu_fences import GpuFencedArrays
 from ulpcheck.targets.model import Request, Target
 from ulpcheck.targets.offering import Offer
 from ulpcheck.targets.prototypes import Prototype
-from ulpcheck.targets.scratch import GUARD_BYTE, overrun
 from ulpcheck.targets.source import undeclared
 from ulpcheck.targets.symbols import of_source_file
 
@@ -84,7 +83,7 @@ def resolve(request: Request) -> Target:
         function=function,
         signature=convention.signature,
         backend="cuda",
-        load=partial(_load_kernel, cubin, entry)
+        load=partial(_load_kernel, cubin, entry, convention.signature)
         if convention.array
         else partial(DeviceMap.of_cubin, cubin),
         identity=fingerprint(cubin),
@@ -188,31 +187,22 @@ def _diagnose(build: Build, symbol: str, usual: Prototype, message: str) -> RunE
     return UsageError(f"{needs}, and {symbol} cannot be called so:\n{message.strip()[:2000]}")
 
 
-def _padded(count: int, dtype: Any, byte: int) -> DeviceArray:
-    """An array with room after it for all that a last block of threads could write."""
-    array = gpu().empty(count + THREADS, dtype)
-    array.data.memset_async(byte, array.nbytes)
-    return array
-
-
-def _load_kernel(cubin: bytes, name: str) -> DeviceMap:
-    launch = load_kernel(cubin, name)
+def _load_kernel(cubin: bytes, name: str, signature: Signature) -> DeviceMap:
+    launch, fenced = load_kernel(cubin, name), GpuFencedArrays(signature)
 
     def fill(args: Sequence[DeviceArray], results: Sequence[DeviceArray]) -> None:
         count = len(args[0])
-        # All ones is a NaN: a result that is never written must not show an earlier one.
-        inputs = [_padded(count, arg.dtype, 0) for arg in args]
-        outputs = [_padded(count, result.dtype, 0xFF) for result in results]
-        for padded, arg in zip(inputs, args, strict=True):
-            padded[:count] = arg
-        for padded in outputs:
-            padded[count:].view(np.uint8).fill(GUARD_BYTE)
+        inputs, outputs = fenced.arrays(count)
+        for copy, original in zip(inputs, args, strict=True):
+            copy[:] = original
+        for output in outputs:
+            # All ones is a NaN: a result that is never written must not show an earlier one.
+            output.data.memset_async(0xFF, output.nbytes)
         # A thread for each input. The count's low half serves where the kernel takes an int.
         launch(-(-count // THREADS), *inputs, *outputs, np.uint64(count))
-        for result, padded in zip(results, outputs, strict=True):
-            if (padded[count:].get().view(np.uint8) != GUARD_BYTE).any():
-                raise overrun("past the end", count)
-            result[:] = padded[:count]
+        fenced.check()
+        for result, output in zip(results, outputs, strict=True):
+            result[:] = output
 
     return DeviceMap(fill)
 

@@ -7,9 +7,11 @@
      d  writes 64 bytes that name the C library, and calls nothing. */
 
 #include <fenv.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #ifdef __GLIBC__
 #include <gnu/libc-version.h>
@@ -19,16 +21,19 @@
 #error "--runner needs a little-endian processor"
 #endif
 
-enum { CHUNK = 1 << 16, MARGIN = 512, MOST_LANES = 256, MOST_WIDTH = 8 };
+enum { CHUNK = 1 << 16, MARGIN = 512, MOST_WIDTH = 8 };
 
 void *ulpcheck_entry(void);
 
 static const size_t widths[COLUMNS] = {WIDTHS};
-static unsigned char storage[COLUMNS][2 * MARGIN + (CHUNK + MOST_LANES) * MOST_WIDTH]
-    __attribute__((aligned(64)));
 static unsigned char rows[CHUNK * (COLUMNS * MOST_WIDTH + 1)];
 static unsigned char answers[sizeof rows];
 static unsigned char *columns[COLUMNS];
+static size_t tails[COLUMNS]; /* The bytes of the margin after each column. */
+
+/* Each column has margins and fences, as in fences.py. An emulator pays for each page of a fence,
+   so these are narrower. */
+static const size_t fence = (size_t)1 << (sizeof(size_t) > 4 ? 27 : 23);
 
 static void fail(const char *reason) {
     fprintf(stderr, "%s\n", reason);
@@ -60,22 +65,64 @@ static void pack(unsigned char *answer, size_t step, size_t count) {
         for (i = 0; i < count; i++) copy(answer + i * step, columns[c] + i * widths[c], widths[c]);
 }
 
-static int is_marked(const unsigned char *margin, int mark) {
-    return margin[0] == mark && memcmp(margin, margin + 1, MARGIN - 1) == 0;
+static void on_fault(int number, siginfo_t *info, void *context) {
+    static const char text[] = "the routine read or wrote outside an array\n";
+    int c;
+    (void)context;
+    for (c = 0; c < COLUMNS; c++)
+        if ((size_t)info->si_addr - (size_t)(columns[c] - MARGIN - fence) < 2 * fence)
+            _exit(write(2, text, sizeof text - 1) < 0 ? 2 : 1);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void reserve_columns(void) {
+    struct sigaction action;
+    int c;
+    for (c = 0; c < COLUMNS; c++) {
+        /* Only an array routine can tell the ends of a column, so no other needs wide fences. */
+        size_t before = IS_ARRAY ? fence : 0, size = IS_ARRAY ? 2 * fence : 1 << 20;
+        unsigned char *first = mmap(0, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (first == MAP_FAILED) fail("there is no memory left for the routine's arrays");
+        columns[c] = first + before + MARGIN;
+    }
+    memset(&action, 0, sizeof action);
+    action.sa_sigaction = on_fault;
+    action.sa_flags = SA_SIGINFO;
+    if (IS_ARRAY) sigaction(SIGSEGV, &action, 0);
 }
 
 /* Arguments and results have different marks, so that copying one margin to the other shows. */
-static void call(void *routine, size_t count) {
+static int mark_of(int c) { return c < ARGUMENTS ? 0x3F : 0xA5; }
+
+/* Make just `count` items of each column accessible, with margins that hold any last vector. */
+static void resize_columns(size_t count) {
+    static size_t opened[COLUMNS];
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    int c;
+    for (c = 0; c < COLUMNS; c++) {
+        unsigned char *first = columns[c] - MARGIN;
+        size_t end = MARGIN + count * widths[c], size = (end + MARGIN + page - 1) / page * page;
+        if (mprotect(first, size, PROT_READ | PROT_WRITE) ||
+            (size < opened[c] && mprotect(first + size, opened[c] - size, PROT_NONE)))
+            fail("there is no memory left for the routine's arrays");
+        opened[c] = size;
+        tails[c] = size - end;
+        memset(first, mark_of(c), MARGIN);
+        memset(first + end, mark_of(c), tails[c]);
+    }
+}
+
+static int is_marked(const unsigned char *margin, size_t size, int mark) {
+    return margin[0] == mark && memcmp(margin, margin + 1, size - 1) == 0;
+}
+
+static void check_margins(size_t count) {
     int c;
     for (c = 0; IS_ARRAY && c < COLUMNS; c++) {
-        memset(columns[c] - MARGIN, c < ARGUMENTS ? 0x3F : 0xA5, MARGIN);
-        memset(columns[c] + count * widths[c], c < ARGUMENTS ? 0x3F : 0xA5, MARGIN);
-    }
-    apply(routine, columns, count);
-    for (c = 0; IS_ARRAY && c < COLUMNS; c++) {
-        if (!is_marked(columns[c] - MARGIN, c < ARGUMENTS ? 0x3F : 0xA5))
+        if (!is_marked(columns[c] - MARGIN, MARGIN, mark_of(c)))
             fail("the routine wrote before the start of an array");
-        if (!is_marked(columns[c] + count * widths[c], c < ARGUMENTS ? 0x3F : 0xA5))
+        if (!is_marked(columns[c] + count * widths[c], tails[c], mark_of(c)))
             fail("the routine wrote past the end of an array");
     }
 }
@@ -117,26 +164,26 @@ int __wrap_main(int argc, char **argv) {
         fail("this processor lacks that rounding mode");
     feclearexcept(FE_ALL_EXCEPT);
     fegetenv(&environment);
-    for (c = 0; c < COLUMNS; c++) {
-        columns[c] = storage[c] + MARGIN;
-        *(c < ARGUMENTS ? &in_step : &out_step) += widths[c];
-    }
+    reserve_columns();
+    for (c = 0; c < COLUMNS; c++) *(c < ARGUMENTS ? &in_step : &out_step) += widths[c];
     out_step += mode == 'o';
     while ((count = fread(rows, in_step, CHUNK, stdin)) > 0) {
+        size_t items = mode == 's' ? count : IS_ARRAY || length == 1 ? length : LANES;
+        resize_columns(items);
         if (mode == 's') {
             unpack(rows, in_step, count);
             fesetenv(&environment);
-            call(routine, count);
+            apply(routine, columns, count);
             pack(answers, out_step, count);
         }
         for (i = 0; mode == 'o' && i < count; i++) {
-            size_t copies = IS_ARRAY || length == 1 ? length : LANES;
-            unpack(rows + i * in_step, 0, copies);
+            unpack(rows + i * in_step, 0, items);
             fesetenv(&environment);
-            call(routine, copies);
+            apply(routine, columns, items);
             answers[(i + 1) * out_step - 1] = raised();
             pack(answers + i * out_step, out_step, 1);
         }
+        check_margins(items);
         fwrite(answers, out_step, count, out);
     }
     return fclose(out) != 0;

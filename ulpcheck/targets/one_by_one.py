@@ -25,8 +25,8 @@ from ulpcheck.targets.calling import (
     loop_source,
     rows_source,
 )
+from ulpcheck.targets.fences import FencedArrays, marked_formats, overrun
 from ulpcheck.targets.fenv import Isolated
-from ulpcheck.targets.scratch import GUARD_BYTE, Scratch, overrun
 
 # Our own numbering; that of <fenv.h> differs from one processor to the next.
 INVALID, DIVIDE_BY_ZERO, OVERFLOW, UNDERFLOW = 1, 2, 4, 8
@@ -117,7 +117,7 @@ class OneByOne:
         self._code, self._routine, self._length = code, routine, length
         convention, signature = code.convention, code.convention.signature
         self._pitch = ROW if convention.array else convention.lanes
-        self._args, self._results = Scratch(signature.args), Scratch(signature.results)
+        self._fenced = FencedArrays(signature)
         constants = _flag_constants()
         self._mask = sum(constants.values())
         self._renumbered = np.array(
@@ -136,31 +136,35 @@ class OneByOne:
     def __call__(self, args: Sequence[Bits]) -> tuple[list[Bits], NDArray[np.uint8]]:
         """The results, and the flags that each input raised."""
         count = len(args[0])
-        formats = self._code.convention.signature.results
-        results = [np.empty(count, fmt.dtype) for fmt in formats]
+        convention = self._code.convention
+        results = [np.empty(count, fmt.dtype) for fmt in convention.signature.results]
         seen = np.empty(count, np.uint8)
+        inputs, outputs = (
+            [array.reshape(-1, self._pitch) for array in arrays]
+            for arrays in self._fenced.arrays(min(count, _ITEMS // self._pitch) * self._pitch)
+        )
+        addresses = [rows.ctypes.data for rows in (*inputs, *outputs)]
+        # What follows a short array is the rest of its row, which is marked as a margin is.
+        pairs = zip((*inputs, *outputs), marked_formats(convention.signature), strict=True)
+        unused = [(rows[:, self._length :], mark) for rows, (_, mark) in pairs if convention.array]
+        for margin, mark in unused:
+            margin.view(np.uint8).fill(mark)
         for part in self._parts(count):
             size = part.stop - part.start
-            inputs, outputs = (s.arrays(size * self._pitch) for s in (self._args, self._results))
             for rows, column in zip(inputs, args, strict=True):
-                rows.reshape(size, -1)[:, : self._length] = column[part, None]
+                rows[:size, : self._length] = column[part, None]
             for rows in outputs:
-                rows[:: self._pitch] = np.iinfo(rows.dtype).max  # A NaN, if it is never written.
-            # What follows a short array is the rest of its row. One part shows an overrun.
-            is_watched = self._code.convention.array and not part.start
-            unused = [rows.reshape(size, -1)[:, self._length :] for rows in outputs if is_watched]
-            for margin in unused:
-                margin.fill(GUARD_BYTE)
-            addresses = [array.ctypes.data for array in (*inputs, *outputs)]
+                rows[:size, 0] = np.iinfo(rows.dtype).max  # A NaN, if it is never written.
             with self._routine.environment():
                 LIBM.feclearexcept(self._mask)
                 self._loop(
                     self._code.address, size, *addresses, *self._sizes, seen[part].ctypes.data
                 )
-            if any((margin != GUARD_BYTE).any() for margin in unused):
-                raise overrun("past the end", self._length)
             for result, rows in zip(results, outputs, strict=True):
-                result[part] = rows[:: self._pitch]
+                result[part] = rows[:size, 0]
+        if any((margin.view(np.uint8) != mark).any() for margin, mark in unused):
+            raise overrun("past the end", self._length)
+        self._fenced.check()
         return results, self._renumbered[seen]
 
     def _parts(self, count: int) -> Iterator[slice]:
@@ -172,7 +176,8 @@ class OneByOne:
         spare = -len(args[0]) % self._length if self._code.convention.array else 0
         if spare:
             args = [np.pad(column, (0, spare), "edge") for column in args]
-        results = self._results.arrays(len(args[0]))
+        formats = self._code.convention.signature.results
+        results = [np.empty(len(args[0]), fmt.dtype) for fmt in formats]
         with self._routine.environment():
             LIBM.feclearexcept(self._mask)
             self._code(0, args, results)

@@ -162,7 +162,7 @@ def driver_source(convention: Convention) -> str:
         "}",
         Path(__file__).with_name("driver.c").read_text(encoding="utf-8"),
     ]
-    return "\n".join(["#define _POSIX_C_SOURCE 200809L", *lines])
+    return "\n".join(["#define _POSIX_C_SOURCE 200809L", "#define _DEFAULT_SOURCE 1", *lines])
 
 
 def _calls(convention: Convention, widths: Sequence[int]) -> str:
