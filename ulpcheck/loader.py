@@ -99,4 +99,5 @@ def mapped_files() -> set[Path]:
     """Every file that is mapped into this process, where the system lists them."""
     listing = Path("/proc/self/maps")
     lines = listing.read_bytes().splitlines() if listing.exists() else []
-    return {Path(os.fsdecode(line[line.index(b"/") :])) for line in lines if b"/" in line}
+    names = {line[line.index(b"/") :] for line in lines if b"/" in line}
+    return {Path(os.fsdecode(name)) for name in names}

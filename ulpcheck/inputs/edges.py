@@ -140,6 +140,14 @@ def _key(fmt: Format, value: float | Fraction) -> int:
     return fmt.key(nearest_bits(fmt, value))
 
 
+def _keys(fmt: Format, values: list[float]) -> list[int]:
+    """As `_key`, but quick enough for the thousands of powers of two in f64."""
+    if isinstance(fmt, IntFormat) or fmt.is_extended:
+        return [_key(fmt, value) for value in values]
+    keys: list[int] = fmt.keys(fmt.encode(np.array(values))).tolist()
+    return keys
+
+
 def _within(keys: KeyRange, candidates: Iterable[int]) -> list[int]:
     return [key for key in dict.fromkeys(candidates) if keys.low <= key <= keys.high]
 
@@ -191,7 +199,7 @@ def _ladder(fmt: Format, keys: KeyRange, most_rows: int) -> list[int]:
         if fmt.is_extended:  # Too many to make, and then thin out. The last are the subnormals.
             powers = powers[:_NEAR_POWERS] + powers[: _NEAR_POWERS - 1 : -_POWER_STRIDE][::-1]
         sizes = [*(halves / 2 for halves in range(33)), *map(fmt.power, powers)]
-    centres = _within(keys, (_key(fmt, sign * size) for size in sizes for sign in (1, -1)))
+    centres = _within(keys, _keys(fmt, [sign * size for size in sizes for sign in (1, -1)]))
     room = most_rows // 3
     if len(centres) > room:  # Keep those nearest 1, and thin out the rest.
         rest = centres[room // 2 :]

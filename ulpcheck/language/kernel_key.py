@@ -6,6 +6,7 @@ kernels made wholly of ulpcheck's own code and plain data have one.
 
 import dataclasses
 import linecache
+import os
 import sys
 import time
 from collections.abc import Iterator, Mapping
@@ -43,10 +44,17 @@ def key_of(*values: object) -> str | None:
 
 @cache
 def source_hash() -> str:
-    files = sorted(_PACKAGE.rglob("*.py"))
-    if not files or max(file.stat().st_mtime for file in files) > _IMPORTED_AT:
-        raise _Unknown  # The code that is running is not the code on disk.
-    return fingerprint(sys.version, np.__version__, *(file.read_bytes() for file in files))
+    """Every run reads all these files, and with pathlib that takes three times as long."""
+    paths = (f"{folder}/{name}" for folder, _, names in os.walk(_PACKAGE) for name in names)
+    texts = []
+    for path in sorted(path for path in paths if path.endswith(".py")):
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            texts.append(file.read())
+            if os.fstat(file.fileno()).st_mtime > _IMPORTED_AT:
+                raise _Unknown  # The code that is running is not the code on disk.
+    if not texts:
+        raise _Unknown
+    return fingerprint(sys.version, np.__version__, *texts)
 
 
 class _Walk:

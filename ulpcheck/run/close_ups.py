@@ -132,8 +132,9 @@ def _overview(job: Job, axis: Axis, fmt: FloatFormat) -> CloseUp | None:
         return None
 
     def sample(xs: Floats) -> CloseUp:
-        ranks = np.unique(fmt.keys(fmt.encode(xs.clip(low, high))).clip(*keys))
-        return _sample(job, [fmt.from_keys(ranks)], axis)
+        ranks = np.sort(fmt.keys(fmt.encode(xs.clip(low, high))).clip(*keys))
+        is_new = np.append(True, ranks[1:] != ranks[:-1])  # np.unique has a slow import.
+        return _sample(job, [fmt.from_keys(ranks[is_new])], axis)
 
     def reach(sign: int) -> float:
         probe = sample(sign * np.outer(_REACHES, (1, 1.5, 2)).ravel())

@@ -7,6 +7,7 @@ from functools import cache
 from ulpcheck.functions import all_functions
 from ulpcheck.identity import Loaded
 from ulpcheck.language.kernel_key import key_of
+from ulpcheck.screen.formulas import listed_formulas
 from ulpcheck.screen.sources import source_hash
 from ulpcheck.targets.calling import compile_loop
 
@@ -15,13 +16,15 @@ _LEFT_OUT = ("numba", "gpu")  # These need packages that few runs use.
 
 def for_one_target() -> None:
     """Only what a run needs both in the process that leads it and in its workers."""
-    _import_all("functions", "screen.formulas")
+    all_functions()
+    listed_formulas()
+    key_of()  # It keeps its hash of ulpcheck's source.
 
 
 @cache
 def for_many_targets() -> None:
     _import_all("functions", "language", "balls", "screen", "judge", "routines", "targets", "run")
-    # NumPy imports its masked arrays at the first call of `unique`.
+    # NumPy imports its masked arrays at the first call of `unique` or `median`.
     for name in ("llvmlite.binding", "elftools.elf.elffile", "numpy.ma", "numpy.ctypeslib"):
         importlib.import_module(name)
     # These keep what they read of the installed packages, and of ulpcheck's source.

@@ -109,7 +109,7 @@ def _table(
         huge = [each for each in wanted if HUGE_SCALE in fitted[each[0]].rows[:, SCALE]]
         fitted |= _fitted(replace(source, past_overflow=True, seconds=seconds / 4), huge, mapper)
     firsts, sizes = np.array(tier.binades, np.uint64).T
-    others = ~np.isin(firsts, np.array(list(fitted), np.uint64))
+    others = np.array([first not in fitted for first, _ in tier.binades])
     rows = np.tile(tier.unknown_row(1), (others.sum(), 1))
     rows[:, STEP] /= sizes[others]
     table = Pieces.joined([Pieces(firsts[others], rows), *fitted.values()])

@@ -1,7 +1,7 @@
 """Screens written in the routine language, for what a table of polynomials cannot cover.
 
 Each module's `FORMULAS` lists its own, and `derived` makes others from a definition's text.
- None of them calls the C library.
+None of them calls the C library.
 """
 
 import importlib
@@ -23,7 +23,7 @@ def find_formula(definition: Definition, wide: bool) -> Formula | None:
 
 
 @cache
-def _listed() -> Formulas:
+def listed_formulas() -> Formulas:
     names = (f"{__name__}.{entry.name}" for entry in pkgutil.iter_modules(__path__))
     tables = (getattr(importlib.import_module(name), "FORMULAS", {}) for name in names)
     return {name: entry for table in tables for name, entry in table.items()}
@@ -32,5 +32,5 @@ def _listed() -> Formulas:
 @cache
 def _made(name: str, *variant: Any) -> Tiers | None:
     """Made once, since compiled kernels are cached by their formula."""
-    entry = _listed().get(name)
+    entry = listed_formulas().get(name)
     return entry(*variant) if callable(entry) else entry
