@@ -1,10 +1,12 @@
 """The processor's rounding mode and flush-to-zero. ulpcheck's own arithmetic needs the defaults."""
 
 import ctypes
+import struct
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, Token
+from typing import NamedTuple
 
 LIBM = ctypes.CDLL("libm.dylib" if sys.platform == "darwin" else "libm.so.6")
 # FE_DFL_ENV.
@@ -15,22 +17,52 @@ else:
 _ENVIRONMENT_BYTES = 128  # Larger than any platform's fenv_t.
 set_environment = LIBM.fesetenv
 
-# A variable, so that the probe below is computed when called, not when compiled.
-_SMALLEST_NORMAL = sys.float_info.min
+# Variables, so that the probes below are computed when called, not when compiled.
+_SMALLEST_NORMAL, _SUBNORMAL, _NUDGE = sys.float_info.min, 5e-324, 2.0**-60
 
-# The environment of the Python program that called ulpcheck, if that flushes subnormals.
-flushing_caller = ContextVar("flushing_caller", default=b"")
+# The environment of the Python program that called ulpcheck, unless that is the default.
+callers_environment = ContextVar("callers_environment", default=b"")
+# The same, as importing a framework left it in the process from which this one was forked.
+frameworks_environment = ContextVar("frameworks_environment", default=b"")
 
 
-def flushes_to_zero() -> bool:
-    """Whether subnormal results, or subnormal operands, are taken as zero."""
-    return _SMALLEST_NORMAL / 2 == 0
+class Modes(NamedTuple):
+    """The settings that change results."""
+
+    rounding: str = "nearest"
+    x87_rounding: int = 0  # As fegetround has it, which on x86 reads that unit alone.
+    flushes_results: bool = False
+    flushes_operands: bool = False
+
+    @classmethod
+    def current(cls) -> "Modes":
+        """Found by arithmetic, which works on any processor."""
+        if 1.0 + _NUDGE > 1.0:
+            rounding = "up"
+        elif 1.0 - _NUDGE == 1.0:
+            rounding = "nearest"
+        else:
+            rounding = "down" if -1.0 - _NUDGE < -1.0 else "zero"
+        # By its bits, since a comparison would take a subnormal operand for zero too.
+        is_flushed = not any(struct.pack("d", _SMALLEST_NORMAL / 2))
+        return cls(rounding, LIBM.fegetround(), is_flushed, _SUBNORMAL / _NUDGE == 0)
+
+    @property
+    def flushes(self) -> bool:
+        return self.flushes_results or self.flushes_operands
 
 
 def snapshot() -> bytes:
     environment = ctypes.create_string_buffer(_ENVIRONMENT_BYTES)
     LIBM.fegetenv(environment)
     return environment.raw
+
+
+def keep_in(variable: ContextVar[bytes]) -> Token[bytes]:
+    """Go over to the default environment. Any other is kept for the routine."""
+    token = variable.set(variable.get() if Modes.current() == Modes() else snapshot())
+    set_environment(DEFAULT)
+    return token
 
 
 @contextmanager
@@ -47,10 +79,9 @@ def restoring_defaults() -> Iterator[None]:
 def called_from_python() -> Iterator[None]:
     """Work in the default environment, and give the caller's back, with all that it had set."""
     callers = snapshot()
-    token = flushing_caller.set(callers if flushes_to_zero() else flushing_caller.get())
+    token = keep_in(callers_environment)
     try:
-        set_environment(DEFAULT)
         yield
     finally:
-        flushing_caller.reset(token)
+        callers_environment.reset(token)
         set_environment(callers)

@@ -101,6 +101,8 @@ def test_libraries_and_the_message_without_a_runner(load, write):
         ("y[n + 500] = 0", "wrote past the end"),
         ("y[n + 20000] = 0", "outside an array"),
         ("x[-200] = 0", "outside an array"),
+        ("__builtin_aarch64_set_fpcr(1 << 24)", "flush-to-zero changed"),
+        ("__builtin_aarch64_set_fpcr(1 << 22)", "rounding mode"),
     ],
 )
 def test_a_fault_names_its_input(load, write, body, what):

@@ -18,6 +18,7 @@ from ulpcheck.options import Flags, Limits
 from ulpcheck.result import Slice
 from ulpcheck.run.job import Job, shard_blocks
 from ulpcheck.storage import fingerprint
+from ulpcheck.targets.fenv import require_same_modes
 
 FORMAT = 1  # Raise it when a tally's layout, or the cutting of blocks, changes.
 
@@ -32,6 +33,8 @@ class SweptBlocks:
     candidates: list[Any] = field(default_factory=list)
 
     def add(self, blocks: Iterable[range], tally: Tally) -> None:
+        if self.tally.count and tally.count:
+            require_same_modes(self.tally.notes, tally.notes)
         self.tally.merge(tally)
         joined: list[range] = []
         for span in sorted(filter(None, [*self.done, *blocks]), key=lambda span: span.start):

@@ -127,6 +127,23 @@ static void check_margins(size_t count) {
     }
 }
 
+/* The rounding mode and flush-to-zero, as arithmetic shows them. It raises exception flags. */
+static unsigned modes(void) {
+    static volatile double one = 1, nudge = 0x1p-60, normal = 0x1p-1022, subnormal = 0x1p-1074;
+    volatile double above = one + nudge, below = one - nudge, negative = -one - nudge;
+    union { double value; unsigned long long bits; } half;
+    half.value = normal / 2;
+    return (above > 1) | (below < 1) << 1 | (negative < -1) << 2 | (half.bits == 0) << 3 |
+           (subnormal / nudge == 0) << 4 | (unsigned)fegetround() << 5;
+}
+
+/* Each batch is a new process, so a setting that a call makes could not hold for all inputs. */
+static void check_modes(unsigned expected) {
+    if (modes() != expected)
+        fail("the routine left the rounding mode or flush-to-zero changed; restore the setting "
+             "before it returns, or make it in a constructor");
+}
+
 /* In the numbering of one_by_one.py. */
 static unsigned char raised(void) {
     int flags = fetestexcept(FE_ALL_EXCEPT);
@@ -140,6 +157,7 @@ int __wrap_main(int argc, char **argv) {
     size_t in_step = 0, out_step = 0, count, length, i;
     void *routine;
     fenv_t environment;
+    unsigned expected;
     int c, mode;
 
     if (argc != 4 || !out) fail("the runner must pass on the program's arguments and its stdout");
@@ -159,9 +177,10 @@ int __wrap_main(int argc, char **argv) {
         return fclose(out) != 0;
     }
     c = argv[1][0];
-    if (fesetround(c == 'u' ? FE_UPWARD : c == 'd' ? FE_DOWNWARD : c == 'z' ? FE_TOWARDZERO
-                                                                           : FE_TONEAREST))
+    /* Unless another is asked for, the mode is the one that loading the routine left. */
+    if (c != 'n' && fesetround(c == 'u' ? FE_UPWARD : c == 'd' ? FE_DOWNWARD : FE_TOWARDZERO))
         fail("this processor lacks that rounding mode");
+    expected = modes();
     feclearexcept(FE_ALL_EXCEPT);
     fegetenv(&environment);
     reserve_columns();
@@ -174,6 +193,7 @@ int __wrap_main(int argc, char **argv) {
             unpack(rows, in_step, count);
             fesetenv(&environment);
             apply(routine, columns, count);
+            check_modes(expected);
             pack(answers, out_step, count);
         }
         for (i = 0; mode == 'o' && i < count; i++) {

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from ulpcheck.errors import RunError, UlpcheckError, UsageError, unknown_name
+from ulpcheck.float_environment import frameworks_environment
 from ulpcheck.identity import Loaded, recording
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets.fenv import loading
@@ -45,7 +46,7 @@ class Origin:
 
     def attribute(self, name: str) -> Any:
         """Import the module, and find a name in it, which may be dotted."""
-        with loading(fingerprint(self.name, self.text or b"")):
+        with loading(fingerprint(self.name, self.text or b""), frameworks_environment.get()):
             if self not in _imported or _imported[self].is_stale():
                 _imported.clear()
                 _imported[self] = self._import()

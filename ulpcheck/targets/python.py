@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from ulpcheck.errors import UsageError
-from ulpcheck.float_environment import flushing_caller, set_environment
+from ulpcheck.float_environment import callers_environment, set_environment
 from ulpcheck.formats import Signature
 from ulpcheck.identity import Loaded
 from ulpcheck.language import Routine
@@ -70,7 +70,7 @@ def resolve(request: Request) -> Target:
         module = origin.name if origin.text is None else ""
     else:
         name, module = getattr(request.callable, "__name__", ""), ""
-        find = partial(_as_its_caller_has_it, request.callable, flushing_caller.get())
+        find = partial(_as_its_caller_has_it, request.callable, callers_environment.get())
     is_cupy = request.array == "cupy" or module.partition(".")[0] in ("cupy", "cupyx")
     if is_cupy or (not module and gpu_number("", request.device) is not None):
         describe_gpu()  # Says what is missing, where the import would only fail.

@@ -28,6 +28,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Self
 
+from ulpcheck.float_environment import frameworks_environment, keep_in
 from ulpcheck.workers.child import serve
 
 NUMBER = struct.Struct("i")  # On a worker's status socket: its pid, and later its exit code.
@@ -237,6 +238,7 @@ class _Forker:
         with suppress(Exception):  # A worker that needs it will fail on it, and say why.
             if preload and callable(loaded := pkgutil.resolve_name(preload)):
                 loaded()
+        keep_in(frameworks_environment)
         gc.freeze()  # A collection in a worker would otherwise copy every page.
         self._waker.setblocking(False)
         signal.set_wakeup_fd(self._waker.fileno())
