@@ -194,6 +194,28 @@ def test_outliers_hide_no_growth_from_a_baseline(project):
     ]
 
 
+@pytest.mark.slow
+def test_a_waiver_lets_no_first_input_pass_a_limit_that_the_baseline_met(project):
+    check = '[[check]]\nname = "r"\nrange = "3.9:4.1"\nmax_ulp = 1\nabs_tol = 0.005\nwaiver = "w"'
+    assert project(check, {3.998046875: -3}, "--no-report", "--update").returncode == 0
+    found = by_name(project(check, {4: 3}, "--json", "--no-report"))["r"]
+    assert "an absolute 0.005 rose from 0 to 1" in found["reasons"][0]
+
+
+@pytest.mark.slow
+def test_a_search_is_held_to_its_limit_at_what_an_earlier_one_found(project, tmp_path):
+    def gate(keys, *flags):
+        check = f'[[check]]\nname = "r"\nrange = "1:60000"\nsearch = 100\n{keys}'
+        return by_name(project(check, {1629: 5}, "--json", "--no-report", *flags))["r"]
+
+    (tmp_path / "my project/seeds.txt").write_text("1629")
+    assert gate('inputs = "seeds.txt"', "--update")["result"]["max_ulp"] > 4
+    assert gate("seed = 1\nmax_ulp = 6", "--update")["verdict"] == "PASSED"
+    found = gate("seed = 1\nmax_ulp = 1")
+    assert found["result"]["max_ulp"] <= 0.5 and found["verdict"] == "FAILED"
+    assert found["reasons"][0].startswith("over the limit of 1 ULP at 1629 ")
+
+
 @pytest.mark.parametrize(
     "baseline, words", [("<<<<<<< HEAD", "is not a baseline"), ('{"schema": 9}', "has schema 9")]
 )

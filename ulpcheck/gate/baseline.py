@@ -208,8 +208,8 @@ def record_of(result: Result, replayed: Sequence[Case]) -> Record:
     if result.mode == "search" and worst:  # It may not find again what an earlier one found.
         largest = max(largest or 0, *worst.values())
     above = {edge: count for edge in _TAIL_EDGES if (count := _errors_above(result, edge))}
-    missed = result.over_limit if result.mode != "search" else 0
-    over_limit = {described_limits(result): missed} if missed else {}
+    has_count = result.limits.is_gate and result.mode != "search"
+    over_limit = {described_limits(result): result.over_limit} if has_count else {}
     ranges = stretches_of(result) if result.mode != "search" else {}
     counts, sample = _counts(result), _sample_of(result)
     return Record(sweep_of(result), largest, counts, above, over_limit, worst, sample, ranges)
@@ -260,6 +260,12 @@ def sweep_changes(old: Record, result: Result) -> list[str]:
             "ulpcheck draws another sample; --update records it"
         )
     return changes
+
+
+def inputs_to_replay(old: Record, result: Result) -> list[list[str]]:
+    """The record's worst inputs, if they are the run's too. A search may try any in its range."""
+    ignored = {"inputs": ""} if result.mode == "search" else {}
+    return old.inputs if old.sweep | ignored == sweep_of(result) | ignored else []
 
 
 def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[str]:

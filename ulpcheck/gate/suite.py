@@ -18,6 +18,7 @@ from ulpcheck.gate.baseline import (
     KEPT_INPUTS,
     Record,
     compare,
+    inputs_to_replay,
     on_recorded_inputs,
     record_of,
     sweep_changes,
@@ -25,11 +26,12 @@ from ulpcheck.gate.baseline import (
 from ulpcheck.gate.entry import Entry
 from ulpcheck.gate.profiles import Unbounded
 from ulpcheck.gate.run_limits import limits_for
-from ulpcheck.gate.verdict import conclude, exit_code, gate_for, obstacles
+from ulpcheck.gate.verdict import conclude, exit_code, gate_for, obstacles, uncounted_miss
 from ulpcheck.options import Flags, Limits
 from ulpcheck.result import Result
 from ulpcheck.routines import LIBRARIES
 from ulpcheck.run.engine import Engine, Harness
+from ulpcheck.run.single import faults_among
 
 Word = Literal["PASSED", "WAIVED", "FAILED", "NO LIMIT", "REFUSED", "BROKEN", "INTERRUPTED"]
 _WORDS: dict[int, Word] = {
@@ -103,6 +105,7 @@ class Suite:
             with engine.harness(self._flags_of(entry), execution) as harness:
                 limits = _limits_of(outcome, harness)
                 result = outcome.result = conclude(harness.run(limits, self.baseline is not None))
+                self._hold_earlier_finds(entry, result, harness)
                 _hold_to_limits(outcome, result)
                 if result.complete and not result.failure:
                     self._hold_to_baseline(outcome, result, harness)
@@ -128,6 +131,14 @@ class Suite:
     def _record(self, entry: Entry) -> Record | None:
         return (self.baseline or {}).get(entry.name)
 
+    def _hold_earlier_finds(self, entry: Entry, result: Result, harness: Harness) -> None:
+        """A search may not find again what an earlier one did, but the limits hold there too."""
+        old = self._record(entry)
+        if old and result.mode == "search" and result.gate and result.gate.passed:
+            cases = harness.replay(inputs_to_replay(old, result))
+            faults = faults_among(cases, harness.target, harness.flags, result.limits)
+            result.gate = gate_for(result, uncounted_miss(faults, result, "is from the baseline"))
+
     def _hold_to_baseline(self, outcome: Outcome, result: Result, harness: Harness) -> None:
         old = self._record(outcome.entry)
         # A baseline may be older than the running of what a check's regions leave.
@@ -138,7 +149,7 @@ class Suite:
                 outcome.remarks.append("it is not in the baseline; --update adds it")
             return
         altered = sweep_changes(old, result) if old else []
-        inputs = old.inputs if old and not altered else []
+        inputs = inputs_to_replay(old, result) if old else []
         if self.update:
             inputs += [case.args for case in result.worst[:KEPT_INPUTS] if case.ulp]
         replayed = harness.replay(inputs)

@@ -8,7 +8,7 @@ from ulpcheck.formats import show_decimal, show_ulp
 from ulpcheck.gate.profiles import Published, counted_steps, published_limit, reaches
 from ulpcheck.judge.tallying.checks import Check
 from ulpcheck.options.schema import MOST_SWEPT_UNASKED
-from ulpcheck.result import Gate, Result, patterns
+from ulpcheck.result import Case, Gate, Result, patterns
 from ulpcheck.run.diagnoses import diagnose
 
 
@@ -92,14 +92,20 @@ def _misses(result: Result) -> list[str]:
 
 def _misses_in_plots(result: Result) -> list[str]:
     """The plots try inputs that a sample did not. A fault there is as real as any."""
-    for view in filter(None, (*result.close_ups, result.overview)):
-        for case in view.faults:
-            where = f"{at(case.args, result)}, which was tried for a plot and is in no count"
-            if case.mismatch is None:
-                error = "" if case.ulp is None else f", with {show_ulp(case.ulp, 11)} ULP"
-                return [f"over the limit of {described_limits(result)} at {where}{error}"]
-            if case.mismatch not in result.limits.allow:
-                return [f"{case.mismatch} mismatch at {where}; --allow {case.mismatch} waives it"]
+    views = filter(None, (*result.close_ups, result.overview))
+    faults = [case for view in views for case in view.faults]
+    return uncounted_miss(faults, result, "was tried for a plot")
+
+
+def uncounted_miss(faults: Sequence[Case], result: Result, origin: str) -> list[str]:
+    """The first of these faults that is not waived. They lie outside the run's own inputs."""
+    for case in faults:
+        where = f"{at(case.args, result)}, which {origin} and is in no count"
+        if case.mismatch is None:
+            error = "" if case.ulp is None else f", with {show_ulp(case.ulp, 11)} ULP"
+            return [f"over the limit of {described_limits(result)} at {where}{error}"]
+        if case.mismatch not in result.limits.allow:
+            return [f"{case.mismatch} mismatch at {where}; --allow {case.mismatch} waives it"]
     return []
 
 

@@ -15,7 +15,7 @@ from ulpcheck.judge import verdict
 from ulpcheck.judge.exact import ExactJudge, round_outward
 from ulpcheck.judge.rules import Ruling
 from ulpcheck.options import Flags, Limits
-from ulpcheck.result import Case
+from ulpcheck.result import Case, patterns
 from ulpcheck.run.cases import as_double, case_of
 from ulpcheck.run.condition import condition_numbers
 from ulpcheck.run.planning import rules_of
@@ -54,7 +54,7 @@ def explain(pool: TargetPool, target: Target, flags: Flags, numbers: Sequence[st
     args = _arguments(target, numbers)
     (got,), notes = pool.call(_results, target, flags, [args])
     signature = target.signature
-    judge = _judge_of(target, flags)
+    judge = exact_judge(target, flags, Limits())
     judgement = judge.judge(args, got)
     case = case_of(judge, args, got, judgement)
     results = list(zip(judgement.parts, judgement.exact, got, signature.results, strict=True))
@@ -109,13 +109,25 @@ def replay(
 ) -> list[Case]:
     if target.captured is not None or not inputs:
         return []
-    rows, judge = [_arguments(target, numbers) for numbers in inputs], _judge_of(target, flags)
+    rows = [_arguments(target, numbers) for numbers in inputs]
+    judge = exact_judge(target, flags, Limits())
     pairs = zip(rows, pool.call(_results, target, flags, rows)[0], strict=True)
     return [case_of(judge, args, got, judge.judge(args, got)) for args, got in pairs]
 
 
-def _judge_of(target: Target, flags: Flags) -> ExactJudge:
-    return ExactJudge(function_named(target.function), target.signature, rules_of(flags, Limits()))
+def faults_among(cases: Sequence[Case], target: Target, flags: Flags, limits: Limits) -> list[Case]:
+    """Those that are over these limits, or are mismatches under their profile."""
+    judge, faults = exact_judge(target, flags, limits), []
+    for args, got in ((patterns(case.args), patterns(case.got)) for case in cases):
+        judgement = judge.judge(args, got)
+        case = case_of(judge, args, got, judgement)
+        if case.mismatch or judgement.headline.code & verdict.OVER_LIMIT:
+            faults.append(case)
+    return faults
+
+
+def exact_judge(target: Target, flags: Flags, limits: Limits) -> ExactJudge:
+    return ExactJudge(function_named(target.function), target.signature, rules_of(flags, limits))
 
 
 def _arguments(target: Target, numbers: Sequence[str]) -> list[int]:
