@@ -1,6 +1,6 @@
 import dataclasses
-import os
 import platform
+from pathlib import Path
 
 import pytest
 
@@ -118,7 +118,7 @@ def test_a_routine_that_flushes_from_its_first_call_on_does_not_pass(sweep, writ
 
 def test_parts_that_ran_in_different_modes_are_not_joined(sweep, write):
     write("a.c", thirds("if (x >= 1) fesetround(FE_UPWARD)"))
-    flags = {**SIN, "range": ("0x1.fffp-1:0x1.0007fep+0",), "exhaustive": True}
+    flags = {**SIN, "inputs": write("in.txt", "\n".join(str(n / 1024) for n in range(2048)))}
     shards = [("", sweep("a.c:f", **flags, shard=shard)) for shard in ((1, 3), (3, 3))]
     with pytest.raises(RunError, match="changed for only some inputs"):
         merge(shards, Progress())
@@ -126,7 +126,7 @@ def test_parts_that_ran_in_different_modes_are_not_joined(sweep, write):
 
 @on_x86
 def test_flushing_set_by_a_framework_that_workers_inherit(sweep, write, build_library, monkeypatch):
-    library = os.path.abspath(build_library("flushing.so", FLUSHING_LIBRARY))
+    library = str(Path(build_library("flushing.so", FLUSHING_LIBRARY)).resolve())
     write("site/framework.py", f"import ctypes\nctypes.CDLL({library!r})")
     monkeypatch.syspath_prepend("site")
     monkeypatch.setitem(frameworks._FRAMEWORKS, "framework", "framework")

@@ -44,9 +44,8 @@ def _change(before: Modes, after: Modes) -> str:
         changes.append(f"changed the rounding mode to {after.rounding}")
     elif before.x87_rounding != after.x87_rounding:
         changes.append("changed the rounding mode of long double")
-    if any(
-        getattr(before, n) != getattr(after, n) for n in ("flushes_results", "flushes_operands")
-    ):
+    flushing = {(modes.flushes_results, modes.flushes_operands) for modes in (before, after)}
+    if len(flushing) > 1:
         changes.append(f"turned {'on' if after.flushes else 'off'} flush-to-zero")
     return " and ".join(changes)
 
