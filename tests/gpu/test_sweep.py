@@ -71,9 +71,7 @@ def test_strided_runs_are_tallied_as_on_the_cpu(cupy, case):
     space = inputs_of(flags, job.target, find_function(case.function))
     job, indices = dataclasses.replace(job, inputs=space), np.arange(2000, dtype=np.uint64)
     centres = keys_of(space.formats, space.explore(indices))
-    runs = runs_beyond(
-        space, keys_of(space.formats, space.near(centres, indices)), centres, 128, None
-    )
+    runs = runs_beyond(space, keys_of(space.formats, space.near(centres, indices)), centres, 128)
     ours, theirs, doubts = GpuSweeper(moved_to_gpu(job)), Sweeper(job), []
     found = ours.sweep_runs(runs, 0.6, [], doubts)
     for columns in doubts:

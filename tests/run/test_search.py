@@ -244,7 +244,7 @@ def test_draws_stay_in_range_in_any_format(target, ranges):
     space, indices = space_of(target, search=100_000, range=ranges), np.arange(6000, dtype="u8")
     centres = space.anchors[:, indices % space.anchors.shape[1]]
     near = space.near(centres, indices)
-    runs = runs_beyond(space, keys_of(space.formats, near), centres, 64, None)
+    runs = runs_beyond(space, keys_of(space.formats, near), centres, 64)
     for columns in (space.block(0, 30_000), near, runs.columns()):
         for fmt, keys, column in zip(space.formats, space.ranges, columns, strict=True):
             assert column.dtype == fmt.dtype

@@ -32,7 +32,7 @@ def _block(inputs: Inputs, is_quick: bool) -> int:
 
 def _search_block(count: int, on_gpu: bool) -> int:
     """Each of a search's rounds needs a few. In a long one, a block is mostly strided runs."""
-    most = USUAL_BLOCK if count < _LONG_SEARCH else 1 << 27 if on_gpu else 1 << 21
+    most = USUAL_BLOCK if count < _LONG_SEARCH else 1 << 27 if on_gpu else 1 << 23
     return min(1 << (max(count // _LEAST_SEARCH_BLOCKS, 16).bit_length() - 1), most)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ulpcheck.formats import Bits
 
@@ -18,7 +19,7 @@ class Runs:
     def __len__(self) -> int:
         return len(self.firsts[0])
 
-    def __getitem__(self, runs: slice) -> "Runs":
+    def __getitem__(self, runs: slice | NDArray[np.bool_]) -> "Runs":
         firsts, strides = (tuple(own[runs] for own in each) for each in (self.firsts, self.strides))
         return Runs(firsts, strides, self.length)
 

@@ -34,22 +34,19 @@ from ulpcheck.screen.values import decoder, exponent_of, power_of_two
 NOT_SCORED, NOT_LEVEL = -1, 0
 
 
-def span_scorer(
-    signature: Signature, result: int, formula: Formula | None, rules: Rules, strided: bool
-) -> Kernel:
+def span_scorer(signature: Signature, result: int, formula: Formula | None, rules: Rules) -> Kernel:
     """A helper that scores a span and gives its level, or else NOT_SCORED.
 
     If the exact values of all scored lanes share a binade, and their results do too, the *level*
     is a positive pattern of that binade below those results' sizes. Otherwise it is NOT_LEVEL.
 
     The span is (the pattern of a block's first input, a lane of the block, a count of lanes).
-    If it is `strided`, as only doubles may be, all of the block's patterns stand for the first.
     """
     fmt = signature.results[result]
     if isinstance(fmt, IntFormat):
         assert formula is not None
         return _integer_scorer(formula, fmt, decoder(signature.args[0]))
-    return _single_scorer(formula, rules) if fmt == F32 else _double_scorer(rules, strided)
+    return _single_scorer(formula, rules) if fmt == F32 else _double_scorer(rules)
 
 
 @helper
@@ -140,7 +137,7 @@ def expand(t: f64, reach: f64, rows: Array[f64], at: i64) -> tuple[f64, f64, f64
     return slope + rows[at + SLOPE], curve, bound * reach
 
 
-def _double_scorer(rules: Rules, strided: bool) -> Kernel:
+def _double_scorer(rules: Rules) -> Kernel:
     """Over a few thousand doubles, a piece of degree 20 in double-double is a parabola."""
     evaluate, score_gap = piece_evaluator(WIDE, None), gap_scorer(F64, rules)
     places, max_radius = F64.fraction_bits, MAX_RADIUS[F64]
@@ -158,15 +155,13 @@ def _double_scorer(rules: Rules, strided: bool) -> Kernel:
         if kind != POLYNOMIAL and kind != PLATEAU:
             return i64(NOT_SCORED)
         half = i32(count >> 1)
-        centre, step = pattern_at(first, begin + i64(half), strided), rows[at + STEP]
+        centre, step = first + u64(begin + i64(half)), rows[at + STEP]
         high, low, radius, _ = (
             evaluate(PLATEAU, centre, middle, rows, at)
             if kind == PLATEAU
             else evaluate(POLYNOMIAL, centre, middle, rows, at)
         )
         t = f64(i64(centre - middle)) * step
-        if strided:  # Exact, as STEP is a power of two. Scaling by it adds three roundings.
-            step *= f64(i64(first[begin + 1] - first[begin]))
         reach, scale = f64(half) * step, small_whole(rows[at + SCALE])
         slope, curve, bound = expand(t, reach, rows, at)
 

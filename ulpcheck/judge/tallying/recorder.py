@@ -135,9 +135,9 @@ class Recorder:
         assert self.strided
         return self.strided.count(patterns, got, length, floor, self._counters)
 
-    def audit_run(self, patterns: Bits, got: Sequence[Bits]) -> None:
+    def audit_run(self, patterns: Bits, got: Sequence[Bits], lane: int) -> None:
         assert self.strided
-        self.strided.audit(patterns, got, self._spare[1])
+        self.strided.audit(patterns, got, lane, self._spare[1])
         self.tally.audited += 1
 
     def count(self, batch: Batch, weight: int = 1) -> None:

@@ -246,13 +246,15 @@ def _list_trouble(scores: Array[i32], count: i64, lanes: Array[i64]) -> Bool:
 
 
 def span_counter(
-    setup: Setup, formulas: Formulas, routes: tuple[Route, ...], fetch: Any, strided: bool = False
+    setup: Setup,
+    formulas: Formulas,
+    routes: tuple[Route, ...],
+    fetch: Any,
+    make_scorer: Any = span_scorer,
 ) -> Any:
     signature, several = setup.signature, int(len(formulas) > 1)
     formats = tuple(enumerate(signature.results))
-    scorers = tuple(
-        (n, span_scorer(signature, n, formulas[n], setup.rules, strided)) for n, _ in formats
-    )
+    scorers = tuple((n, make_scorer(signature, n, formulas[n], setup.rules)) for n, _ in formats)
     raisers = tuple((n, _size_raiser(fmt)) for n, fmt in formats if isinstance(fmt, FloatFormat))
     sum_steps, columns = _step_summer(setup), 1 + len(formulas)
     unflagged = tuple((route.verdict, route, n) for n, route in enumerate(routes) if not route.flag)

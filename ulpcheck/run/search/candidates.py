@@ -163,6 +163,11 @@ class Board:
         pairs = zip(self._all, other._all, strict=True)
         return Board(self.formats, *(own.joined(more.keys, more.errors) for own, more in pairs))
 
+    def contenders(self, verdicts: Verdicts) -> NDArray[np.intp]:
+        """The lanes of all inputs that `joined` might take, and of few others."""
+        is_large = np.abs(verdicts.errors) >= self.floor
+        return np.flatnonzero(is_large | (verdicts.codes & OUTCOME >= ZERO_SIGN))
+
     def joined(self, args: Sequence[Bits], verdicts: Verdicts) -> "Board":
         """The best of these candidates and some more inputs."""
         outcomes = verdicts.codes & OUTCOME

@@ -41,10 +41,16 @@ class Moves:
         anywhere = np.linspace(1, widest + 1, _SCALES - len(local), endpoint=False)
         return self._word_bits - np.concatenate([local, anywhere]).astype(np.uint64)
 
-    def away_from(self, centres: Words, choices: Words, words: Words) -> Words:
-        """Keys in range, at distances spread over every scale."""
+    @cached_property
+    def _far_shifts(self) -> Words:
+        """The widest 3/8 of the moves: from about 2^-7 of a binade up."""
+        return np.sort(self._shifts)[np.arange(_SCALES) * 3 // 8]
+
+    def away_from(self, centres: Words, choices: Words, words: Words, far: bool) -> Words:
+        """Keys in range, at distances spread over every scale, or if `far` over the widest."""
         words = self._lengthened(words) if self.format.is_extended else words
-        steps = (words >> self._shifts[choices.astype(np.uint8)]) | (words & 1)
+        shifts = self._far_shifts if far else self._shifts
+        steps = (words >> shifts[choices.astype(np.uint8)]) | (words & 1)
         upward = (choices & np.uint64(_SCALES)) != 0
         room = np.where(upward, self.keys.high - centres, centres - self.keys.low)
         beyond = np.flatnonzero(steps > room)

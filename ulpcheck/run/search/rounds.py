@@ -12,7 +12,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 from itertools import pairwise
 
-from ulpcheck.formats import Bits
+from ulpcheck.formats import F32, F64, Bits
 from ulpcheck.run.doubts import judge_doubts
 from ulpcheck.run.failures import Stopped
 from ulpcheck.run.job import Job
@@ -20,12 +20,15 @@ from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.search.candidates import Board, Quota
 from ulpcheck.run.search.probing import Haul, Round, probe_blocks
-from ulpcheck.run.search.runs import run_length
+from ulpcheck.run.search.runs import has_plain_keys, run_length
 from ulpcheck.run.search.space import Space
 from ulpcheck.run.swept_blocks import SweptBlocks
+from ulpcheck.screen.values import SCORE_RANGE
 
 _ROUNDS = 32
 _EXPLORING_ROUNDS, _NARROWING_ROUNDS = 6, 18  # The rest wait for luck where it is likeliest.
+# Evolution raises errors so far that no other place could compete, so draws choose places first.
+_FIRST_EVOLVING = 16
 _TASK_INPUTS, _TASK_INPUTS_ON_GPU = 1 << 23, 1 << 31  # About a second's work.
 _DRAWS_A_CANDIDATE = 512  # In a round, at the start. Fewer would rank the candidates by luck.
 _LEAST_RUNS_A_CANDIDATE = 16  # The same, for where each draw brings a run.
@@ -59,7 +62,8 @@ def hunt(
             begun, found = (found.restored(rows) for rows in saved)
             begun, saved = found if missing[0] == whole else begun, []
         follows = number >= _EXPLORING_ROUNDS and bool(begun.best)
-        plan = Round(begun, follows, *audits, keeps_inputs=bool(seen), on_host=bool(seen))
+        evolves = follows and number >= _FIRST_EVOLVING and _is_worth_evolving(job, begun)
+        plan = Round(begun, follows, evolves, *audits, keeps_inputs=bool(seen), on_host=bool(seen))
         begun_rows = begun.rows()
         for done, haul in _share_out(job, plan, missing[0], pool):
             found = found.merged(haul.board)
@@ -74,6 +78,12 @@ def hunt(
                 for args in haul.tried:
                     seen(args)
     swept.candidates = []
+
+
+def _is_worth_evolving(job: Job, board: Board) -> bool:
+    """A large error is no sum of roundings, and on a GPU the CPU would be the bottleneck."""
+    is_fine = any(fmt in (F32, F64) for fmt in job.signature.args) and has_plain_keys(job)
+    return is_fine and not job.target.on_gpu and bool(board.best.errors[0] < SCORE_RANGE)
 
 
 def _rounds(seeded: int, blocks: range) -> Iterator[range]:

@@ -74,8 +74,8 @@ class Space:
             column[lanes[inside]] = moves.format.from_keys(keys[inside])
         return columns
 
-    def near(self, centres: Words, indices: Words) -> tuple[Bits, ...]:
-        """A draw near each centre.
+    def near(self, centres: Words, indices: Words, far: bool = False) -> tuple[Bits, ...]:
+        """A draw near each centre. If `far`, only the widest moves are made.
 
         One argument moves, and each other one may: those that stay keep their own part of the
         error, such as that of the logarithm in a power.
@@ -85,7 +85,7 @@ class Space:
             row = row if moves.format.is_extended else row.astype(np.uint64, copy=False)
             held = row.clip(moves.keys.low, moves.keys.high)  # A seed may be of too high an order.
             choices, words = self._two_words(f"move {place}", indices)
-            keys = moves.away_from(held, choices, words)
+            keys = moves.away_from(held, choices, words, far)
             if arity > 1:
                 chosen = (indices % np.uint64(arity) == place) | (choices < (1 << 64) // arity)
                 keys = np.where(chosen, keys, held)
