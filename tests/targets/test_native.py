@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from ulpcheck.errors import RunError, UsageError
-from ulpcheck.formats import F32, Signature
+from ulpcheck.formats import F32, LONG_DOUBLE, Signature
 from ulpcheck.targets import Isolated, Request, abi, resolve
 from ulpcheck.targets.calling import Convention, loop_source
 
@@ -157,7 +157,28 @@ def test_small_formats_as_floats(load, write, build_library, fmt, kind):
 def test_mixed_signature_and_an_unwritten_result(load, write):
     write("a.c", "double f(float x, int *e) { if (x) *e = 7; return x / 3.0; }")
     routine = load("a.c:f", function="frexp", format="f32:f64,i32")
-    assert routine([1, 0]) == [[1 / 3, 0], [7, 0]]
+    assert routine([1, 0]) == [[1 / 3, 0], [7, 0x7B7B7B7B]]
+
+
+@pytest.mark.parametrize(
+    "text, flags",
+    [
+        ("float f(float x, float *n) { return x < 1 ? x : modff(x, n); }", {"function": "modf"}),
+        (
+            "long double f(long double x, int *e) { return x ? frexpl(x, e) : x; }",
+            {"function": "frexp", "format": LONG_DOUBLE.name, "range": ("0",)},
+        ),
+        (
+            "void f(float *x, float *y, int n) { while (n--) if (x[n] > 0) y[n] = sqrtf(x[n]); }",
+            {"function": "sqrt", "abi": "array", "range": ("-1",)},
+        ),
+    ],
+)
+def test_an_unwritten_result_is_wrong_even_where_zero_or_nan_is_due(sweep, write, text, flags):
+    write("a.c", f"#include <math.h>\n{text}")
+    result = sweep("a.c:f", **{"format": "f32", "range": ("0.5",), "exhaustive": True, **flags})
+    assert result.misrounded + result.mismatches["nan"] == result.count == 1
+    assert any("left the result unwritten" in note for note in result.notes)
 
 
 def test_array_routines_cannot_harm_arguments_or_show_old_results(load, write):
@@ -165,7 +186,7 @@ def test_array_routines_cannot_harm_arguments_or_show_old_results(load, write):
     routine = load("a.c:f", **SIN, abi="array")
     for count in (3, 1, 1000):
         first, *rest = routine(range(count))
-        assert math.isnan(first)
+        assert first == F32.value(0x7B7B7B7B)
         assert rest == list(range(1, count))
 
 

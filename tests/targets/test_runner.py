@@ -57,6 +57,11 @@ def test_every_convention_takes_any_length(load, write, text, flags):
     assert routine(np.arange(1, 38)) == list(range(2, 76, 2))
 
 
+def test_an_unwritten_result_is_not_zero(load, write):
+    write("a.c", "float f(float x, int *e) { return x; }")
+    assert load("a.c:f", **ARM, function="frexp", format="f32")([0]) == [[0], [0x7B7B7B7B]]
+
+
 def test_lanes_sets_the_length_of_scalable_vectors(load, write):
     write("a.c", SVE + "svfloat32_t f(svfloat32_t x) { return svdup_f32(svcntw()); }")
     flags = ARM | SIN | {"cflags": SVE_FLAG}

@@ -19,6 +19,7 @@ from ulpcheck.functions import Function
 from ulpcheck.functions.complex_arithmetic import OPERATORS
 from ulpcheck.targets.fences import FencedArrays
 from ulpcheck.targets.model import BlockMap
+from ulpcheck.targets.unwritten import UNWRITTEN_BYTE
 
 C_FLOATS: dict[Format, str] = {
     F16: "_Float16",
@@ -121,8 +122,7 @@ def _array_map(address: int, convention: Convention) -> BlockMap:
         for copy, original in zip(inputs, args, strict=True):
             copy[:] = original
         for output in outputs:
-            # All ones is a NaN: a result that is never written must not show an earlier one.
-            output.view(np.uint8).fill(0xFF)
+            output.view(np.uint8).fill(UNWRITTEN_BYTE)
         routine(*[array.ctypes.data for array in (*inputs, *outputs)], count)
         fenced.check()
         for result, output in zip(results, outputs, strict=True):
@@ -157,8 +157,11 @@ def loop_source(convention: Convention, watch: Sequence[str] = ()) -> str:
         elif n == first and convention.returns_first:
             after.append(f"store {kind} %returned, {kind}* %at{n}, align 1")
         else:
-            # An aligned slot, cleared in case the routine leaves it alone.
-            before.append(f"store {kind} zeroinitializer, {kind}* %slot{n}")
+            # Through a slot, since a vector routine may need its pointer to be aligned.
+            size = convention.lanes * convention.formats[n].dtype.itemsize
+            octets, filling = f"<{size} x i8>", ", ".join([f"i8 {UNWRITTEN_BYTE}"] * size)
+            before.append(f"%octets{n} = bitcast {kind}* %slot{n} to {octets}*")
+            before.append(f"store {octets} <{filling}>, {octets}* %octets{n}, align 1")
             parameters.append((f"{kind}*", f" %slot{n}"))
             after.append(f"%value{n} = load {kind}, {kind}* %slot{n}")
             after.append(f"store {kind} %value{n}, {kind}* %at{n}, align 1")

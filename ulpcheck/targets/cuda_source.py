@@ -37,6 +37,7 @@ from ulpcheck.targets.offering import Offer
 from ulpcheck.targets.prototypes import Prototype
 from ulpcheck.targets.source import undeclared
 from ulpcheck.targets.symbols import of_source_file
+from ulpcheck.targets.unwritten import UNWRITTEN_BYTE
 
 _ARCHITECTURE_FLAG = re.compile(r"--?(arch|gpu-architecture|gencode|generate-code)\b")
 _MISFIT = "ulpcheck: no prototype fits"
@@ -120,14 +121,13 @@ def _caller(index: int, prototype: Prototype, symbol: str) -> str:
         f"{'&' * kind.endswith('*')}(({_in_cuda(kind).rstrip('*&')} *)columns[{n}])[i]"
         for n, kind in enumerate(kinds)
     ]
-    # A result that the routine leaves alone must not show an earlier one.
     outputs = (item.lstrip("&") for item in items[arity:])
-    clearing = "".join(f"memset(&{output}, 0, sizeof({output})); " for output in outputs)
+    filling = "".join(f"memset(&{each}, {UNWRITTEN_BYTE}, sizeof({each})); " for each in outputs)
     assignment = f"{items.pop(arity)} = " if convention.returns_first else ""
     return (
         f"template <class Type = ulpcheck_type{index}> __device__ __forceinline__ void "
         f"ulpcheck_call(ulpcheck_choice<{index}>, void *const *columns, unsigned long long i) {{ "
-        f"{clearing}{assignment}static_cast<Type *>(&{symbol})({', '.join(items)}); }}"
+        f"{filling}{assignment}static_cast<Type *>(&{symbol})({', '.join(items)}); }}"
     )
 
 
@@ -196,8 +196,7 @@ def _load_kernel(cubin: bytes, name: str, signature: Signature) -> DeviceMap:
         for copy, original in zip(inputs, args, strict=True):
             copy[:] = original
         for output in outputs:
-            # All ones is a NaN: a result that is never written must not show an earlier one.
-            output.data.memset_async(0xFF, output.nbytes)
+            output.data.memset_async(UNWRITTEN_BYTE, output.nbytes)
         # A thread for each input. The count's low half serves where the kernel takes an int.
         launch(-(-count // THREADS), *inputs, *outputs, np.uint64(count))
         fenced.check()

@@ -1,5 +1,5 @@
 /* The filter that runs a compiled routine under --runner. runner.py puts before this text
-   ARGUMENTS, COLUMNS, WIDTHS (of each column, in bytes), LANES, IS_ARRAY and `apply`.
+   ARGUMENTS, COLUMNS, WIDTHS (of each column, in bytes), LANES, IS_ARRAY, UNWRITTEN and `apply`.
 
    driver ROUNDING MODE LENGTH reads rows of arguments on stdin, and writes rows of results.
      s  calls the routine on runs of consecutive rows.
@@ -48,14 +48,14 @@ static void copy(unsigned char *to, const unsigned char *from, size_t width) {
 }
 
 /* Spread `count` rows over the columns. With a step of 0, they are all copies of the first.
-   Idle lanes repeat the last input, and a result that is never written is a NaN, or else 0. */
+   Idle lanes repeat the last input. */
 static void unpack(const unsigned char *row, size_t step, size_t count) {
     size_t lanes = LANES, padded = (count + lanes - 1) / lanes * lanes, i;
     int c;
     for (c = 0; c < ARGUMENTS; row += widths[c++])
         for (i = 0; i < padded; i++)
             copy(columns[c] + i * widths[c], row + (i < count ? i : count - 1) * step, widths[c]);
-    for (; c < COLUMNS; c++) memset(columns[c], IS_ARRAY ? 0xFF : 0, padded * widths[c]);
+    for (; c < COLUMNS; c++) memset(columns[c], UNWRITTEN, padded * widths[c]);
 }
 
 static void pack(unsigned char *answer, size_t step, size_t count) {

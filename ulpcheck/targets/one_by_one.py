@@ -27,6 +27,7 @@ from ulpcheck.targets.calling import (
 )
 from ulpcheck.targets.fences import FencedArrays, marked_formats, overrun
 from ulpcheck.targets.fenv import Isolated
+from ulpcheck.targets.unwritten import unwritten_bits
 
 # Our own numbering; that of <fenv.h> differs from one processor to the next.
 INVALID, DIVIDE_BY_ZERO, OVERFLOW, UNDERFLOW = 1, 2, 4, 8
@@ -153,8 +154,8 @@ class OneByOne:
             size = part.stop - part.start
             for rows, column in zip(inputs, args, strict=True):
                 rows[:size, : self._length] = column[part, None]
-            for rows in outputs:
-                rows[:size, 0] = np.iinfo(rows.dtype).max  # A NaN, if it is never written.
+            for rows, fmt in zip(outputs, convention.signature.results, strict=True):
+                rows[:size, 0] = unwritten_bits(fmt)
             with self._routine.environment():
                 LIBM.feclearexcept(self._mask)
                 self._loop(

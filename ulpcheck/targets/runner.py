@@ -21,6 +21,7 @@ from ulpcheck.targets.filters import Command, Filter
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.predicates import read_as_c
 from ulpcheck.targets.program import command_identity, command_words
+from ulpcheck.targets.unwritten import UNWRITTEN_BYTE
 
 _X86_SETS = {256: "avx", 512: "avx512f"}
 
@@ -155,6 +156,7 @@ def driver_source(convention: Convention) -> str:
         f"#define WIDTHS {', '.join(map(str, widths))}",
         f"#define LANES {lanes}",
         f"#define IS_ARRAY {int(convention.array)}",
+        f"#define UNWRITTEN {UNWRITTEN_BYTE}",
         f"static int prepare(void) {{ return {is_ready}; }}",
         *(["#ifdef __x86_64__", f'__attribute__((target("{wide}")))', "#endif"] if wide else []),
         "static void apply(void *routine, unsigned char **columns, size_t count) {",
