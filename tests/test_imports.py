@@ -27,7 +27,7 @@ LAYERS = (
         "formats",
     ),
     *("options", "outputs", "identity", "user_code", "loader", "storage", "errors", "version"),
-    "float_environment",
+    *("phrases", "float_environment"),
 )
 
 

@@ -1,6 +1,5 @@
 """What the commands that make a result share: progress, and putting the result out."""
 
-import re
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -10,6 +9,7 @@ from typing import Any
 import click
 
 from ulpcheck.cli.messages import say
+from ulpcheck.outputs.names import name_of_target
 from ulpcheck.report import write_report
 from ulpcheck.report.folder import REPORT_PAGE, save_result, shard_folder
 from ulpcheck.result import RESULT_FILE, Result
@@ -66,8 +66,7 @@ def watching() -> Iterator[Progress]:
 
 def output_folder(out: str | None, target: str, shard: tuple[int, int] | None = None) -> Path:
     """Where a run writes."""
-    name = re.sub(r"[^\w.+]+", "-", Path(target).name.removeprefix("ascend:")).strip("-.")
-    usual = Path("reports", name[:100] or "run", shard_folder(shard) if shard else "")
+    usual = Path("reports", name_of_target(target) or "run", shard_folder(shard) if shard else "")
     return usual if out is None else Path(out)
 
 

@@ -20,19 +20,6 @@ def _own_folder(path: Path) -> Path:
     return path.with_suffix("") if path.suffix else path.with_name(f"{path.name}-report")
 
 
-def _distinct(names: list[str]) -> list[str]:
-    """Names that are safe as folders and differ, also where letter case is ignored."""
-    taken: dict[str, str] = {}
-    for name in names:
-        unique = stem = re.sub(r"[^\w+-]+", "_", name) or "result"
-        copies = 1
-        while unique.lower() in taken:
-            copies += 1
-            unique = f"{stem}-{copies}"
-        taken[unique.lower()] = unique
-    return list(taken.values())
-
-
 @click.command(
     "report",
     short_help="Make the pages, plots and tables of saved results.",
@@ -56,6 +43,7 @@ def command(paths: tuple[Path, ...], out: Path | None) -> None:
     Several results also get one sortable index page. The path of the page to open is printed.
     """
     from ulpcheck.outputs import reserve
+    from ulpcheck.outputs.names import distinct
     from ulpcheck.report import IndexEntry, write_index, write_report
     from ulpcheck.report.folder import REPORT_FILES
     from ulpcheck.report.index import INDEX_FILES
@@ -69,7 +57,9 @@ def command(paths: tuple[Path, ...], out: Path | None) -> None:
         click.echo(click.format_filename(write_report(results[0], out or folders[0])))
         return
     home, entries = out or Path("reports"), []
-    names = _distinct([folder.resolve().name for folder in folders])
+    names = distinct(
+        [re.sub(r"[^\w+-]+", "_", each.resolve().name) or "result" for each in folders]
+    )
     folders = [out / name for name in names] if out else folders
     reserve(dict.fromkeys(folders, REPORT_FILES), paths)
     reserve({home: INDEX_FILES}, paths)

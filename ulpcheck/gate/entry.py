@@ -1,12 +1,11 @@
 """One check of a gate file, and the names that tell checks apart."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from ulpcheck.options import Flags, Limits
+from ulpcheck.outputs.names import distinct, slug
 
 OUTPUT_FILES = ("index.html", "index.md", "index.csv", "junit.xml", "summary.md")
 LISTED = ("format", "rounding")  # Like `target`, these may be lists, for a check of each.
@@ -29,14 +28,6 @@ class Entry:
     regions: tuple[tuple[str, ...], ...] | None = None
 
 
-def slug(text: str) -> str:
-    return re.sub(r"[^\w.+]+", "-", text).strip("-.")
-
-
-def name_of_target(target: str) -> str:
-    return slug(Path(target).name.removeprefix("ascend:"))[:100] or "check"
-
-
 def distinguished(entries: Sequence[Entry]) -> list[Entry]:
     """Entries whose names differ, letter case aside: by format and rounding, else by a number."""
     namesakes = defaultdict(list)
@@ -53,23 +44,11 @@ def distinguished(entries: Sequence[Entry]) -> list[Entry]:
             [entry.name, *filter(None, (slug(getattr(entry.flags, k) or "") for k in keys))]
         )
 
-    fixed = [entry.is_named for entry in entries]
-    names = _numbered(list(map(told, entries)), fixed)
-    numbered = _numbered([entry.numbered_name for entry in entries], fixed)
+    given = {index for index, entry in enumerate(entries) if entry.is_named}
+    names = distinct(list(map(told, entries)), OUTPUT_FILES, given)
+    numbered = distinct([entry.numbered_name for entry in entries], OUTPUT_FILES, given)
     waivers = Counter(entry.waiver for entry in entries)
     return [
         replace(entry, name=name, numbered_name=old, shares_waiver=waivers[entry.waiver] > 1)
         for entry, name, old in zip(entries, names, numbered, strict=True)
     ]
-
-
-def _numbered(names: list[str], fixed: list[bool]) -> list[str]:
-    """Add -2, -3 and so on to equal names. Those that the file gives have first pick."""
-    taken, unique = set(OUTPUT_FILES), list(names)
-    copies: Counter[str] = Counter()
-    for index in sorted(range(len(names)), key=lambda index: not fixed[index]):
-        while unique[index].lower() in taken:
-            copies[names[index]] += 1
-            unique[index] = f"{names[index]}-{copies[names[index]] + 1}"
-        taken.add(unique[index].lower())
-    return unique

@@ -10,7 +10,7 @@ from typing import Any
 
 from ulpcheck.errors import UsageError, unknown_name
 from ulpcheck.gate.document import Place, Table, Variables, read_document
-from ulpcheck.gate.entry import LISTED, OUTPUT_FILES, Entry, distinguished, name_of_target, slug
+from ulpcheck.gate.entry import LISTED, OUTPUT_FILES, Entry, distinguished
 from ulpcheck.gate.profiles import profile_named
 from ulpcheck.options import (
     OPTIONS,
@@ -21,6 +21,7 @@ from ulpcheck.options import (
     read_options,
     readers,
 )
+from ulpcheck.outputs.names import name_of_target, slug
 
 _TOP_KEYS = ("title", "description", "baseline", "defaults", "check")
 _KEYS = ("target", "name", "waiver", *(n for n, option in OPTIONS.items() if option.in_gate_file))
@@ -191,7 +192,7 @@ def _entries(defaults: Table, check: Table, place: Place, variables: Variables) 
     lists = {key: table[key] for key in LISTED if isinstance(table.get(key), list)}
     for (typed, target), *values in product(table["target"], *lists.values()):
         words = [own["name"]] if "name" in own else []
-        words += [name_of_target(typed)] if len(table["target"]) > 1 or not words else []
+        words += [name_of_target(typed) or "check"] if len(table["target"]) > 1 or not words else []
         one = table | dict(zip(lists, values, strict=True)) | {"target": target}
         for entry in _with_regions(one, regions, place, has_range="range" in own):
             # A list's values are in the name even while there is one, so adding to it renames none.

@@ -17,6 +17,7 @@ from ulpcheck.judge.piecewise_limits import zone_at
 from ulpcheck.judge.verdict import dialect_of
 from ulpcheck.options import Limits
 from ulpcheck.options.zones import Zone
+from ulpcheck.phrases import counted
 from ulpcheck.result import Result, patterns
 
 _EXCEPTIONS = {
@@ -62,10 +63,6 @@ def profile_named(text: str) -> str:
     if name not in _profiles():
         raise unknown_name("profile", text, _profiles(), f"There are {', '.join(_profiles())}.")
     return name
-
-
-def counted_steps(steps: int) -> str:
-    return f"{steps} step{'s' * (steps != 1)}"
 
 
 def published_limit(
@@ -115,7 +112,7 @@ def _as_tabled(name: str, function: str, signature: Signature, target: str) -> P
         return _from_clause(name, Clause((Zone("neighbour"),), "either neighbour"))
     if source.measure == "steps":
         limits = Limits(profile=name, max_steps=int(limit))
-        return Published(limits, counted_steps(int(limit)), source.origin)
+        return Published(limits, counted(int(limit), "step"), source.origin)
     return _from_clause(name, Clause((Zone("ulp", limit),), f"{limit} ULP"))
 
 

@@ -28,6 +28,7 @@ from ulpcheck.gate.profiles import Unbounded
 from ulpcheck.gate.run_limits import limits_for
 from ulpcheck.gate.verdict import conclude, exit_code, gate_for, obstacles, uncounted_miss
 from ulpcheck.options import Flags, Limits
+from ulpcheck.phrases import counted
 from ulpcheck.result import Result
 from ulpcheck.routines import LIBRARIES
 from ulpcheck.run.engine import Engine, Harness
@@ -233,7 +234,5 @@ def _hold_to_limits(outcome: Outcome, result: Result) -> None:
     found |= {str(kind): count for kind, count in result.mismatches.items()}
     for kind, reason in outcome.entry.excuses.items():
         count = found.get(kind.strip().lower().replace("-", "_"), 0)
-        state = (
-            f"waived at {count:,} input{'s' * (count != 1)}" if count else "waived, but not seen"
-        )
+        state = f"waived at {counted(count, 'input')}" if count else "waived, but not seen"
         outcome.remarks.append(f"{kind} {state}: {reason}")

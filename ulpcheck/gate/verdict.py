@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from ulpcheck.errors import EXIT_BROKEN, EXIT_GATE_MISSED, EXIT_INTERRUPTED
 from ulpcheck.formats import show_decimal, show_ulp
-from ulpcheck.gate.profiles import Published, counted_steps, published_limit, reaches
+from ulpcheck.gate.profiles import Published, published_limit, reaches
 from ulpcheck.judge.tallying.checks import Check
 from ulpcheck.options.schema import MOST_SWEPT_UNASKED
+from ulpcheck.phrases import counted
 from ulpcheck.result import Case, Gate, Result, patterns
 from ulpcheck.run.diagnoses import diagnose
 
@@ -18,14 +19,10 @@ def at(args: Sequence[str], result: Result) -> str:
     return ", ".join(f"{show_decimal(bits, fmt)} ({text})" for bits, fmt, text in values)
 
 
-def _inputs(count: int) -> str:
-    return f"{count:,} input{'s' * (count != 1)}"
-
-
 def _faults(count: int, result: Result) -> str:
     """A search may try one input many times, so it does not call its draws inputs."""
     is_search = result.mode == "search" and count > 1
-    return f"{count:,} draws (which may repeat)" if is_search else _inputs(count)
+    return f"{count:,} draws (which may repeat)" if is_search else counted(count, "input")
 
 
 def _published(result: Result) -> Published | None:
@@ -43,7 +40,7 @@ def described_limits(result: Result) -> str:
         return f"{published.text} ({limits.profile})"
     parts = [
         f"{limits.max_ulp} ULP" if limits.max_ulp is not None else "",
-        counted_steps(limits.max_steps) if limits.max_steps is not None else "",
+        counted(limits.max_steps, "step") if limits.max_steps is not None else "",
         "correct rounding" if limits.correctly_rounded else "",
     ]
     tolerances = [
@@ -84,9 +81,8 @@ def _misses(result: Result) -> list[str]:
         ]
     for name, check in result.checks.items():
         if check.faults and not _is_waived(name, check, allowed):
-            reasons.append(
-                f"the {name} check found {_inputs(check.faults)} at fault; --allow {name} waives it"
-            )
+            found = counted(check.faults, "input")
+            reasons.append(f"the {name} check found {found} at fault; --allow {name} waives it")
     return reasons or _misses_in_plots(result)
 
 
@@ -113,9 +109,11 @@ def obstacles(result: Result) -> list[str]:
     """Why the run cannot vouch for the routine."""
     reasons = []
     if not result.complete:
-        reasons.append(f"the run is incomplete: {result.count:,} of {_inputs(result.planned)}")
+        reasons.append(
+            f"the run is incomplete: {result.count:,} of {counted(result.planned, 'input')}"
+        )
     if result.undecided:
-        reasons.append(f"the oracle could not decide {_inputs(result.undecided)}")
+        reasons.append(f"the oracle could not decide {counted(result.undecided, 'input')}")
     return reasons
 
 
@@ -131,7 +129,7 @@ def sample_note(result: Result) -> str:
         stronger = "--search 1e8 hunts for a worse one"
     else:
         stronger = "a larger --search hunts further, and --exhaustive settles a narrow --range"
-    tried = f"a sample of {_inputs(result.count)}"
+    tried = f"a sample of {counted(result.count, 'input')}"
     tried = tried if result.mode == "sampled" else f"a search of {result.count:,} draws"
     return f"only {tried} was tried, and another input may fail; {stronger}"
 

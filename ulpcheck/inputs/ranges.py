@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import FloatFormat, Format, floats, parse_number, show_bits, show_decimal
 from ulpcheck.inputs.model import KeyRange
+from ulpcheck.phrases import counted
 
 _INFINITY_OR_PATTERN = re.compile(r"[+-]?inf(inity)?|0x[0-9a-f_]+", re.IGNORECASE)
 
@@ -21,7 +22,7 @@ def parse_ranges(texts: Sequence[str], formats: Sequence[Format]) -> tuple[KeyRa
         return tuple(map(whole_range, formats))
     if len(texts) != len(formats):
         raise UsageError(
-            f"got {len(texts)} --range for {len(formats)} argument{'s' * (len(formats) > 1)}; "
+            f"got {len(texts)} --range for {counted(len(formats), 'argument')}; "
             "give it once for each argument, in order, with `all` for one that is free"
         )
     return tuple(map(_parse_range, texts, formats))

@@ -15,6 +15,7 @@ from typing import TypeAlias
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import F32, F64, F128, FloatFormat, Format, nearest_bits, parse_number
 from ulpcheck.functions import Function, lookup_function
+from ulpcheck.phrases import counted
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Wanted:
     def take(self, cells: Sequence[str]) -> list[tuple[str, Format]]:
         if len(cells) < len(self.formats):
             raise UsageError(
-                f"it has {len(cells)} argument{'s' * (len(cells) != 1)}, and "
+                f"it has {counted(len(cells), 'argument')}, and "
                 f"{self.function.name} takes {len(self.formats)}"
             )
         return list(zip(cells, self.formats, strict=False))

@@ -20,6 +20,7 @@ from ulpcheck.inputs.expected import ends_in_results
 from ulpcheck.inputs.layout import Layout, find_layout, is_number, split_cells
 from ulpcheck.inputs.model import RowsInMemory
 from ulpcheck.inputs.suites import COMMENT_MARKS, Wanted, suite_of
+from ulpcheck.phrases import counted
 
 MAX_TEXT_BYTES = 128 << 20
 MAX_TEXT_LINES = 5_000_000
@@ -225,9 +226,7 @@ def _wrong_length(line: str, found: int, wanted: int) -> UsageError:
     advice = "give one for each argument or result"
     if found > wanted and _COMMA_IN_NUMBER.search(line):
         advice += f"; {_COMMA_ADVICE}"
-    return UsageError(
-        f"{_excerpt(line)} has {found} value{'s' * (found != 1)}, not {wanted}; {advice}"
-    )
+    return UsageError(f"{_excerpt(line)} has {counted(found, 'value')}, not {wanted}; {advice}")
 
 
 def _padded(cell: str, fmt: Format) -> str:

@@ -156,18 +156,6 @@ class Flags(Struct, frozen=True, kw_only=True, omit_defaults=True):
         int | None,
         Option(INPUTS, "Draw the sample as an earlier release did: 1 for 0.1.0.", "N"),
     ] = None
-
-    @property
-    def chooses_inputs(self) -> bool:
-        return self.exhaustive or (self.samples, self.search, self.inputs) != (None, None, None)
-
-    @property
-    def files(self) -> list[Path]:
-        """The files that these flags name, as `in.csv` and `fast.c:my_expf` do."""
-        texts = filter(None, (self.target, self.function, self.inputs, *self.source))
-        names = (name for text in texts for name in (text, text.rpartition(":")[0]))
-        return [Path(name).absolute() for name in names if os.path.isfile(name)]  # noqa: PTH113  Path's raises on a long name.
-
     runner: Annotated[
         str | None,
         Option(ROUTINE, "Run compiled code under this emulator or script; see --cc.", "COMMAND"),
@@ -181,6 +169,17 @@ class Flags(Struct, frozen=True, kw_only=True, omit_defaults=True):
             readers.cuts,
         ),
     ] = ()
+
+    @property
+    def chooses_inputs(self) -> bool:
+        return self.exhaustive or (self.samples, self.search, self.inputs) != (None, None, None)
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that these flags name, as `in.csv` and `fast.c:my_expf` do."""
+        texts = filter(None, (self.target, self.function, self.inputs, *self.source))
+        names = (name for text in texts for name in (text, text.rpartition(":")[0]))
+        return [Path(name).absolute() for name in names if os.path.isfile(name)]  # noqa: PTH113  Path's raises on a long name.
 
 
 class Limits(Struct, frozen=True, kw_only=True):

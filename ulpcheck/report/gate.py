@@ -14,6 +14,7 @@ from ulpcheck.gate.file import GateFile
 from ulpcheck.gate.suite import Outcome
 from ulpcheck.gate.verdict import described_limits, sample_note
 from ulpcheck.outputs import is_replaceable, write_files
+from ulpcheck.phrases import counted
 from ulpcheck.report import headline, wording
 from ulpcheck.report.cells import (
     Cell,
@@ -116,9 +117,9 @@ def _table(
 def _tally(outcomes: Sequence[Outcome]) -> str:
     words = Counter(word_for(outcome).lower() for outcome in outcomes)
     counts = ", ".join(f"{count:,} {word}" for word, count in words.items())
-    tally = f"{wording.counted(len(outcomes), 'check')}: {counts}."
+    tally = f"{counted(len(outcomes), 'check')}: {counts}."
     if skipped := sum(outcome.result.skipped for outcome in outcomes if outcome.result):
-        tally += f" Skipped, as outside a function's contract: {wording.counted(skipped, 'input')}."
+        tally += f" Skipped, as outside a function's contract: {counted(skipped, 'input')}."
     if any(map(_sample_note, outcomes)):
         tally += (
             " An input that a sample or a search did not try may fail: `exhaustive = true` tries "
@@ -215,9 +216,9 @@ def to_junit(gate: GateFile, outcomes: Sequence[Outcome]) -> bytes:
                 result.command,
             ]
             ElementTree.SubElement(case, "system-out").text = printable("\n".join(lines))
-    counted = {"tests": "", "failures": "/failure", "errors": "/error"}
+    paths = {"tests": "", "failures": "/failure", "errors": "/error"}
     for element in (root, suite):
-        for name, path in counted.items():
+        for name, path in paths.items():
             element.set(name, str(len(suite.findall(f"testcase{path}"))))
         element.set("time", f"{sum(o.result.timing.seconds for o in outcomes if o.result):.3f}")
     suite.set("skipped", str(len(suite.findall("testcase/skipped"))))  # The root may not have it.

@@ -2,9 +2,9 @@
 
 from itertools import groupby
 
+from ulpcheck.phrases import counted
 from ulpcheck.report.wording import (
     axis_name,
-    counted,
     coverage,
     extent,
     furthest,

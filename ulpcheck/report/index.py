@@ -6,6 +6,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from ulpcheck.outputs import write_files
+from ulpcheck.phrases import counted
 from ulpcheck.report import wording
 from ulpcheck.report.cells import Cell, Link, other_error_cells, portion
 from ulpcheck.report.table import Table
@@ -85,7 +86,7 @@ def write_index(
     table = Table("index", "Results", _COLUMNS, rows)
     words = [cell.word.lower() for row in rows for cell in row if isinstance(cell, Verdict)]
     tally = ", ".join(f"{words.count(word):,} {word}" for word in dict.fromkeys(words))
-    summary = wording.counted(len(words), "result") + (f": {tally}." if words else ".")
+    summary = counted(len(words), "result") + (f": {tally}." if words else ".")
     content = {"title": title, "summary": summary, "table": table}
     files = {
         "index.csv": table.to_csv(),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ulpcheck.phrases import counted
 from ulpcheck.report import tracing, wording
 from ulpcheck.report.bins import axis_format, error_bins, histogram_of, input_ranges, show_edge
 from ulpcheck.report.cells import Cell, Code, Digits, Figure, other_error_cells, portion
@@ -220,14 +221,14 @@ def undecided(result: Result) -> Table:
 
 def run_details(result: Result) -> Table:
     machine, timing = result.machine, result.timing
-    took = f"{timing.seconds:,.1f} s with {wording.counted(timing.jobs, 'job')}"
+    took = f"{timing.seconds:,.1f} s with {counted(timing.jobs, 'job')}"
     details = [
         ("Command", result.command),
         ("Started", timing.started),
         ("Took", took if timing.seconds else ""),
         ("Digest of all results", result.digest),
-        ("Judged singly", wording.counted(result.escalated, "input")),
-        ("Screen audited at", wording.counted(result.audited, "input")),
+        ("Judged singly", counted(result.escalated, "input")),
+        ("Screen audited at", counted(result.audited, "input")),
         ("Processor", machine.cpu),
         ("System", machine.system),
         ("ulpcheck", machine.ulpcheck),

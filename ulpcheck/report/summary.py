@@ -3,6 +3,7 @@
 import math
 
 from ulpcheck.formats import show_ulp
+from ulpcheck.phrases import counted
 from ulpcheck.report import headline, wording
 from ulpcheck.report.bins import axis_format, error_bins, histogram_of, show_edge
 from ulpcheck.report.cells import other_error_cells, shown
@@ -72,7 +73,7 @@ def _print_mismatches(terminal: Terminal, result: Result) -> None:
             terminal.fact("", wording.outcome(result, found.example))
         if rest := ranges[_EXAMPLES:]:
             count = sum(found.count for found in rest)
-            terminal.fact(f"  {kind}", f"{count:,} in {wording.counted(len(rest), 'more range')}")
+            terminal.fact(f"  {kind}", f"{count:,} in {counted(len(rest), 'more range')}")
 
 
 def _print_undecided(terminal: Terminal, result: Result) -> None:

@@ -13,6 +13,7 @@ from urllib.parse import quote
 from ulpcheck.formats import show_decimal, show_ulp
 from ulpcheck.options import words_for
 from ulpcheck.outputs import write_files
+from ulpcheck.phrases import counted
 from ulpcheck.report import wording
 from ulpcheck.report.cells import markdown_text
 from ulpcheck.report.console import STYLES, Terminal, grid
@@ -150,7 +151,7 @@ def _tally(cells: Sequence[Cell]) -> str:
     counts = ", ".join(
         f"{statuses[word]:,} {word}" for word in ("measured", "absent", "failed") if statuses[word]
     )
-    sentences = [f"{wording.counted(len(cells), 'cell')}: {counts}."]
+    sentences = [f"{counted(len(cells), 'cell')}: {counts}."]
     if profile := next((cell.profile for cell in cells if cell.profile), ""):
         verdicts = Counter(cell.conforms for cell in cells if cell.status == "measured")
         sentences.append(

@@ -9,7 +9,8 @@ from ulpcheck.formats import Format, IntFormat, show_decimal, show_hex, show_ulp
 from ulpcheck.functions.parameters import join_call
 from ulpcheck.gate.verdict import sample_note
 from ulpcheck.judge.tallying.checks import Check
-from ulpcheck.options import Limits
+from ulpcheck.options import OWN_LIMITS, Limits, words_for
+from ulpcheck.phrases import counted
 from ulpcheck.result import Case, MismatchKind, Result, Segment
 
 if TYPE_CHECKING:
@@ -56,10 +57,6 @@ class Value(NamedTuple):
 def printable(text: str) -> str:
     """A user's text with control characters and undecodable bytes spelt as escapes."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def share(count: int, total: int) -> str:
@@ -187,16 +184,8 @@ def title(result: Measured) -> str:
 
 def limits(given: Limits) -> str:
     """The limits, as their flags."""
-    flags = [
-        given.profile is not None and f"--profile {given.profile}",
-        given.max_ulp is not None and f"--max-ulp {given.max_ulp}",
-        given.max_steps is not None and f"--max-steps {given.max_steps}",
-        given.correctly_rounded and "--correctly-rounded",
-        given.abs_tol is not None and f"--abs-tol {given.abs_tol}",
-        given.rel_tol is not None and f"--rel-tol {given.rel_tol}",
-        *(f"--allow {kind}" for kind in given.allow),
-    ]
-    return " ".join(flag for flag in flags if flag)
+    names = ("profile", *OWN_LIMITS, "allow")
+    return " ".join(words_for({name: getattr(given, name) for name in names}))
 
 
 def passed_on(result: Result) -> str:

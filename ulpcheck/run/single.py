@@ -15,6 +15,7 @@ from ulpcheck.judge import verdict
 from ulpcheck.judge.exact import ExactJudge, round_outward
 from ulpcheck.judge.rules import Ruling
 from ulpcheck.options import Flags, Limits
+from ulpcheck.phrases import counted
 from ulpcheck.result import Case, patterns
 from ulpcheck.run.cases import as_double, case_of
 from ulpcheck.run.condition import condition_numbers
@@ -139,7 +140,7 @@ def _arguments(target: Target, numbers: Sequence[str]) -> list[int]:
         )
     if len(numbers) != len(formats):
         raise UsageError(
-            f"{target.name} takes {len(formats)} argument{'s' * (len(formats) > 1)} "
+            f"{target.name} takes {counted(len(formats), 'argument')} "
             f"({', '.join(map(str, formats))}), not {len(numbers)}; give a number for each"
         )
     return list(map(parse_number, numbers, formats))

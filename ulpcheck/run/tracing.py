@@ -5,13 +5,12 @@ from fractions import Fraction
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import FloatFormat
-from ulpcheck.judge.exact import ExactJudge
 from ulpcheck.options import Flags, Limits
 from ulpcheck.result import Case, Trace, patterns
-from ulpcheck.run.planning import rules_of
+from ulpcheck.run.single import exact_judge
 from ulpcheck.run.watched import Watched
 from ulpcheck.screen.enclosure import Ball
-from ulpcheck.targets import Target, function_named
+from ulpcheck.targets import Target
 
 # The time grows as the square of the count, and a report's trace was not asked for.
 MOST_STEPS = 2_000
@@ -28,7 +27,7 @@ def trace_case(target: Target, flags: Flags, case: Case, most: int = MOST_STEPS)
             "leave it out, or see docs/writing-a-routine.md"
         )
     signature, args, got = target.signature, patterns(case.args), patterns(case.got)
-    judge = ExactJudge(function_named(target.function), signature, rules_of(flags, Limits()))
+    judge = exact_judge(target, flags, Limits())
     judgement = judge.judge(args, got)
     known = {
         part: (exact if isinstance(exact, Ball) else Ball(Fraction(0)), fmt)

@@ -8,7 +8,6 @@ number of bytes. Both streams are files in memory, which cost half as much as pi
 import mmap
 import os
 import select
-import signal
 import subprocess
 import tempfile
 import time
@@ -23,6 +22,7 @@ from numpy.typing import NDArray
 
 from ulpcheck.errors import RunError, UsageError
 from ulpcheck.formats import Bits
+from ulpcheck.phrases import death_by_signal
 from ulpcheck.targets import elf
 
 BATCH = 1 << 22  # Inputs for one process, at most. Starting it then costs about 0.2 ns each.
@@ -169,7 +169,8 @@ class Filter:
         if status is None and written <= due:
             return Fault("hang", f"hung (no answer in {timeout:g} s)", stderr)
         if status:
-            return Fault("crash", _ending(status), stderr)
+            what = f"exited with status {status}" if status > 0 else death_by_signal(-status)
+            return Fault("crash", what, stderr)
         if written != due:
             many = "many" if written > due else "few"
             return Fault("crash", f"wrote too {many} bytes ({written:,} for {due:,} due)", stderr)
@@ -200,23 +201,10 @@ def _read(pipe: IO[bytes], seconds: float) -> bytes | None:
     return os.read(pipe.fileno(), 1 << 16) if waiting.poll(1000 * seconds) else None
 
 
-def _ending(status: int) -> str:
-    if status > 0:
-        return f"exited with status {status}"
-    name = next((known.name for known in signal.Signals if known == -status), str(-status))
-    return f"crashed ({name}, {(signal.strsignal(-status) or 'a signal').lower()})"
-
-
 def _kill_tree(root: int) -> None:
-    """End a process with its descendants, as far as /proc shows them."""
-    parents = {}
-    for status in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            parents[int(status.parent.name)] = int(
-                status.read_bytes().rpartition(b")")[2].split()[1]
-            )
-    family = [root]
-    for member in family:  # The list grows as it is read.
-        family += [pid for pid, parent in parents.items() if parent == member]
-        with suppress(ProcessLookupError):
-            os.kill(member, signal.SIGKILL)
+    import psutil
+
+    process = psutil.Process(root)
+    for member in (process, *process.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            member.kill()

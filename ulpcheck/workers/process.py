@@ -1,7 +1,6 @@
 """One worker process, from the outside: starting it, talking to it, and ending it for good."""
 
 import re
-import signal
 import socket
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from multiprocessing.connection import Pipe, wait
 from pathlib import Path
 from typing import NamedTuple
 
+from ulpcheck.phrases import death_by_signal
 from ulpcheck.workers.parent import EXIT_SECONDS, NUMBER, Parent, kill_group
 from ulpcheck.workers.tasks import Parcel
 from ulpcheck.workers.watch import new_watch_file
@@ -103,14 +103,7 @@ class Process:
         if len(self._numbers) < 2:
             return "lost the process that forks the workers"
         status = self._numbers[1]
-        if status >= 0:
-            return f"called exit({status})"
-        if -status == signal.SIGKILL:
-            return "was killed (SIGKILL, which may mean that memory ran out)"
-        name = next((known.name for known in signal.Signals if known == -status), str(-status))
-        if -status == signal.SIGABRT:
-            return f"aborted ({name})"
-        return f"crashed ({name}, {(signal.strsignal(-status) or 'a signal').lower()})"
+        return f"called exit({status})" if status >= 0 else death_by_signal(-status)
 
     def close(self) -> None:
         """Let an idle worker leave by itself, and then make sure."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ulpcheck.outputs import write_files
+from ulpcheck.phrases import counted
 from ulpcheck.report import wording
 from ulpcheck.report.bins import axis_format
 from ulpcheck.report.cells import Cell, markdown_table, markdown_text, shown
@@ -151,7 +152,7 @@ def _region_lines(new: Result, comparison: Comparison) -> Iterator[tuple[str, li
             slightly = "" if rest[0].matters else "slightly, "
             yield (
                 change,
-                [f"{slightly}in {wording.counted(len(rest), 'more ' * bool(listed) + 'region')}"],
+                [f"{slightly}in {counted(len(rest), 'more ' * bool(listed) + 'region')}"],
             )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ulpcheck.outputs import write_files
+from ulpcheck.phrases import counted
 from ulpcheck.report import wording
 from ulpcheck.report.cells import Cell, largest_error, markdown_table, markdown_text, shown
 from ulpcheck.report.compare.folders import CheckChange, FolderComparison, Pair
@@ -64,7 +65,7 @@ def _summary(whole: FolderComparison, is_short: bool = True) -> str:
     parts = [f"{mattering or 'none'} with a change that matters"]
     parts += [f"{count:,} {words}" for words, count in rest.items()]
     cut = f" {COMPARE_PAGE} lists those past the first {_MOST_ROWS}."
-    return f"{wording.counted(len(whole.checks), 'check')}: {'; '.join(parts)}." + cut * (
+    return f"{counted(len(whole.checks), 'check')}: {'; '.join(parts)}." + cut * (
         is_short and mattering > _MOST_ROWS
     )
 
