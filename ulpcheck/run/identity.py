@@ -1,8 +1,11 @@
 """What a part of a run was measured with, so that parts from two builds are never blended.
 
-`--resume`, `merge` and Dask all compare this: the files that the routine loads, and its bits.
+`--resume`, `merge` and Dask all compare this: the files that the routine loads, its bits on a
+sample, and the processor, by which it may pick its code.
 """
 
+import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 
@@ -10,20 +13,30 @@ from ulpcheck.identity import recording
 from ulpcheck.inputs import aligned_empty
 from ulpcheck.judge.tallying.digest import Digester
 from ulpcheck.language import default_backend
+from ulpcheck.language.c_build import processor
 from ulpcheck.run.job import USUAL_BLOCK, Job
 from ulpcheck.run.watched import Watched
 from ulpcheck.storage import fingerprint
-from ulpcheck.targets import function_named
+from ulpcheck.targets import Target, function_named
 from ulpcheck.version import VERSION
 
 # The keys of an origin. Each completes "they differ in the ...".
 ROUTINE, PROBE = "routine's files", "routine's results on a sample"
 DEFINITION, INPUTS, RELEASE = "function's definition", "inputs", "release of ulpcheck"
+PROCESSOR = "processor"
 
 PROBE_INPUTS = 1 << 20
 _PROBE_RUNS = 256  # Of consecutive inputs, spread evenly over a run that is larger than that.
 _PROGRAM_RUNS = 16  # The same, where each run starts a process.
 _PROBE_SECONDS = 2.0  # For a kind of routine that is known to be slow.
+
+# Of the flags that Linux lists for an x86, those of its arithmetic. Others vary with the kernel.
+_X86_SETS = re.compile(r"\b(?:s?sse|avx|amx|fma|f16c|bmi)\w*")
+# What makes glibc, NumPy, PyTorch, MKL, oneDNN and XLA choose as on another processor.
+_DISPATCH_VARIABLES = (
+    *("GLIBC_TUNABLES", "NPY_DISABLE_CPU_FEATURES", "NPY_ENABLE_CPU_FEATURES"),
+    *("ATEN_CPU_CAPABILITY", "MKL_ENABLE_INSTRUCTIONS", "ONEDNN_MAX_CPU_ISA", "XLA_FLAGS"),
+)
 
 
 class Identity:
@@ -38,6 +51,7 @@ class Identity:
             DEFINITION: function_named(job.target.function).source,
             INPUTS: job.inputs.identity,
             RELEASE: VERSION,
+            PROCESSOR: processor_for(job),
         }
 
     def probe(self) -> Future[str]:
@@ -53,17 +67,40 @@ class Identity:
         return self._hashes
 
 
+def processor_of(target: Target) -> str:
+    """A hash of all that a routine may pick its code by here. Its libraries name any GPU."""
+    lines = [
+        " ".join(sorted(_X86_SETS.findall(line))) if line.startswith("flags") else line
+        for line in processor().splitlines()
+    ]
+    settings = [os.environ.get(name, "") for name in _DISPATCH_VARIABLES]
+    return fingerprint(repr((lines, settings, sorted(target.libraries.items()))))
+
+
+def processor_for(job: Job) -> str:
+    """The same; but empty for a capture, and where the probe would show any result that differs."""
+    is_probed_whole = job.inputs.mode != "search" and job.inputs.count <= _probe_size(job.target)
+    return "" if is_probed_whole or job.target.captured is not None else processor_of(job.target)
+
+
 def is_same_release(ours: Mapping[str, str], theirs: Mapping[str, str]) -> bool:
     """If not, their hashes of one routine may differ. Commit f945216's origins lack `ROUTINE`."""
     return ours.get(RELEASE) == theirs.get(RELEASE) and (ROUTINE in ours) == (ROUTINE in theirs)
 
 
 def differing_origins(ours: Mapping[str, str], theirs: Mapping[str, str]) -> list[str]:
+    """What shows that they are of two runs. Another processor only leaves that open."""
     if not is_same_release(ours, theirs):
         return [f"the {RELEASE}"]
-    names = [name for name in ours if name in theirs and ours[name] != theirs[name]]
+    shared = [name for name in ours if name in theirs and name != PROCESSOR]
+    names = [name for name in shared if ours[name] != theirs[name]]
     explained = {ROUTINE, INPUTS} & {*names}
     return [f"the {name}" for name in names if not (name == PROBE and explained)]
+
+
+def _probe_size(target: Target) -> int:
+    each = target.seconds_per_input
+    return min(int(_PROBE_SECONDS / each), PROBE_INPUTS) if each else PROBE_INPUTS
 
 
 def probe(job: Job) -> str:
@@ -73,8 +110,7 @@ def probe(job: Job) -> str:
     """
     if job.target.captured not in (None, job.inputs.count):
         return ""  # It answers for one shard alone, and its identity is a hash of all its results.
-    count, each = job.inputs.count, job.target.seconds_per_input
-    most = min(int(_PROBE_SECONDS / each), PROBE_INPUTS) if each else PROBE_INPUTS
+    count, most = job.inputs.count, _probe_size(job.target)
     starts, size = range(0, count, USUAL_BLOCK), USUAL_BLOCK
     if count > most:
         runs = _PROGRAM_RUNS if job.target.is_program else _PROBE_RUNS

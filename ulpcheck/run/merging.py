@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-import msgspec
 from msgspec.structs import replace
 
 from ulpcheck.errors import UsageError
@@ -13,7 +12,7 @@ from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.result import Failure, Machine, Result, Slice, Timing, patterns
 from ulpcheck.run.captures import CAPTURED_SHARD
 from ulpcheck.run.close_ups import centre_of
-from ulpcheck.run.identity import DEFINITION, ROUTINE, differing_origins
+from ulpcheck.run.identity import DEFINITION, PROCESSOR, ROUTINE, differing_origins
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.record import Subject, make_result
 from ulpcheck.run.swept_blocks import (
@@ -67,7 +66,7 @@ def merge(named: Sequence[tuple[str, Result]], progress: Progress) -> Result:
         mode=first.mode,
         planned=first.planned,
         ranges=_ranges(first),
-        machine=_machine([shard.result.machine for shard in shards], progress),
+        machine=_machine([shard.result.machine for shard in shards]),
     )
     result = make_result(subject, whole.tally)
     centre = centre_of(whole.tally)
@@ -77,7 +76,7 @@ def merge(named: Sequence[tuple[str, Result]], progress: Progress) -> Result:
     traces = (s.result.worst_trace for s in shards if s.result.cases_to_show[:1] == worst)
     result.worst_trace = next(traces, None)
     result.overview = next(filter(None, (shard.result.overview for shard in shards)), None)
-    result.failure = next(filter(None, map(_failure, shards)), None)
+    result.failure = next(filter(None, map(_failure, shards)), None) or _mixed_processors(shards)
     result.complete &= result.failure is None
     if result.count < result.planned:
         progress.warn(_gap(shards, result))
@@ -134,6 +133,28 @@ def _failure(shard: _Shard) -> Failure | None:
     )
 
 
+def _mixed_processors(shards: Sequence[_Shard]) -> Failure | None:
+    """Each processor may have run other code, and then none of that was tried on every input."""
+    first, *others = shards
+    other = next((shard for shard in others if _processor(shard) != _processor(first)), None)
+    if other is None:
+        return None
+    ours, theirs = first.result.machine.cpu, other.result.machine.cpu
+    what = "devices, libraries or features of one processor" if ours == theirs else "processors"
+    return Failure(
+        kind="error",
+        message=f"{first.name} and {other.name} ran on different {what} "
+        f"({' and '.join(dict.fromkeys((ours, theirs)))}), and a routine may pick its code by "
+        "those, so these figures hold for neither; run every shard on one kind of machine",
+    )
+
+
+def _processor(shard: _Shard) -> object:
+    """Commit f945216 recorded only the processor's name and the libraries."""
+    machine = shard.result.machine
+    return shard.slice.origin.get(PROCESSOR, (machine.cpu, machine.libraries))
+
+
 def _gap(shards: Sequence[_Shard], result: Result) -> str:
     text = f"{result.planned - result.count:,} of {result.planned:,} inputs are in no shard"
     splits = {shard.number[1] for shard in shards}
@@ -144,16 +165,11 @@ def _gap(shards: Sequence[_Shard], result: Result) -> str:
     return f"{text}; add {', '.join(missing[:_MAX_NAMED])}{', ...' * (len(missing) > _MAX_NAMED)}"
 
 
-def _machine(machines: Sequence[Machine], progress: Progress) -> Machine:
+def _machine(machines: Sequence[Machine]) -> Machine:
     def joined(values: Sequence[str]) -> str:
         return " + ".join(sorted(set(filter(None, values))))
 
     names = dict.fromkeys(name for machine in machines for name in machine.libraries)
-    if len({msgspec.json.encode((m.cpu, m.libraries), order="sorted") for m in machines}) > 1:
-        progress.warn(
-            "the shards ran on differing processors or libraries, which the result lists; "
-            "a routine that picks its code by processor may have given different bits on each"
-        )
     return Machine(
         ulpcheck=machines[0].ulpcheck,
         cpu=joined([machine.cpu for machine in machines]),

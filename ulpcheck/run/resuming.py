@@ -24,13 +24,14 @@ def resumed(
 ) -> SweptBlocks | None:
     """What the checkpoint holds, or None if this release has other inputs for the same flags.
 
-    Without a probe to compare, as after a run of moments or one by another release, the routine
-    runs again on what was swept, and has to give the same digest.
+    Without a probe to compare, as after a run of moments or one by another release, and also on
+    another processor, the routine runs again on what was swept, and has to give the same digest.
     """
     origin = ours.origin
     if identity.is_same_release(saved.origin, origin):
         changes = identity.differing_origins(saved.origin, origin)
-        is_probed = identity.PROBE in saved.origin
+        is_alike = saved.origin.get(identity.PROCESSOR) == origin[identity.PROCESSOR]
+        is_probed = is_alike and identity.PROBE in saved.origin
     else:
         is_probed, changes = False, []
         if saved.origin.get(identity.DEFINITION) != origin[identity.DEFINITION]:
@@ -40,10 +41,11 @@ def resumed(
             return None
     if changes:
         raise refusal(path, changes)
-    if (
-        job.inputs.mode == "search" and not is_probed
-    ):  # Only its candidates could make its draws again.
-        progress.warn(f"{path} is of a search that had only just begun; starting afresh")
+    if job.inputs.mode == "search" and not is_probed:  # Its draws cannot be made again.
+        progress.warn(
+            f"{path} is of a search that had only just begun, or ran on another processor; "
+            "starting afresh"
+        )
         return None
     swept = from_slice(saved, Tally.empty(job.signature, job.inputs.ranges), str(path))
     if is_probed and (

@@ -16,7 +16,7 @@ import cloudpickle
 
 from ulpcheck.errors import UsageError
 from ulpcheck.identity import file_hash, recording
-from ulpcheck.run.identity import PROBE, probe
+from ulpcheck.run.identity import PROBE, PROCESSOR, probe, processor_for
 from ulpcheck.run.job import Job
 from ulpcheck.targets import function_named
 from ulpcheck.user_code import is_users
@@ -39,7 +39,7 @@ def traits_and_modules(job: Job) -> tuple[dict[str, str], list[str]]:
 
 
 def _traits(job: Job) -> dict[str, str]:
-    """The probe, the versions of libraries by name, and the hashes of files by absolute path."""
+    """The probe, the processor, versions of libraries by name, and hashes of files by path."""
     from importlib import metadata
 
     with recording() as loaded:
@@ -50,7 +50,7 @@ def _traits(job: Job) -> dict[str, str]:
     for name in filter(None, job.target.libraries):
         with suppress(metadata.PackageNotFoundError):  # A compiler, or a package that it can lack.
             versions[name] = libc_version if name == libc else metadata.version(name)
-    return {PROBE: bits, **files, **versions}
+    return {PROBE: bits, PROCESSOR: processor_for(job), **files, **versions}
 
 
 _approved: set[str] = set()
@@ -64,6 +64,12 @@ def run_if_alike(job: Job, traits: dict[str, str], task: Callable[..., T], *args
         if here[PROBE] != traits[PROBE]:
             name = job.target.name
             raise Unfit(f"gives different bits for {name}, or reads other files; {advice}")
+        if here[PROCESSOR] != traits[PROCESSOR]:
+            raise Unfit(
+                "has another processor than this machine, or other settings of its features, so "
+                "the routine may run other code there; give the command on a machine like the "
+                "workers, and remove any worker that differs"
+            )
         for name, ours in traits.items():
             if here.get(name, ours) != ours and name.startswith("/"):
                 raise Unfit(f"has another {name} than this machine; copy it there")

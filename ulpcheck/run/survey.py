@@ -22,10 +22,11 @@ from ulpcheck.options import Flags, Group, Limits, names_in, take
 from ulpcheck.options.schema import MOST_SWEPT_UNASKED
 from ulpcheck.result import Case, Result, load_result
 from ulpcheck.run.engine import Engine, Harness
-from ulpcheck.run.identity import digest_of
+from ulpcheck.run.identity import digest_of, processor_of
 from ulpcheck.run.job import Job
 from ulpcheck.run.planning import inputs_of, rules_of
 from ulpcheck.run.search.seeds import LEAST_BUDGET
+from ulpcheck.storage import fingerprint
 from ulpcheck.targets import function_named
 from ulpcheck.targets.offering import Offer
 from ulpcheck.version import VERSION
@@ -325,11 +326,12 @@ def _finished(folder: Path, harness: Harness, limits: Limits) -> Result | None:
 
 
 def _probe(harness: Harness) -> str:
-    """It shows a change that no file does. If the routine fails in it, the cell is not kept."""
+    """It shows a change that no file does, or another processor. Empty if the routine fails."""
     target = harness.target
     flags = structs.replace(harness.flags, exhaustive=False, search=None, samples=_PROBE_DRAWS)
     with suppress(UlpcheckError):
         inputs = inputs_of(flags, target, function_named(target.function))
         job = Job(target, inputs, rules_of(flags, Limits()), None)
-        return "{:08x}{:08x}".format(*harness.pool.call(digest_of, job, range(job.blocks)))
+        digest = harness.pool.call(digest_of, job, range(job.blocks))
+        return fingerprint(repr(digest), processor_of(target))
     return ""

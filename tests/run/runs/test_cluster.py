@@ -104,6 +104,14 @@ def test_a_worker_with_other_bits_is_named_not_blended(dask, sweep, folder):
     assert "different bits" in result.failure.message
 
 
+def test_a_worker_with_another_processor_is_named(dask, sweep, folder, monkeypatch):
+    monkeypatch.setenv("ATEN_CPU_CAPABILITY", "default")
+    flags = {**NARROW, "range": ("1.5:1.75",)}  # More than the probe has.
+    result = sweep(f"{folder}/routines.py:exp", scheduler=dask[0], **flags)
+    assert (result.count, result.complete) == (0, False)
+    assert "has another processor" in result.failure.message
+
+
 def test_a_worker_with_another_data_file_is_named(dask, sweep, folder, monkeypatch):
     """The file has no bearing on the bits of these inputs."""
     (table := folder / "table.txt").write_text("1")

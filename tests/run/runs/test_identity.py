@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from ulpcheck.errors import UsageError
-from ulpcheck.run import checkpoint
+from ulpcheck.run import checkpoint, identity
 from ulpcheck.run.merging import merge
 from ulpcheck.run.progress import Progress
 
@@ -57,14 +57,43 @@ def test_merge_refuses_another_file_that_a_call_reads(sweep, listener, tmp_path,
         merge(shards[::2], listener)
 
 
+@pytest.mark.parametrize("probed, is_complete", [(1, False), (257, True)])
+def test_shards_of_two_processors_are_whole_only_if_probed_whole(
+    sweep, target, listener, monkeypatch, probed, is_complete
+):
+    monkeypatch.setattr(identity, "PROBE_INPUTS", probed)
+    first, second = (sweep(target, shard=(index, 2), **FLAGS) for index in (1, 2))
+    assert merge([("first", first), ("second", second)], listener).complete
+    monkeypatch.setattr(identity, "processor", lambda: "x86_64\nflags: sse2")
+    merged = merge([("first", first), ("second", sweep(target, shard=(2, 2), **FLAGS))], listener)
+    assert (merged.count, merged.complete) == (257, is_complete)
+    assert is_complete or "one kind of machine" in merged.failure.message
+
+
+def test_a_checkpoint_of_another_processor_is_run_again(sweep, target, tmp_path, monkeypatch):
+    monkeypatch.setattr(identity, "PROBE_INPUTS", 1)
+    monkeypatch.setattr(identity, "probe", lambda job: "it misses the difference")
+    flags = {**FLAGS, "folder": tmp_path, "shard": (1, 1)}
+    save_as_checkpoint(sweep(target, **flags), tmp_path)
+    monkeypatch.setattr(identity, "processor", lambda: "x86_64\nflags: sse2")
+    assert sweep(target, **flags, resume=True).complete
+    monkeypatch.setenv("BIAS", "1")
+    with pytest.raises(UsageError, match="the routine's results changed"):
+        sweep(target, **flags, resume=True)
+
+
+def save_as_checkpoint(whole, folder):
+    """The last checkpoint of a finished shard, with the probe that the shard has."""
+    saver = checkpoint.Checkpoint(folder, whole.flags, whole.limits, (1, 1), Progress())
+    keys = ("flags", "limits", "shard", "slice")
+    saver.path.write_bytes(msgspec.json.encode({key: getattr(whole, key) for key in keys}))
+
+
 @pytest.mark.parametrize("is_probed", [False, True])
 def test_resume_refuses_other_bits(sweep, target, tmp_path, monkeypatch, is_probed):
     flags = {**FLAGS, "folder": tmp_path, "shard": (1, 1)}
-    if is_probed:  # The last checkpoint of a finished shard, with the probe that the shard has.
-        whole = sweep(target, **flags)
-        saver = checkpoint.Checkpoint(tmp_path, whole.flags, whole.limits, (1, 1), Progress())
-        keys = ("flags", "limits", "shard", "slice")
-        saver.path.write_bytes(msgspec.json.encode({key: getattr(whole, key) for key in keys}))
+    if is_probed:
+        save_as_checkpoint(sweep(target, **flags), tmp_path)
     else:
         flags["shard"] = None
         assert not sweep(target, **flags, progress=StopsAtOnce()).complete

@@ -49,6 +49,17 @@ def test_shards_merge(command, name):
     assert merged["max_abs_error"] is merged["mean_ulp"] is None  # They did not record these.
 
 
+def test_shards_of_two_processors_give_their_figures_but_no_pass(command):
+    file = Path("shards/cube/shard-1-of-2/result.json")
+    shard = json.loads(file.read_text())
+    shard["machine"]["cpu"] = "Another"
+    file.write_text(json.dumps(shard))
+    merged, said = command("merge shards/cube", exit_code=3)
+    assert (merged["count"], merged["digest"]) == FIGURES["cube"][::3]
+    assert not (merged["complete"] or merged["gate"]["passed"])
+    assert "different processors (Another and " in said
+
+
 @pytest.mark.parametrize("name", ["cube", "sqrt"])
 def test_checkpoints_resume(command, name):
     resumed, said = command(f"run {COMMANDS[name]} --resume --out checkpoints/{name}")
