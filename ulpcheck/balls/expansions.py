@@ -18,7 +18,8 @@ from ulpcheck.balls.working import Unsettled, working
 
 _PIECE_BITS = 100  # No screen holds more.
 # Each expansion here is off by less than this many times its first omitted term, if that is among
-# its first 64 (DLMF 6.12.2, and 10.40.10 to 10.40.12).
+# its first 64. With chi(n) under 10.2, Ei's factor is 1 + chi(n + 1) (DLMF 6.12.2). That of I and K
+# is at most 2 chi(n) e^(|order^2 - 1/4| pi / 2x), which is under 23 (DLMF 10.40.10 to 10.40.12).
 _REMAINDER = 32
 _MOST_TERMS = 64
 
@@ -44,7 +45,7 @@ def _at_a_point(function: Callable[[Arb], Arb], x: Real) -> Real:
 
 
 def scaled_bessel(kind: str, order: Real | int, x: Real) -> Real:
-    """e^-x I(x) or e^x K(x), for a positive x and an order of at most 1 in size."""
+    """e^-x I(x) or e^x K(x), for a positive x and an order of at most 2 in size."""
     nu, sign = number(order).model(), 1 if kind == "k" else -1
     if not working().order:
         return _at_a_point(lambda at: getattr(at, f"bessel_{kind}")(nu, scaled=True), x)

@@ -18,7 +18,10 @@ _LARGE_GAMMA = 1000  # From here on, gamma's size is kept apart even at a single
 
 
 def _erf_terms(low: Arb, high: Arb) -> Majorant:
-    """By Cramer's inequality: |H_n(x)| <= 1.09 sqrt(2^n n!) e^(x^2 / 2), with n = k - 1."""
+    """By Cramer's inequality: |H_n(x)| <= 1.09 sqrt(2^n n!) e^(x^2 / 2), with n = k - 1.
+
+    That is 22.14.17 of Abramowitz and Stegun. With erf's 2 / sqrt(pi), the factor is under 5 / 4.
+    """
     nearest = max(low, -high, arb(0))
     size = (-nearest * nearest / 2).exp() * 5 / 4
     return lambda k: size * (factorial(k - 1) * 2 ** (k - 1)).sqrt() / factorial(k)
@@ -72,7 +75,7 @@ _ERFINV, _ERFCINV = _inverse_erf(arb.erfinv, 1), _inverse_erf(arb.erfcinv, -1)
 
 
 def _erfcx(x: Real) -> Real:
-    """For x >= 2. The expansion alternates, and its error is below the first term left out."""
+    """For x >= 2. The expansion alternates, and errs by under its next term (DLMF 7.12.1)."""
     low, _ = x.bounds()
     bits = 2 * taylor.binary_exponent(low)
     if not (x.within(_ASYMPTOTIC, None) and (working().order or bits > ctx.prec / 8)):
