@@ -117,20 +117,107 @@ def test_cancellation_in_f64(load):
         assert verdict(function, x, right, fmt="f64") == COMPARED
 
 
+ZEROS, POLE = (0.0, -0.0), (INF, -INF, NAN)
+
+
+@pytest.mark.parametrize(
+    ("formula", "args", "right"),
+    [
+        ("sin(x) / x", -0.0, [1.0]),
+        ("sin(x) / x", INF, ZEROS),
+        ("(exp(x) - 1 - x) / x**2", 0.0, [0.5]),
+        ("(exp(x) - 1 - x) / x**2", INF, [INF]),
+        ("(sin(x) - x + x**3 / 6) / x**5", 0.0, [1 / 120]),
+        ("(exp(x) - e) / (x - 1)", 1.0, [math.e]),
+        ("sin(pi * x) / (x - 3)", 3.0, [-math.pi]),
+        ("acos(x) / sqrt(1 - x * x)", 1.0, [1.0]),
+        ("besselj(1, x) / x", 0.0, [0.5]),
+        ("besseli(1, x) / besseli(0, x)", -INF, [-1.0]),
+        ("x * log(x)", -0.0, ZEROS),
+        ("x / (1 + exp(-x))", -INF, ZEROS),
+        ("x * ncdf(x)", -INF, ZEROS),
+        ("(1 + 1 / x) ** x", INF, [math.e]),
+        ("min(1, x / (2 * x))", INF, [0.5]),
+        ("1 / (2 + sin(x)) / x", INF, ZEROS),
+        ("math.copysign(1, x) * x / tanh(x)", -0.0, [-1.0]),
+        ("1 / x", 0.0, [INF]),
+        ("1 / x", -0.0, [-INF]),
+        ("1 / sqrt(x)", -0.0, [INF, -INF]),
+        ("1 / (x - 2) ** 2", 2.0, [INF]),
+        ("1 / (x - 2)", 2.0, POLE),
+        ("gamma(x)", -3.0, POLE),
+        ("tan(pi * x)", 0.5, POLE),
+        ("(x - 2) / abs(x - 2)", 2.0, [NAN]),
+        ("sin(x)", INF, [NAN]),
+        ("x % 1", INF, [NAN]),
+        ("asin(x) / x", INF, [NAN]),
+        ("(exp(x) - exp(y)) / (x - y)", (1.0, 1.0), [math.e]),
+        ("x / y", (1.0, -0.0), [-INF]),
+        ("x / y", (0.0, 0.0), [NAN]),
+        ("x + y", (INF, -INF), [NAN]),
+        ("x * log(y)", (0.0, 0.0), [NAN]),
+        ("x * y / (x + y)", (INF, 3.0), [3.0]),
+    ],
+)
+def test_where_the_text_has_no_value_its_limit_is_right(load, formula, args, right):
+    function = load(f"f = lambda {'x, y' if isinstance(args, tuple) else 'x'}: {formula}")
+    tried = {repr(got): got for got in (*right, *ZEROS, *POLE, 7.0)}
+    codes = {name: verdict(function, args, got) for name, got in tried.items()}
+    assert {name for name in codes if codes[name] == COMPARED} == set(map(repr, right))
+    assert not {SKIPPED, UNDECIDED} & set(codes.values())
+
+
+def test_a_complex_definition_has_its_limits(load):
+    assert verdict(load("def f(z: complex): return sin(z) / z"), (0.0, 0.0), (1.0, 0.0)) == COMPARED
+    assert verdict(load("def f(z: complex): return 1 / z"), (0.0, 0.0), (INF, NAN)) == COMPARED
+
+
 @pytest.mark.parametrize(
     ("formula", "x"),
     [
-        ("1 / x", 0.0),
-        ("1 / (x - 2)", 2.0),
-        ("gamma(x)", -3.0),
-        ("x * log(x)", 0.0),
-        ("sin(x)", INF),
-        ("x / (1 + exp(-x))", -INF),
         ("int(x)", INF),
+        ("quad(exp, [0, x]) / x", 0.0),
+        ("1 / floor(x)", 0.5),
+        ("1 / floor(x)", -0.0),
+        ("x * (j0(x) ** 2 + bessely(0, x) ** 2)", INF),
     ],
 )
-def test_input_without_an_answer_is_skipped(load, formula, x):
-    assert verdict(load(f"f = lambda x: {formula}"), x, 1.0) == SKIPPED
+def test_a_limit_that_is_not_known_is_undecided_until_it_is_declared(load, formula, x):
+    assert verdict(load(f"f = lambda x: {formula}"), x, NAN) == UNDECIDED
+    declared = load(f"@declare(special={{float('{x}'): 1}})\ndef f(x): return {formula}")
+    assert verdict(declared, x, 1.0) == COMPARED
+
+
+def test_only_a_raise_skips_an_input(load):
+    function = load("def f(x):\n if x < 0: raise ValueError\n return x / expm1(x)")
+    assert verdict(function, -1.0, 7.0) == SKIPPED
+    assert verdict(function, -0.0, 1.0) == COMPARED
+
+
+@pytest.mark.parametrize("formula", ["sin(x + exp(-9000)) - sin(x)", "sin(x)**2 + cos(x)**2 - 1"])
+def test_a_value_of_unknown_sign_is_no_zero(load, formula):
+    function = load(f"f = lambda x: {formula}")
+    for got, rounding in ((0.0, "nearest"), (-0.0, "nearest"), (0.0, "up"), (1.0, "down")):
+        assert verdict(function, 1.0, got, rounding) == UNDECIDED
+    assert verdict(function, 1.0, 1.0) == COMPARED | MISROUNDED
+
+
+@pytest.mark.parametrize(
+    ("text", "args"),
+    [
+        ("f = lambda x: x - x", 0.1),
+        ("f = lambda x: sin(pi * x)", 3e38),
+        ("TURN = 2 * pi\nf = lambda x: cos(TURN * x)", 0.25),
+        ("f = lambda x, y: exp(x) - exp(y)", (0.3, 0.3)),
+        ("f = lambda x: quad(exp, [1, x])", 1.0),
+        ("f = lambda x: struveh(0, x)", 0.0),
+    ],
+)
+def test_an_exact_zero_is_known_as_such(load, text, args):
+    function = load(text)
+    assert {verdict(function, args, got, way) for got in ZEROS for way in ("up", "down")} == {
+        COMPARED
+    }
 
 
 @pytest.mark.parametrize("formula", ["sin(exp(x))", "gamma(exp(x))", "int(exp(x))"])

@@ -168,8 +168,9 @@ def test_what_balls_cannot_follow_is_right_and_not_called_proved(load, text, nam
     assert is_close(known, exact(right, x)) and enclosure.estimated
 
 
-def test_a_slope_that_is_not_known_is_not_skipped(load):
-    assert enclosed(load("sin(x) / x if x else 1", "f'"), 0.0)[0] is None
+def test_a_slope_at_zero_over_zero_is_its_limit_or_else_not_known(load):
+    assert enclosed(load("expm1(x) / x if x else 1", "f'"), 0.0)[0] == Ball(0.5)
+    assert enclosed(load("lambertw(x) / x", "f'"), math.inf)[0] is None
 
 
 def test_a_pole_raises_what_mpmath_does(load):

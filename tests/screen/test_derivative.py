@@ -10,10 +10,10 @@ from tests.functions import mpfr_judge
 from trust.radii import estimates, share_used
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import F32
-from ulpcheck.functions import Context, resolve_signature
+from ulpcheck.functions import Context, families, resolve_signature
 from ulpcheck.judge.arrays import Judge
 from ulpcheck.judge.exact import ExactJudge
-from ulpcheck.judge.verdict import COMPARED, MISROUNDED, NAN, SKIPPED, Rules
+from ulpcheck.judge.verdict import COMPARED, MISROUNDED, NAN, UNDECIDED, Rules
 from ulpcheck.screen.tables import prepare_screens
 from ulpcheck.targets import function_named
 
@@ -113,9 +113,41 @@ def test_autograd_tests_the_backward_kernel(sweep, module, target):
     assert 0.4 < result.max_ulp < 8
 
 
+@pytest.mark.parametrize(
+    ("name", "x", "right"),
+    [
+        ("sqrt'", 0.0, math.inf),
+        ("log'", -0.0, -math.inf),
+        ("lgamma'", -0.0, math.inf),
+        ("acos'", 1.0, -math.inf),
+        ("erfcinv'", 2.0, -math.inf),
+        ("ellipe'", 1.0, -math.inf),
+        ("i1'", 0.0, 0.5),
+        ("gelu'", math.inf, 1.0),
+        ("mish'", -math.inf, 0.0),
+        ("log_ndtr'", -math.inf, math.inf),
+        ("j0'", math.inf, 0.0),
+        ("airy_ai'", -math.inf, math.nan),
+    ],
+)
+def test_a_slope_at_an_end_is_its_limit(name, x, right):
+    assert judged(name, x, right).headline.code == COMPARED
+    assert judged(name, x, 7.0).headline.code > COMPARED
+
+
+@pytest.mark.slow
+def test_every_built_in_slope_is_known_at_the_zeros_and_the_infinities():
+    for name in (f.name for family in families().values() for f in family if f.shape == "f:f"):
+        function = function_named(f"{name}'")
+        try:
+            judge = ExactJudge(function, resolve_signature(function, "f32"), Rules())
+        except UsageError:  # It has no derivative.
+            continue
+        for x in F32.encode(np.array([0.0, -0.0, math.inf, -math.inf])).tolist():
+            assert judge.judge([x], [0]).headline.code != UNDECIDED, (name, x)
+
+
 def test_where_there_is_no_slope():
     assert judged("log'", -1.0, -1.0).headline.code == NAN
-    assert judged("sqrt'", 0.0, math.inf).headline.code == SKIPPED
-    assert judged("ellipe'", 1.0, -math.inf).headline.code == SKIPPED
     with pytest.raises(UsageError, match="one real argument"):
         function_named("pow'")

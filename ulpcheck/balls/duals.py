@@ -12,10 +12,10 @@ from typing import Any
 
 from ulpcheck.balls import expansions
 from ulpcheck.balls.complexes import NOT_REAL, Complex
-from ulpcheck.balls.real import HALF, ONE, ZERO, Real, number
+from ulpcheck.balls.real import HALF, ONE, ZERO, Infinite, Real, number
 from ulpcheck.balls.stand_in import MPMATH as mp
 from ulpcheck.balls.symbols import Symbol
-from ulpcheck.balls.working import NoBall, NoValue, Unsettled, working
+from ulpcheck.balls.working import NoBall, NoValue, working
 
 Call = Callable[..., Any]
 
@@ -51,8 +51,6 @@ def _total(*products: tuple[Any, Any]) -> Any:
 
 
 def _quotient(a: Any, da: Any, b: Any, db: Any) -> tuple[Any, Any]:
-    if all(isinstance(x, Real) and x.is_zero() for x in (a, b)):
-        raise Unsettled("the slope of a quotient is not known where it is 0 / 0")
     quotient = a / b
     return quotient, _total((ONE, da), (-quotient, db)) / b
 
@@ -94,12 +92,12 @@ class Dual(Symbol):
         return -self if not is_flat and self.sign() < 0 else self
 
     def sign(self) -> int:
-        if not isinstance(self.value, Real):
-            if math.isnan(float(self.value)):
-                raise Unsettled("a value is NaN")
-            return 1 if self.value > 0 else -1
+        if isinstance(self.value, Infinite):
+            if math.isnan(self.value.value):
+                raise NoValue("a value is NaN")
+            return 1 if self.value.value > 0 else -1
         if sign := self.value.sign():
-            return sign
+            return int(sign)
         self.approach.mattered = True
         if not (working().order or self.slope.sign()):
             working().estimated = "a comparison of two values that have the same slope too"
@@ -132,7 +130,7 @@ class Dual(Symbol):
         return whole
 
     def is_integer(self) -> bool:
-        return bool(self == math.floor(self))
+        return bool(self.value.is_integer() and self == math.floor(self))
 
     def __float__(self) -> float:
         raise NoBall("a conversion to a Python float")
@@ -144,24 +142,36 @@ class Dual(Symbol):
             return mp.sqrt(args[0] * args[0] + args[1] * args[1])
         if name == "log":
             return mp.ln(args[0]) / mp.ln(args[1])
-        slopes = _SLOPES.get(name, ())
         varying = [place for place, arg in enumerate(args) if isinstance(arg, Dual)]
-        if keywords or len(slopes) != len(args) or not all(slopes[place] for place in varying):
+        slopes = {place: slope_of(name, place, len(args)) for place in varying}
+        if keywords or not all(slopes.values()):
             raise NoBall(f"the derivative of {name}")
         values = [arg.value if isinstance(arg, Dual) else arg for arg in args]
-        y = getattr(expansions if name in _EXPANSIONS else mp, name)(*values)
+        y = function_named(name)(*values)
         if isinstance(y, Complex):
             return NOT_REAL  # Its parts have slopes, which are not known.
         parts = ((slopes[place](y, *values), args[place].slope) for place in varying)
         return Dual(y, _total(*parts), self.approach)
 
 
-def with_slopes(function: Call) -> Call:
-    """One of `expansions`, which takes a `Dual` too."""
+def slope_of(name: str, place: int, count: int) -> Any:
+    """A function's slope in one of its `count` arguments, as `_SLOPES` has it; None if unknown."""
+    slopes = _SLOPES.get(name, ())
+    return slopes[place] if len(slopes) == count else None
+
+
+def function_named(name: str) -> Any:
+    return on_symbols(getattr(expansions, name)) if name in _EXPANSIONS else getattr(mp, name)
+
+
+def on_symbols(function: Call) -> Call:
+    """One of `expansions`, which takes a `Dual` or a germ too."""
 
     def call(*args: Any) -> Any:
-        dual = next((arg for arg in args if isinstance(arg, Dual)), None)
-        return function(*args) if dual is None else dual.call(function.__name__, *args)
+        symbol = next((arg for arg in args if isinstance(arg, Symbol)), None)
+        if symbol is None and any(isinstance(arg, Infinite) for arg in args):
+            raise NoValue("an argument is infinite")
+        return function(*args) if symbol is None else symbol.call(function.__name__, *args)
 
     return call
 
@@ -188,7 +198,7 @@ def _bessel_slope(kind: str) -> Call:
 
 def _scaled_bessel_slope(y: Any, kind: str, order: Any, x: Any) -> Any:
     sign = 1 if kind == "i" else -1
-    beside = (expansions.scaled_bessel(kind, abs(order + step), x) for step in (-1, 1))
+    beside = (function_named("scaled_bessel")(kind, abs(order + step), x) for step in (-1, 1))
     return sign * (sum(beside, ZERO) * HALF - y)
 
 
@@ -197,18 +207,19 @@ def _elliptic_slope(y: Any, second_kind: bool, m: Any) -> Any:
         return mp.pi / (-8 if second_kind else 8)
     if m == 1:
         raise NoValue("the slope is infinite")
-    other = expansions.elliptic(not second_kind, m)
+    other = function_named("elliptic")(not second_kind, m)
     return (y - other if second_kind else other / (1 - m) - y) / (2 * m)
 
 
 def _airy_slope(y: Any, index: int, x: Any) -> Any:
-    return x * expansions.airy(index - 1, x) if index & 1 else expansions.airy(index + 1, x)
+    airy = function_named("airy")
+    return x * airy(index - 1, x) if index & 1 else airy(index + 1, x)
 
 
 def _zeta_slope(y: Any, x: Any) -> Any:
     if working().order:
         raise NoBall("the derivative of zeta")
-    return mp.zeta(x, derivative=1)
+    return x.call("zeta'", x) if isinstance(x, Symbol) else mp.zeta(x, derivative=1)
 
 
 _STEPS: dict[str, Call] = {"floor": math.floor, "ceil": math.ceil, "nint": round}
@@ -255,8 +266,8 @@ _SLOPES: dict[str, tuple[Any, ...]] = {
     "shi": (lambda y, x: mp.sinh(x) / x if x else ONE,),
     "chi": (lambda y, x: mp.cosh(x) / x,),
     "lambertw": (lambda y, x: 1 / (x + mp.exp(y)),),
-    "airyai": (lambda y, x: expansions.airy(1, x),),
-    "airybi": (lambda y, x: expansions.airy(3, x),),
+    "airyai": (lambda y, x: _airy_slope(y, 0, x),),
+    "airybi": (lambda y, x: _airy_slope(y, 2, x),),
     "zeta": (_zeta_slope,),
     "expi": (lambda y, x: mp.exp(x) / x,),
     "scaled_bessel": (None, None, _scaled_bessel_slope),

@@ -10,7 +10,7 @@ from typing import Any
 
 from flint import arb, arb_series, ctx, fmpq, fmpq_poly
 
-from ulpcheck.balls import taylor
+from ulpcheck.balls import forms, taylor
 from ulpcheck.balls.real import HALF, ONE, ZERO, Constant, Infinite, Real, from_ball, number
 from ulpcheck.balls.taylor import (
     EXP,
@@ -23,7 +23,7 @@ from ulpcheck.balls.taylor import (
 )
 from ulpcheck.balls.working import Unsettled, working
 
-PI = Constant(arb.pi)
+PI = Constant(arb.pi, forms.PI)
 _LARGE = 32  # From here on, an exponential is kept apart.
 _SMALL = 2.0**-16
 _LONGEST_POWER = 1 << 12  # A whole power beyond this is exp(n log x).

@@ -14,7 +14,7 @@ from mpmath.libmp import NoConvergence
 
 from ulpcheck.balls import taylor
 from ulpcheck.balls.complexes import NOT_REAL, Complex
-from ulpcheck.balls.real import Infinite, Real, ball_of, from_ball, number
+from ulpcheck.balls.real import ZERO, Infinite, Real, ball_of, from_ball, number
 from ulpcheck.balls.working import DivisionByZero, NoBall, NoValue, Unsettled, working
 
 _GUARD_BITS = 48
@@ -77,8 +77,18 @@ def _from_mpmath(fine: Any, coarse: Any, exact: bool) -> Any:
     return Real(fmpq(0), ball + taylor.around_zero(abs(ball - ball_of(coarse)) + last_place))
 
 
+def _is_empty_interval(points: Any) -> bool:
+    ends = [number(point) for point in points] if isinstance(points, list | tuple) else []
+    gaps = [end - ends[0] for end in ends]
+    return bool(gaps) and all(isinstance(gap, Real) and gap.is_zero() for gap in gaps)
+
+
 def estimate(name: str, *args: Any, **keywords: Any) -> Any:
     state, precision = working(), ctx.prec
+    if state.terms:
+        raise NoBall(f"mpmath.{name}")
+    if name.startswith("quad") and any(map(_is_empty_interval, args[1:])):
+        return ZERO
     before, state.estimated = state.estimated, f"mpmath.{name}"
     if state.order and any(map(callable, args)):
         raise NoBall(state.estimated)
@@ -115,4 +125,6 @@ def estimate(name: str, *args: Any, **keywords: Any) -> Any:
     if is_listed and fine.bc <= _SHORT_BITS and str(fine) == str(coarse):
         state.estimated = before
         return _from_mpmath(fine, coarse, exact=True)
-    return _from_mpmath(fine, coarse, exact=False)
+    # So is the zero of a function at the origin, though that is not counted as proved.
+    at_origin = is_exact and any(isinstance(arg, Real) and arg.is_zero() for arg in args[-1:])
+    return _from_mpmath(fine, coarse, exact=at_origin and is_real and fine == coarse == 0)

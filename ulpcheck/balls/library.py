@@ -15,12 +15,22 @@ from typing import Any, NoReturn
 import mpmath
 from flint import acb, arb, arb_series, ctx
 
-from ulpcheck.balls import complexes, elementary, special
+from ulpcheck.balls import complexes, elementary, forms, special
 from ulpcheck.balls.bessel import bessel
 from ulpcheck.balls.complexes import NOT_REAL, Complex, as_complex, by_flint
 from ulpcheck.balls.elementary import PI, OutsideDomain
 from ulpcheck.balls.estimated import estimate
-from ulpcheck.balls.real import HALF, ONE, ZERO, Constant, Infinite, Real, from_ball, number
+from ulpcheck.balls.real import (
+    HALF,
+    ONE,
+    ZERO,
+    Constant,
+    Infinite,
+    Real,
+    from_ball,
+    number,
+    with_form,
+)
 from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.taylor import Smooth, binary_exponent
 from ulpcheck.balls.working import NoBall, Unsettled, working
@@ -46,6 +56,11 @@ def _function(name: str, on_reals: Call | None, on_complex: Call | None) -> Call
 
     def call(*given: Any, **keywords: Any) -> Any:
         args = [arg if type(arg) is Real else convert(arg) for arg in given]
+        result = evaluate(args, keywords)
+        has_form = working().has_forms and not keywords and all(isinstance(x, Real) for x in args)
+        return with_form(result, name, *args) if has_form else result
+
+    def evaluate(args: list[Any], keywords: dict[str, Any]) -> Any:
         if not keywords and on_reals and all(isinstance(arg, Real) for arg in args):
             try:
                 return on_reals(*args)
@@ -445,13 +460,13 @@ def precision_shows(name: str) -> NoReturn:
 
 CONSTANTS: dict[str, Any] = {
     "pi": PI,
-    "e": Constant(arb.const_e),
+    "e": Constant(arb.const_e, forms.of_call("exp", forms.ONE)),
     "euler": Constant(arb.const_euler),
     "catalan": Constant(arb.const_catalan),
-    "ln2": Constant(arb.const_log2),
-    "ln10": Constant(arb.const_log10),
+    "ln2": Constant(arb.const_log2, forms.of_call("ln", forms.rational(2))),
+    "ln10": Constant(arb.const_log10, forms.of_call("ln", forms.rational(10))),
     "phi": Constant(lambda: (1 + arb(5).sqrt()) / 2),
-    "degree": Constant(lambda: arb.pi() / 180),
+    "degree": Constant(lambda: arb.pi() / 180, forms.PI / forms.rational(180)),
     "eps": Constant(partial(precision_shows, "eps")),
     "inf": Infinite(math.inf),
     "ninf": Infinite(-math.inf),

@@ -18,7 +18,7 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 import mpmath
 from flint import arb, arb_poly, ctx, fmpq, fmpq_poly, fmpz
 
-from ulpcheck.balls import taylor
+from ulpcheck.balls import forms, taylor
 from ulpcheck.balls.meanings import SHORT_BITS, meaning_of
 from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.taylor import EXP, INVERSE, Arb, Model, product
@@ -132,31 +132,53 @@ def _operator(
     method: Callable[[Any, Any], Any], plain: Callable[[Any, Any], Any]
 ) -> tuple[Operator, Operator]:
     """An operator and its reflection, which take whatever `number` does."""
+    name = forms.OPERATORS.get(plain)
+
+    def apply(a: "Real", b: "Real") -> Any:
+        result = method(a, b)
+        return with_form(result, name, a, b) if name and working().has_forms else result
 
     def forward(self: "Real", other: Any) -> Any:
         other = other if type(other) is Real else _operand(other)
         if isinstance(other, Real):
-            return method(self, other)
+            return apply(self, other)
         return other.beside(plain, self, other) if type(other) is Infinite else NotImplemented
 
     def reflected(self: "Real", other: Any) -> Any:
         other = _operand(other)
         if isinstance(other, Real):
-            return method(other, self)
+            return apply(other, self)
         return other.beside(plain, other, self) if type(other) is Infinite else NotImplemented
 
     return forward, reflected
 
 
+def with_form(result: Any, name: str, *args: "Real") -> Any:
+    """The result of a call, with its form. It is exact if that form is a rational."""
+    if not isinstance(result, Real) or result.is_exact():
+        return result
+    form = forms.of_call(name, *(arg.form() for arg in args))
+    if (value := form.multiple_of(forms.ONE)) is not None:
+        working().is_symbolic = True
+        return Real(fmpq(value.numerator, value.denominator))
+    return Real(result.lead, result.rest, result.growth, form)
+
+
 class Real:
     """`zero_sign` is that of an argument that is a zero, which chooses a branch cut's side."""
 
-    __slots__ = ("_bounds", "_model", "growth", "is_argument", "lead", "rest", "zero_sign")
+    __slots__ = ("_bounds", "_form", "_model", "growth", "is_argument", "lead", "rest", "zero_sign")
     # base ** exponent needs logarithms and complex numbers, so the library fills this in.
     power: ClassVar[Callable[[Any, Any], Any]]
 
-    def __init__(self, lead: Lead, rest: Rest = None, growth: "Real | None" = None) -> None:
-        self.lead, self.rest, self.growth = lead, rest, growth
+    def __init__(
+        self,
+        lead: Lead,
+        rest: Rest = None,
+        growth: "Real | None" = None,
+        form: forms.Form | None = None,
+    ) -> None:
+        self.lead, self.rest, self.growth, self._form = lead, rest, growth, form
         self.zero_sign, self.is_argument = 0, False
         self._model: tuple[int, Model] = 0, None  # With its precision: a constant meets many.
         self._bounds: tuple[Arb, Arb] | None = None
@@ -172,6 +194,12 @@ class Real:
     def rational(self) -> Any:
         """The value as an fmpq, if it is one and the same at every input."""
         return self.lead if type(self.lead) is fmpq and self.is_exact() else None
+
+    def form(self) -> forms.Form:
+        if self._form is None:
+            is_known = self.rational() is not None
+            self._form = forms.rational(self.fraction()) if is_known else forms.unknown()
+        return self._form
 
     def core(self) -> Model:
         """lead + rest."""
@@ -229,7 +257,8 @@ class Real:
         return self
 
     def __neg__(self) -> "Real":
-        negated = Real(-self.lead, None if self.rest is None else -self.rest, self.growth)
+        form = -self.form() if working().has_forms and not self.is_exact() else None
+        negated = Real(-self.lead, None if self.rest is None else -self.rest, self.growth, form)
         negated.zero_sign, negated.is_argument = -self.zero_sign, self.is_argument
         return negated
 
@@ -310,10 +339,10 @@ class Real:
     def _compare(self, other: Any, test: Callable[[Any, Any], bool]) -> Any:
         other = _operand(other)
         if type(other) is Infinite:
-            return test(0.0, other.value)
+            return _in_order(test, 0.0, other.value)
         if not isinstance(other, Real):
             return NotImplemented
-        least, greatest = self._add(-other).signs()
+        least, greatest = (self - other).signs()
         outcomes = {test(sign, 0) for sign in range(least, greatest + 1)}
         if len(outcomes) > 1:
             raise Unsettled("a comparison could go either way")
@@ -431,8 +460,8 @@ class Constant(Real):
 
     __slots__ = ("_compute",)
 
-    def __init__(self, compute: Callable[[], Arb]) -> None:
-        self._compute = compute
+    def __init__(self, compute: Callable[[], Arb], form: forms.Form | None = None) -> None:
+        self._compute, self._form = compute, form
         self.lead, self.growth, self.zero_sign, self.is_argument = _NOUGHT, None, 0, False
 
     def core(self) -> Model:
@@ -488,6 +517,13 @@ class Infinite:
     __floor__ = __ceil__ = __trunc__ = __round__ = __int__
 
 
+def _in_order(test: Callable[[float, float], bool], a: float, b: float) -> bool:
+    """A NaN has no place in the order, or min(1, x / (2 * x)) would be 1 at infinity."""
+    if test is not operator.eq and (math.isnan(a) or math.isnan(b)):
+        raise NoValue("a comparison with NaN")
+    return test(a, b)
+
+
 def _give_infinite_its_operators() -> None:
     def arithmetic(plain: Callable[[Any, Any], Any], step: int) -> Any:
         return lambda self, other: Infinite.beside(plain, *(self, number(other))[::step])
@@ -495,7 +531,7 @@ def _give_infinite_its_operators() -> None:
     def comparison(plain: Callable[[Any, Any], Any]) -> Any:
         def compare(self: Infinite, other: Any) -> Any:
             other = _operand(other)
-            return plain(self.value, other.value if type(other) is Infinite else 0.0)
+            return _in_order(plain, self.value, other.value if type(other) is Infinite else 0.0)
 
         return compare
 

@@ -49,6 +49,10 @@ class Working:
     reach: float = 0.0  # The largest |log| of an exponential that was kept apart.
     doubles_are_exact: bool = False
     has_minus_zero: bool = False  # Among the arguments.
+    has_forms: bool = False  # Whether numbers keep their `forms`, at a single input.
+    is_symbolic: bool = False  # Whether a form or a limit gave a value, which mpmath cannot follow.
+    terms: int = 0  # Those that a germ keeps; 0 unless a limit is being taken.
+    has_sine: bool = False  # Whether a germ took the sine or the fraction of what has no bound.
 
 
 # FLINT's precision and mpmath's are shared between threads, so one lock guards both.

@@ -131,6 +131,8 @@ class Definition:
     # The rest is for users' definitions, and for derivatives.
     on_balls: Callable[..., Answer] | None = None  # `value`, already bound to balls.
     seconds: float = math.inf  # The CPU time after which an input is undecided.
+    remedy: str = "Narrow --range to leave it out"  # What would settle an undecided input.
+    is_part: bool = False  # Of a complex result.
     smooth: bool = False  # Its author vouches for an audited fit where balls cannot prove one.
 
 

@@ -36,8 +36,7 @@ from ulpcheck.screen.enclosure import (
 # An error is settled when it is known to the last bit of a double.
 _ERROR_BITS = 56
 _MAX_ERROR = int(sys.float_info.max)
-_ON_A_BOUNDARY = "no precision tells the value from a float, a tie or a limit"
-_REMEDY = "Give the value in declare(special=...), rewrite the definition, or narrow --range"
+_ON_A_BOUNDARY = "no precision tells the value from zero, a float, a tie or a limit"
 
 
 def round_outward(error: Fraction) -> float:
@@ -68,9 +67,7 @@ class Judgement:
         """Why the input is undecided, and what would settle it."""
         pairs = zip(self.enclosures, self.parts, strict=True)
         causes = [each.cause or _ON_A_BOUNDARY for each, part in pairs if part.outcome == UNDECIDED]
-        is_built_in = not self.enclosures[0].definition.on_balls
-        remedy = "Narrow --range to leave it out" if is_built_in else _REMEDY
-        return f"{causes[0]}. {remedy}" if causes else ""
+        return f"{causes[0]}. {self.enclosures[0].definition.remedy}" if causes else ""
 
     def mpmath_agrees(self) -> bool:
         """Whether a second library bears out the values that balls gave."""
@@ -149,19 +146,18 @@ class ExactJudge:
 
     def _rule_ball(self, ball: Ball, got: int, fmt: Format) -> tuple[Ruling | None, Fraction]:
         """The ruling that holds throughout a ball, if any, and how far its error may be off."""
-        if ball.center:
-            center = self._rule(ball, got, fmt)
-            if (spread := self._spread_if_clear(ball, center, fmt)) is not None:
-                return center, spread
-            points = ball.center - ball.radius, ball.center + ball.radius
-            ends = [self._rule(Ball(point), got, fmt) for point in points]
-        else:
-            # Nothing tells the sign of a zero that was only computed, so either is right.
-            negative = got & fmt.sign_bit
-            center = self._rule(-0.0 if negative else 0.0, got, fmt)
-            ends = [self._rule(Ball(-ball.radius if negative else ball.radius), got, fmt)]
+        center = self._rule(ball if ball.center else 0.0, got, fmt)
+        if ball.center and (spread := self._spread_if_clear(ball, center, fmt)) is not None:
+            return center, spread
+        points = ball.center - ball.radius, ball.center + ball.radius
+        ends = [self._rule(certain(point), got, fmt) for point in points]
         spread = max(abs(end.error - center.error) for end in ends)
-        agreed = all((end.code, end.want) == (center.code, center.want) for end in ends)
+        # About zero, `want` may be either zero, which changes no verdict on a result that is none.
+        agreed = all(
+            (end.code, end.steps) == (center.code, center.steps)
+            and (end.want == center.want or (abs(ball.center) <= ball.radius and end.steps))
+            for end in ends
+        )
         # An error is least where the result itself lies in the ball, so the ends cannot prove it.
         unproved = center.code & OVER_LIMIT and abs(center.error) <= 2 * spread
         # The ends' errors differ twofold if a power of two lies between them.

@@ -16,8 +16,9 @@ import mpmath
 
 from ulpcheck.balls.complexes import Complex
 from ulpcheck.balls.duals import Approach, Dual
+from ulpcheck.balls.germs import Germ
 from ulpcheck.balls.real import ONE, ZERO, Infinite, Real
-from ulpcheck.balls.working import NoBall, Pole, Unsettled, working
+from ulpcheck.balls.working import NoBall, NoValue, Unsettled, working
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import floats
 from ulpcheck.functions import Context, Definition, Function
@@ -83,18 +84,30 @@ def _derivative(base: Definition, key: tuple[str, ...]) -> Definition:
         on_balls=partial(_slope, base),
         key=key,
         traced="",
+        remedy=Definition.remedy,  # A declared value has no slope.
         parity=-base.parity,
     )
 
 
 def _special(base: Definition, x: float) -> Answer | None:
-    """Where the function is NaN, or has a pole inside its domain, the derivative is NaN."""
+    """Where the function is NaN, or has a pole inside its domain, the derivative is NaN.
+
+    Zero and the domain's ends are approached from one side. No built-in function oscillates beside
+    a pole, so its slope there is infinite. That of a user's is left to its limit.
+    """
     given = base.special(x) if base.special else None
     if not isinstance(given, float) or math.isfinite(given):
         return None
     if math.isnan(given):
         return given
-    return None if floats.isinf(x) else SKIP if x == 0 or x in base.domain else math.nan
+    if not (x == 0 or x in base.domain or floats.isinf(x)):
+        return math.nan
+    if floats.isinf(x) or base.on_balls:
+        return None
+    low, high = base.domain
+    side = 1 if x == low else -1 if x == high else math.copysign(1, x)
+    is_outside = x == 0 and side != math.copysign(1, x)  # As -0 is for log.
+    return Either((-side * given, side * given)) if is_outside else -side * given
 
 
 def _slope(base: Definition, x: Any) -> Answer:
@@ -109,29 +122,29 @@ def _slope(base: Definition, x: Any) -> Answer:
 
 
 def _one_sided(base: Definition, x: Any, approach: Approach) -> Answer:
+    """It raises `Pole` where the slope is only known as a limit."""
+    if isinstance(x, Infinite):
+        raise NoValue("the input is infinite")
+    if isinstance(x, Germ) and not base.domain[0] <= x <= base.domain[1]:
+        return math.nan
     try:
         y: Any = on_balls(base, Dual(x, ONE, approach))
-    except Pole:
-        if working().order:
-            raise
-        return SKIP
-    except (Unsettled, NoBall, AttributeError, TypeError) as error:
-        if isinstance(x, Infinite):  # The text need not reach the limit.
-            return SKIP
-        raise error if isinstance(error, Unsettled | NoBall) else NoBall(str(error)) from None
+    except (AttributeError, TypeError) as error:
+        raise NoBall(str(error)) from None
+    is_infinite = isinstance(y, Dual) and Infinite in (type(y.value), type(y.slope))
+    if is_infinite:
+        raise NoValue("the slope is infinite")
     if isinstance(y, Complex) or (isinstance(y, float) and not math.isfinite(y)):
         return math.nan
     if not isinstance(y, Dual):
         return ZERO if isinstance(y, Real | Either | Fraction | int | float) else SKIP
-    if isinstance(y.slope, Infinite):
-        return SKIP if math.isnan(y.slope.value) else y.slope.value
     return y.slope
 
 
 def _difference_quotient(base: Definition, x: Mpf) -> Answer:
     """Central. The step is the root of the last place, and extra bits make up for it."""
     if not mpmath.isfinite(x):
-        return SKIP
+        raise Unsettled("the input is infinite")
     exponent = mpmath.mag(x) if x else 0
     step = mpmath.ldexp(1, min(exponent, 0) - mpmath.mp.prec // 2)
     with mpmath.extraprec(mpmath.mp.prec // 2 + abs(exponent)):
@@ -146,7 +159,9 @@ def _difference_quotient(base: Definition, x: Mpf) -> Answer:
 
 
 def _number(base: Definition, x: Mpf) -> Mpf:
-    y: Mpf = base.value(x) if base.domain[0] <= x <= base.domain[1] else math.nan
+    y: Mpf = base.special(0.0) if base.special and not x else None  # `value` may not serve there.
+    if y is None:
+        y = base.value(x) if base.domain[0] <= x <= base.domain[1] else math.nan
     if y is SKIP or isinstance(y, mpmath.mpc):
         raise Unsettled("the function has no value on one side")
     if isinstance(y, Near):

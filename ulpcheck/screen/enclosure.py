@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import mpmath
@@ -14,13 +14,24 @@ from mpmath.libmp import NoConvergence
 
 from ulpcheck.balls import expansions
 from ulpcheck.balls.binding import Binder
-from ulpcheck.balls.duals import with_slopes
+from ulpcheck.balls.duals import on_symbols
+from ulpcheck.balls.limits import right_answers
 from ulpcheck.balls.real import Faint, Infinite, Real, argument, number
 from ulpcheck.balls.taylor import Arb, binary_exponent
 from ulpcheck.balls.time_limit import TooSlow, time_limit
-from ulpcheck.balls.working import NoBall, Unsettled, Working, evaluation, lock
+from ulpcheck.balls.working import NoBall, Pole, Unsettled, Working, evaluation, lock, working
 from ulpcheck.functions.exactness import is_ordinary
-from ulpcheck.functions.model import Answer, Between, Congruent, Definition, Either, Mpf, Near, Skip
+from ulpcheck.functions.model import (
+    ANY_ZERO,
+    Answer,
+    Between,
+    Congruent,
+    Definition,
+    Either,
+    Mpf,
+    Near,
+    Skip,
+)
 
 EXTENDED_PRECISIONS = (256, 1024, 4096, 16384, 36864)  # The last sees x^2 beside 1.
 PRECISIONS = (128, 384, 1152, 3456, 10368)
@@ -33,6 +44,7 @@ _AGREED_BITS = 72  # To which mpmath must bear a ball out; for f80 and f128, twi
 _MPMATH_REACH = 1400
 
 _NOUGHT = Fraction(0)
+_NO_LIMIT = "the definition has no value here, and its limit is not known"
 
 
 class Clamps:
@@ -72,7 +84,7 @@ class _BuiltInBinder(Binder):
     def copy(self, value: Any, name: str = "", used: frozenset[str] = frozenset()) -> Any:
         value = getattr(value, "stands_for", value)
         if getattr(value, "__module__", None) == expansions.__name__:
-            return with_slopes(value)
+            return on_symbols(value)
         return super().copy(value, name, used)
 
 
@@ -163,7 +175,7 @@ class Enclosure:
         self.clamps = clamps
         self.definition, self.args, self.precisions = definition, args, precisions
         self.cause = self.estimated = ""
-        self.reach = 0.0
+        self.reach, self._is_symbolic = 0.0, False
         self._has_minus_zero = any(arg == 0 and math.copysign(1, arg) < 0 for arg in args)
 
     def __iter__(self) -> Iterator[tuple[int, Certain]]:
@@ -212,25 +224,43 @@ class Enclosure:
         ]
 
     def _at(self, precision: int, is_special: bool) -> Certain | None:
-        with evaluation(precision, Working(has_minus_zero=self._has_minus_zero)) as state:
+        # A built-in function lists its exact cases. Most other inputs need no second precision.
+        has_forms = bool(self.definition.on_balls) and precision > self.precisions[0]
+        state = Working(has_minus_zero=self._has_minus_zero, has_forms=has_forms)
+        with evaluation(precision, state):
             try:
                 if is_special:
                     answer = _as_real(_bound(self.definition.special)(*self.args))
                 else:
-                    answer = on_balls(self.definition, *self._given(argument))
+                    answer = self._value_or_limit()
                 known = _certain(answer, self.clamps)
             except Unsettled as doubt:
                 self.cause = str(doubt)
                 return None
         self.cause, self.estimated, self.reach = "", state.estimated, state.reach
-        if isinstance(known, Ball) and known.radius:
-            # A zero may be total cancellation, so it says nothing until the last precision.
-            is_nought = not known.center and known.radius == self.clamps.floor
-            if is_nought and precision != self.precisions[-1]:
-                return None
-            if state.estimated:  # It may hold a sum that was cut off at this precision.
-                return Ball(known.center, known.radius + abs(known.center) / (1 << precision - 16))
+        self._is_symbolic = state.is_symbolic
+        if isinstance(known, Ball) and known.radius and state.estimated:
+            # It may hold a sum that was cut off at this precision.
+            return Ball(known.center, known.radius + abs(known.center) / (1 << precision - 16))
         return known
+
+    def _value_or_limit(self) -> Answer:
+        definition, estimated = self.definition, working().estimated
+        try:
+            return on_balls(definition, *self._given(argument))
+        except (Pole, NoBall, Unsettled) as error:
+            is_open = isinstance(error, Pole) or any(abs(arg) == math.inf for arg in self.args)
+            if not (is_open and definition.on_balls):
+                raise
+        working().estimated = estimated
+        try:
+            answers = right_answers(partial(on_balls, definition), self.args, definition.is_part)
+        except (NoBall, Unsettled) as obstacle:
+            why = f"it uses {obstacle}" if isinstance(obstacle, NoBall) else obstacle
+            raise Unsettled(f"{_NO_LIMIT}: {why}") from None
+        if len(answers) > 1:
+            return Either(tuple(answers))
+        return ANY_ZERO if isinstance(answers[0], Real) and answers[0].is_zero() else answers[0]
 
     def _by_mpmath(self) -> Iterator[tuple[int, Certain]]:
         """Two evaluations that agree give a narrow ball, never an exact value."""
@@ -275,7 +305,8 @@ class Enclosure:
 
     def is_borne_out(self, known: Certain) -> bool:
         """Whether mpmath agrees at some precision, or else is unable to answer at all."""
-        if self.definition.on_balls and (self.reach > _MPMATH_REACH or self._has_minus_zero):
+        is_beyond = self.reach > _MPMATH_REACH or self._has_minus_zero or self._is_symbolic
+        if self.definition.on_balls and is_beyond:
             return True
         # At 1e4000, mpmath's Bessel functions take a minute.
         seconds = 0.2 if self.clamps is EXTENDED else math.inf

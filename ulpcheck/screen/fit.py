@@ -36,7 +36,7 @@ def obstacle_at(definition: Definition, x: float) -> str:
         return ""
     start = int(WIDE.format.encode(np.array([x]))[0]) & -WIDE.least_piece
     piece = Piece(WIDE, start, WIDE.least_piece)
-    with evaluation(PRECISIONS[0], piece.working()) as state, suppress(Unsettled, TooSlow):
+    with evaluation(PRECISIONS[0], piece.working()) as state, suppress(Unsettled, TooSlow, Pole):
         try:
             with time_limit(definition.seconds):
                 on_balls(definition, piece.x)

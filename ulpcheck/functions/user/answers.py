@@ -1,7 +1,8 @@
 """From what a user's definition returns or raises to answers, in mpmath and on balls.
 
-An input is skipped only where the definition itself has no value: at an exact pole, at a limit
-that it does not reach, or where it raises. Whatever ulpcheck cannot work out is undecided.
+An input is skipped only where the definition raises on purpose. Where its arithmetic has no value,
+as at 0 / 0, this raises `Pole`, and the limit is taken. Whatever ulpcheck cannot work out is
+undecided.
 """
 
 import math
@@ -18,20 +19,20 @@ from mpmath.libmp import NoConvergence
 
 from ulpcheck.balls.complexes import Complex
 from ulpcheck.balls.duals import Dual
+from ulpcheck.balls.germs import Germ
 from ulpcheck.balls.meanings import meaning_of
 from ulpcheck.balls.real import Infinite, Real
 from ulpcheck.balls.stand_in import MPMATH
 from ulpcheck.balls.symbols import Symbol
-from ulpcheck.balls.working import InexactDouble, NoBall, Pole, Unsettled, working
+from ulpcheck.balls.working import InexactDouble, NoBall, NoValue, Pole, Unsettled, working
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import floats
-from ulpcheck.functions.model import SKIP, Answer, Either, Mpf, Near
+from ulpcheck.functions.model import ANY_ZERO, SKIP, Answer, Either, Mpf, Near
 from ulpcheck.functions.unary import negated
 from ulpcheck.functions.user import declared_of
 from ulpcheck.functions.user.doubles import Rounded, Typed, running
 from ulpcheck.user_code import describe
 
-_EITHER_ZERO = Either((0.0, -0.0))
 _CANNOT_ANSWER = (ArithmeticError, ValueError, MemoryError, NotImplementedError, RecursionError)
 _OUR_FOLDERS = (str(Path(__file__).parents[2]), str(Path(mpmath.__file__).parent))
 
@@ -106,7 +107,7 @@ class Answers:
             return None
         is_negative = math.copysign(1, args[0]) < 0 if isinstance(args[0], float) else args[0] < 0
         mirrored = self._declared(python, index, [-args[0]]) if is_negative else None
-        if symmetry == "even" or mirrored is None or mirrored is SKIP or mirrored == _EITHER_ZERO:
+        if symmetry == "even" or mirrored is None or mirrored is SKIP or mirrored == ANY_ZERO:
             return mirrored
         return negated(mirrored)
 
@@ -117,7 +118,7 @@ class Answers:
                     return special(*args)
             except Exception as error:
                 cause = f"`special` raised {describe(error, [self.path])}"
-                on_balls = isinstance(args[0], Real | Symbol)
+                on_balls = any(isinstance(arg, Real | Symbol) for arg in args)
                 raise (NoBall(cause) if on_balls else self._mistake(args, cause)) from None
         if not isinstance(special, Mapping) or isinstance(args[0], Real):
             return None  # No piece holds a key, since each is a break.
@@ -128,7 +129,7 @@ class Answers:
             return None  # A dict cannot tell the zeros apart, but the symmetry can.
         given = special.get(x)
         if x == 0 and given is not None and given == 0:
-            return 0.0 if self.declared.symmetry else _EITHER_ZERO
+            return 0.0 if self.declared.symmetry else ANY_ZERO
         return given
 
     def _declared_on_piece(self, index: int, x: Real) -> Answer:
@@ -146,14 +147,14 @@ class Answers:
                 raise Unsettled("`special` holds for a part of the piece")
         return given
 
-    def _declared_for_slope(self, index: int, x: Dual) -> Answer:
-        """A value at one input has no slope, but a function may answer for a whole range."""
+    def _declared_nearby(self, index: int, args: Sequence[Any]) -> Answer:
+        """A value at one input sets no slope or limit, but a function may answer for a range."""
         if not callable(self.declared.special):
             return None
         state = working()
         state.doubles_are_exact = True
         try:
-            return self._declared(self.twin, index, [x])
+            return self._declared(self.twin, index, args)
         finally:
             state.doubles_are_exact = False
 
@@ -171,8 +172,8 @@ class Answers:
     def on_balls(self, index: int, *args: Any) -> Answer:
         with refusing_doubles(self.path), redirect_stdout(sys.stderr):
             if self.declared.special is not None:
-                if isinstance(args[0], Dual):
-                    given = self._declared_for_slope(index, args[0])
+                if any(isinstance(arg, Dual | Germ) for arg in args):
+                    given = self._declared_nearby(index, args)
                 elif isinstance(args[0], Symbol):
                     given = SKIP if self._is_declared(args) else None
                 elif working().order:
@@ -185,7 +186,9 @@ class Answers:
                 with running("definition"):
                     returned = self.twin(*args)
             except (Exception, SystemExit) as error:
-                if isinstance(error, Pole) or _is_raised_on_purpose(error):
+                if isinstance(error, Pole):
+                    raise
+                if _is_raised_on_purpose(error):
                     return SKIP
                 raise NoBall(f"{type(error).__name__}{_place(error)}") from None
             except NoBall as obstacle:
@@ -193,9 +196,11 @@ class Answers:
             part = self._parts(returned, args)[index]
             if isinstance(part, Real) and part.is_zero():
                 # An argument handed straight back keeps its sign. A computed zero has none.
-                return float(part) if any(part is x for x in args) else _EITHER_ZERO
+                return float(part) if any(part is x for x in args) else ANY_ZERO
             if isinstance(part, Infinite):
-                return SKIP if math.isnan(part.value) and part is not MPMATH.nan else part.value
+                if math.isnan(part.value) and part is not MPMATH.nan and not working().terms:
+                    raise NoValue("it makes a NaN of infinities")
+                return part.value
             if isinstance(part, mpmath.mpf):
                 raise NoBall("a value that mpmath computed elsewhere")
             return self._answer(part, args, computed=True)
@@ -213,10 +218,8 @@ class Answers:
         if isinstance(part, mpmath.mpf) and not mpmath.isfinite(part):
             is_returned = part is mpmath.nan or part is mpmath.inf
             part = float(part) if is_returned or (expected and mpmath.isinf(part)) else None
-        if part is None and not expected:
-            raise Unsettled("mpmath has no value here")
         if part is None:
-            return SKIP
+            raise Unsettled("mpmath has no value here")
         return next((x for x, y in zip(plain, args, strict=True) if y is part and abs(x) > 0), part)
 
     def evaluate(self, args: Sequence[Mpf]) -> list[Answer] | None:

@@ -19,6 +19,7 @@ import numpy as np
 
 from ulpcheck.balls.duals import Dual
 from ulpcheck.balls.elementary import zero_sign
+from ulpcheck.balls.germs import Germ
 from ulpcheck.balls.meanings import read_double
 from ulpcheck.balls.real import Infinite, Real
 from ulpcheck.balls.stand_in import MPMATH
@@ -212,11 +213,11 @@ def _fraction(*args: Any) -> Any:
 
 
 def _copysign(size: Any, sign: Any) -> Any:
-    if isinstance(sign, Dual):
+    if isinstance(sign, Dual | Germ):
         sign = sign.sign() or 1
     if isinstance(sign, Real):
         sign = sign.sign() or zero_sign(sign)
-    if isinstance(size, Real | Dual | Typed | Rounded | mpmath.mpf):
+    if isinstance(size, Real | Dual | Germ | Typed | Rounded | mpmath.mpf):
         magnitude: Any = abs(size)
         return magnitude if math.copysign(1, sign) > 0 else -magnitude
     return math.copysign(size, sign)

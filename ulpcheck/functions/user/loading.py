@@ -17,7 +17,7 @@ from ulpcheck.balls.binding import Binder
 from ulpcheck.balls.meanings import meaning_of
 from ulpcheck.balls.stand_in import MPMATH
 from ulpcheck.balls.time_limit import TooSlow, time_limit
-from ulpcheck.balls.working import NoBall, Unsettled, evaluation, lock, working
+from ulpcheck.balls.working import NoBall, Unsettled, Working, evaluation, lock, working
 from ulpcheck.errors import UlpcheckError, UsageError, unknown_name
 from ulpcheck.functions.complex_samplers import plane_sampler, power_sampler
 from ulpcheck.functions.model import Definition, Function
@@ -34,6 +34,10 @@ from ulpcheck.storage import fingerprint
 from ulpcheck.user_code import Source, describe, is_users_module, signature_of
 
 SECONDS = 1.0  # Of CPU time, for one input.
+_REMEDY = (
+    "Give the value, as in @ulpcheck.declare(special={0: 1}), rewrite the definition, "
+    "or narrow --range"
+)
 _CONSTANT_BITS = 1024  # The precision while the file loads, which its constants keep.
 _PROBE_BITS = 160  # No less than mpmath is ever asked for, since a helper may keep what it finds.
 _PROBES = (0.75, 1.75, -0.625, 0.125, 6.5, -3.25)
@@ -92,6 +96,8 @@ def load_function(path: Path, name: str, texts: Texts | None = None) -> Function
                 tuple(sorted(filter(math.isfinite, breaks))),
                 on_balls=partial(answers.on_balls, at),
                 seconds=SECONDS,
+                remedy=_REMEDY,
+                is_part=sides[1],
                 smooth=declared.smooth,
                 traced=",".join(slots) if len(slots) > 1 else "",
                 passes_nan_on=not callable(declared.special),
@@ -205,7 +211,7 @@ class _Twin:
         self.known_files: set[Path] = set()
         self._unknown_file = self._obstacle = ""
         self._text = python
-        with evaluation(_CONSTANT_BITS) as state:
+        with evaluation(_CONSTANT_BITS, Working(has_forms=True)) as state:
             try:
                 self._text = vars(modules.run())[name]
                 if not modules.owns(self._text):  # It was passed as a callable, or is mpmath's own.
