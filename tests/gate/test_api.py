@@ -53,6 +53,12 @@ def test_the_command_line_gives_the_same(measure):
     assert own.command == "ulpcheck run libm:expf --range 1:1.00005 --max-ulp 0.502"
 
 
+def test_a_measurement_that_missed_its_limit_is_false(measured):
+    assert not measured
+    assert ulpcheck.check(high_at_one_input, max_ulp=3, **SMALL)
+    assert ulpcheck.check(high_at_one_input, **SMALL)
+
+
 def test_assert_ulp_lists_the_worst_inputs():
     scale = np.float16(1)
     with pytest.raises(AssertionError, match=r"3 ULP: x = 1.5625 gives 1.2529296875, want 1.25 "):

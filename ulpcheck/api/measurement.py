@@ -36,6 +36,10 @@ class Measurement(Result):
             raise UsageError("this run had no limit to pass; give one, such as max_ulp=1")
         return self.gate.passed
 
+    def __bool__(self) -> bool:
+        """False if it missed its limits, so that `assert check(...)` can fail."""
+        return self.gate is None or self.gate.passed
+
     @property
     @called_from_python()
     def frames(self) -> "dict[str, pd.DataFrame]":
