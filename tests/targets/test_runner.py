@@ -8,7 +8,7 @@ import pytest
 
 from ulpcheck.errors import RunError, UsageError
 from ulpcheck.targets.filters import FilterFailed
-from ulpcheck.targets.one_by_one import DIVIDE_BY_ZERO, INVALID
+from ulpcheck.targets.native_flags import DIVIDE_BY_ZERO, INVALID
 from ulpcheck.targets.runner import DrivenOneByOne
 
 CC = "aarch64-linux-gnu-gcc"

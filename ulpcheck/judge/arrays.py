@@ -104,7 +104,7 @@ class Judge:
         return verdicts
 
     def doubts(self, args: Sequence[Bits], got: Sequence[Bits]) -> NDArray[np.bool_]:
-        """Which inputs the screen would send to mpmath."""
+        """Which inputs the screen would leave to the exact judge."""
         doubts = np.zeros(len(got[0]), bool)
         for start, size in self._load((*args, *got)):
             self._screen(size)

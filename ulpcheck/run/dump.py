@@ -119,7 +119,7 @@ def _hexes(patterns: Bits | Sequence[int], fmt: Format) -> list[str]:
 
 
 def _exact_cells(judge: Judge, row: Sequence[int]) -> list[str]:
-    """got, want and ulp for each result of one input, by mpmath."""
+    """got, want and ulp for each result of one input, by the exact judge."""
     arity, cells = len(judge.signature.args), []
     rulings = judge.exact.judge(row[:arity], row[arity:]).parts
     for ruling, got, fmt in zip(rulings, row[arity:], judge.signature.results, strict=True):
@@ -131,7 +131,7 @@ def _exact_cells(judge: Judge, row: Sequence[int]) -> list[str]:
 
 
 def _screened_cells(judge: Judge, batch: Batch) -> list[list[str]]:
-    """The same from a batch's verdicts. Only lanes where they do not tell go to mpmath."""
+    """The same from a batch's verdicts. Only lanes where they do not tell go to the exact judge."""
     signature, values = judge.signature, batch.values[:, : batch.size]
     columns: list[list[str]] = []
     unclear = (batch.channels[0].codes[: batch.size] & FLUSHED) != 0

@@ -155,7 +155,7 @@ class Engine:
             shared, queue = _SideBySide(Path(folder)), Queue()
             shared.share(self.cores, len(items))
             for _ in range(min(self.cores, len(items))):
-                pool.employ(Supervisor(recipe, reuse=False), [queue])
+                pool.add_worker(Supervisor(recipe, reuse=False), [queue])
             futures = {}
             for item in items:
                 content = pickled((_in_own_engine, False, (work, item, self.execution, shared)))

@@ -47,12 +47,12 @@ class TargetPool(Pool):
         self._for_first, self._for_any, self._for_cluster = Queue(), Queue(), Queue()
         self._packed: tuple[Job, Parcel] | None = None
         self._shipped: tuple[Job, Parcel, dict[str, str]] | None = None
-        self.employ(Supervisor(recipe), [self._for_first, self._for_any])
+        self.add_worker(Supervisor(recipe), [self._for_first, self._for_any])
         self._local_workers = 1
         if cluster:
             worker = cluster.worker()
             for _ in range(2 * cluster.threads):  # One task waits behind each running one.
-                self.employ(worker, [self._for_cluster])
+                self.add_worker(worker, [self._for_cluster])
 
     @property
     def size(self) -> int:
@@ -75,7 +75,7 @@ class TargetPool(Pool):
         if self._caller and _job_among(args):
             return self.submit_first(task, *args)
         for _ in range(self._local_workers, self._cores()):
-            self.employ(Supervisor(self._recipe), [self._for_any], SOLO_SECONDS)
+            self.add_worker(Supervisor(self._recipe), [self._for_any], SOLO_SECONDS)
             self._local_workers += 1
         return self.place(self._for_any, self._order(task, args))
 
@@ -88,7 +88,7 @@ class TargetPool(Pool):
     def submit_apart(self, task: Callable[..., T], *args: Any) -> Future[T]:
         """Run a task in a new process on this machine, which then ends."""
         queue = Queue()
-        self.employ(Supervisor(self._recipe, reuse=False), [queue])
+        self.add_worker(Supervisor(self._recipe, reuse=False), [queue])
         return self.place(queue, self._order(task, args))
 
     def call(self, task: Callable[..., T], *args: Any) -> T:

@@ -22,12 +22,12 @@ from ulpcheck.run.dispatch import dispatch
 from ulpcheck.run.execution import Execution
 from ulpcheck.run.failures import Stopped, stopped_by
 from ulpcheck.run.identity import PROBE, Identity
-from ulpcheck.run.job import Job
+from ulpcheck.run.job import Job, shard_blocks
 from ulpcheck.run.planning import plan
 from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.record import Subject, make_result
 from ulpcheck.run.resuming import resumed
-from ulpcheck.run.swept_blocks import SweptBlocks, blocks_of, to_slice
+from ulpcheck.run.swept_blocks import SweptBlocks, to_slice
 from ulpcheck.run.tracing import trace_if_any
 from ulpcheck.targets import Target
 from ulpcheck.workers.tasks import INTERRUPT
@@ -115,7 +115,7 @@ class Run:
 
     def _admit(self, job: Job) -> None:
         if self._execution.dump:
-            dump.check_size(len(job.span(blocks_of(job, self._execution.shard))))
+            dump.check_size(len(job.span(shard_blocks(job.blocks, self._execution.shard))))
         self._swept = SweptBlocks(Tally.empty(job.signature, job.inputs.ranges))
         pool = self._pool
         # A program starts afresh anyway, and must not run in more copies than there are workers.
@@ -132,7 +132,7 @@ class Run:
         pool, swept = self._pool, self._swept
         if self._execution.scheduler and job.target.on_gpu:
             self._progress.warn(f"{job.target.name} runs on this machine's GPU, not on the cluster")
-        blocks = blocks_of(job, self._execution.shard)
+        blocks = shard_blocks(job.blocks, self._execution.shard)
         try:
             if self._flags.search is None:
                 dispatch(job, blocks, pool, self._progress, swept, self._after_task)

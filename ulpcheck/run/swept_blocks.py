@@ -16,7 +16,6 @@ from ulpcheck.judge.tallying.checks import Check
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.options import Flags, Limits
 from ulpcheck.result import Slice
-from ulpcheck.run.job import Job, shard_blocks
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets.fenv import require_same_modes
 
@@ -53,10 +52,6 @@ def without(blocks: range, taken: Iterable[range]) -> list[range]:
         left.append(range(first, min(span.start, blocks.stop)))
         first = max(first, span.stop)
     return [span for span in (*left, range(first, blocks.stop)) if span]
-
-
-def blocks_of(job: Job, shard: tuple[int, int] | None) -> range:
-    return shard_blocks(job.blocks, shard)
 
 
 def differing_flags(ours: tuple[Flags, Limits], theirs: tuple[Flags, Limits]) -> list[str]:

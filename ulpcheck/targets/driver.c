@@ -144,7 +144,7 @@ static void check_modes(unsigned expected) {
              "before it returns, or make it in a constructor");
 }
 
-/* In the numbering of one_by_one.py. */
+/* In the numbering of native_flags.py. */
 static unsigned char raised(void) {
     int flags = fetestexcept(FE_ALL_EXCEPT);
     return (flags & FE_INVALID ? 1 : 0) | (flags & FE_DIVBYZERO ? 2 : 0) |

@@ -31,7 +31,7 @@ _POLL_SECONDS = 0.05
 _STDERR_BYTES = 2000
 
 
-class Fault(NamedTuple):
+class FilterFault(NamedTuple):
     kind: Literal["crash", "hang"]
     what: str  # The rest of a sentence: "exited with status 1".
     stderr: str
@@ -40,7 +40,7 @@ class Fault(NamedTuple):
 class FilterFailed(RunError):
     """`args` are the fewest inputs on which it was seen to fail, the first with index `start`."""
 
-    def __init__(self, fault: Fault, start: int, args: Sequence[Bits]) -> None:
+    def __init__(self, fault: FilterFault, start: int, args: Sequence[Bits]) -> None:
         super().__init__(f"the program {fault.what}{fault.stderr}")
         self.fault, self.start, self.inputs = fault, start, args
 
@@ -98,13 +98,13 @@ class Filter:
             self._batch = int(min(max(fitting, least), BATCH))
 
     def _located(
-        self, fault: Fault, start: int, args: Sequence[Bits], results: Sequence[NDArray[Any]]
+        self, fault: FilterFault, start: int, args: Sequence[Bits], results: Sequence[NDArray[Any]]
     ) -> FilterFailed:
         """Halve the inputs for as long as one half still fails in the same way."""
         timeout = self._command.timeout
         patience = min(timeout, 1 + 2 * self._longest) if fault.kind == "hang" else timeout
 
-        def attempt(span: range, seconds: float) -> Fault | None:
+        def attempt(span: range, seconds: float) -> FilterFault | None:
             part = slice(span.start, span.stop)
             found = self.attempt([a[part] for a in args], [r[part] for r in results], seconds)
             return found if found and found.kind == fault.kind else None
@@ -123,7 +123,7 @@ class Filter:
 
     def attempt(
         self, args: Sequence[Bits], results: Sequence[NDArray[Any]], timeout: float
-    ) -> Fault | None:
+    ) -> FilterFault | None:
         """One process. It fills the results unless there is a fault."""
         count, due = len(args[0]), sum(result.nbytes for result in results)
         self._stdin.file.truncate(sum(column.nbytes for column in args))
@@ -145,7 +145,7 @@ class Filter:
         file = self._stdout.file
         return file.tell() if self._shares_offset else os.fstat(file.fileno()).st_size
 
-    def _run(self, due: int, timeout: float) -> Fault | None:
+    def _run(self, due: int, timeout: float) -> FilterFault | None:
         with self._start() as process:
             assert process.stderr
             said, is_open, stalled, seen = b"", True, 0.0, (0, 0)
@@ -167,13 +167,15 @@ class Filter:
         text = said.decode(errors="replace").strip()
         stderr, written = f". Its stderr:\n{text}" if text else "", self._written()
         if status is None and written <= due:
-            return Fault("hang", f"hung (no answer in {timeout:g} s)", stderr)
+            return FilterFault("hang", f"hung (no answer in {timeout:g} s)", stderr)
         if status:
             what = f"exited with status {status}" if status > 0 else death_by_signal(-status)
-            return Fault("crash", what, stderr)
+            return FilterFault("crash", what, stderr)
         if written != due:
             many = "many" if written > due else "few"
-            return Fault("crash", f"wrote too {many} bytes ({written:,} for {due:,} due)", stderr)
+            return FilterFault(
+                "crash", f"wrote too {many} bytes ({written:,} for {due:,} due)", stderr
+            )
         return None
 
     def _start(self) -> "subprocess.Popen[bytes]":

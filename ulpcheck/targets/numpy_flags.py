@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ulpcheck.formats import Bits
 from ulpcheck.targets.arrays import ArrayMap
-from ulpcheck.targets.one_by_one import DIVIDE_BY_ZERO, INVALID, OVERFLOW, UNDERFLOW
+from ulpcheck.targets.native_flags import DIVIDE_BY_ZERO, INVALID, OVERFLOW, UNDERFLOW
 
 # By the words of NumPy's messages, and of scipy.special's.
 _FLAGS = {

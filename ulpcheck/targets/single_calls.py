@@ -10,8 +10,8 @@ from ulpcheck.formats import Bits
 from ulpcheck.targets.arrays import ArrayMap
 from ulpcheck.targets.calling import Convention, MachineCode
 from ulpcheck.targets.fenv import Isolated
+from ulpcheck.targets.native_flags import OneByOne
 from ulpcheck.targets.numpy_flags import NumPyOneByOne
-from ulpcheck.targets.one_by_one import OneByOne
 from ulpcheck.targets.runner import Driven, DrivenOneByOne
 
 

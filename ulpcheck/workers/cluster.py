@@ -120,14 +120,14 @@ class ClusterWorker:
     def _await(self, future: Any, is_unwanted: Callable[[], bool]) -> tuple[str, bytes | Fault]:
         finished = threading.Event()
         future.add_done_callback(lambda _: finished.set())
-        staffed = time.monotonic()
+        had_worker_at = time.monotonic()
         try:
             while not finished.wait(_POLL_SECONDS):
                 if is_unwanted():
                     return "", INTERRUPT
-                waited = time.monotonic() - staffed
+                waited = time.monotonic() - had_worker_at
                 if waited > WORKERLESS_SECONDS / 10 and self._client.nthreads():
-                    staffed = time.monotonic()
+                    had_worker_at = time.monotonic()
                 elif waited > WORKERLESS_SECONDS:
                     raise TimeoutError(f"it has had no worker for {WORKERLESS_SECONDS} s")
             answer: tuple[str, bytes | Fault] = future.result()

@@ -48,7 +48,7 @@ class Pool:
         for thread in self._threads:
             thread.join()
 
-    def employ(self, worker: Worker, queues: Sequence[Queue], delay: float = 0.0) -> None:
+    def add_worker(self, worker: Worker, queues: Sequence[Queue], delay: float = 0.0) -> None:
         """After `delay` seconds, the worker takes orders from the first queue that has any."""
         args = worker, queues, time.monotonic() + delay
         self._threads.append(threading.Thread(target=self._serve, args=args, daemon=True))

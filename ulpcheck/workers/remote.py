@@ -11,7 +11,7 @@ from ulpcheck.workers.tasks import Fault, Parcel, Task
 _IDLE_SECONDS = 30  # After this, a process is ended even if its owner never said goodbye.
 
 
-class _Station:
+class _Process:
     """A worker process, which serves one pool alone, and the scratch folder that it runs in."""
 
     def __init__(self, owner: str, within: str, preload: str) -> None:
@@ -47,7 +47,7 @@ class _Station:
 
 
 _lock = threading.Lock()
-_idle: list[_Station] = []
+_idle: list[_Process] = []
 
 
 def carry_out(
@@ -62,18 +62,18 @@ def carry_out(
         state = worker.state.tasks.get(key.decode())
         return state is None or state.state == "cancelled"
 
-    resting = (station for station in [*_idle] if station.owner == owner and station.claim())
-    station = next(resting, None) or _Station(owner, worker.local_directory, preload)
+    resting = (process for process in [*_idle] if process.owner == owner and process.claim())
+    process = next(resting, None) or _Process(owner, worker.local_directory, preload)
     try:
-        return worker.address, station.supervisor.run(Task(content, parcel, timeout), is_unwanted)
+        return worker.address, process.supervisor.run(Task(content, parcel, timeout), is_unwanted)
     finally:
         if is_unwanted():
-            station.close()
+            process.close()
         else:
-            station.rest()
+            process.rest()
 
 
 def dismiss(owner: str) -> None:
-    for station in [*_idle]:
-        if station.owner == owner:
-            station.dismiss()
+    for process in [*_idle]:
+        if process.owner == owner:
+            process.dismiss()

@@ -8,7 +8,7 @@ import pytest
 
 from ulpcheck.run.checks import reference
 from ulpcheck.screen.enclosure import enclose
-from ulpcheck.targets import one_by_one
+from ulpcheck.targets import native_flags
 
 HEAD = """
 #include <fenv.h>
@@ -97,7 +97,7 @@ four vector(four x) { return (four){one(x[0]), one(x[1]), one(x[2]), one(x[3])};
 )
 def test_a_flag_is_pinned_on_its_input_alone(check, monkeypatch, symbol, abi, by_library):
     if by_library:
-        monkeypatch.delitem(one_by_one._WATCHES, platform.machine(), raising=False)
+        monkeypatch.delitem(native_flags._WATCHES, platform.machine(), raising=False)
     plant(ONE_BAD_INPUT)
     given = {"function": "fabs", "format": "f32", "range": "1:0x1.001p0", "exhaustive": True}
     found = check("flags", f"planted.c:{symbol}", **given, **abi)

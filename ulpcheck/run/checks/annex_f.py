@@ -36,7 +36,7 @@ from ulpcheck.screen.estimates import load
 from ulpcheck.screen.formulas.doubledouble import two_sum
 from ulpcheck.screen.formulas.estimate import Estimate
 from ulpcheck.screen.values import exponent_of, power_of_two
-from ulpcheck.targets.one_by_one import DIVIDE_BY_ZERO, INVALID, OVERFLOW, UNDERFLOW
+from ulpcheck.targets.native_flags import DIVIDE_BY_ZERO, INVALID, OVERFLOW, UNDERFLOW
 
 # A demand holds the required flags, then the allowed ones above them. It is negative where
 # the exact value is unknown, and then allows anything.

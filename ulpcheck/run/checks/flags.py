@@ -13,7 +13,7 @@ from ulpcheck.run.checks.model import BlockCheck, float_results, flushed, is_pla
 from ulpcheck.run.checks.replay import replay_check
 from ulpcheck.run.job import Job
 from ulpcheck.run.watched import Watched
-from ulpcheck.targets.one_by_one import (
+from ulpcheck.targets.native_flags import (
     DIVIDE_BY_ZERO,
     INVALID,
     OVERFLOW,

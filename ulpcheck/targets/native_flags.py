@@ -1,4 +1,4 @@
-"""Calling machine code once for each input, and seeing which exception flags each call raises."""
+"""The floating-point exceptions of machine code, which is called once for each input."""
 
 import ctypes
 import math
