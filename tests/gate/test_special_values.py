@@ -109,6 +109,12 @@ CASES = [
         "add",
         [([MAX, MAX], [MAX], True), ([MAX, 1], [INF], True), ([MAX, -1], [INF], False)],
     ),
+    (
+        "vulkan",
+        "fmax",
+        [([NAN, 1], [NAN], True), ([1, -INF], [7], True), ([1, 0], [ABOVE_ONE], False)],
+    ),
+    ("vulkan", "frexp", [([INF], [0, 5], True), ([3], [0.75, 2], True), ([3], [0.75, 3], False)]),
     ("wgsl", "mul", [([MAX, 2], [7], True), ([MAX, 0.5], [7], False), ([INF, 2], [7], True)]),
     (
         "wgsl",

@@ -12,6 +12,7 @@ import msgspec
 
 from ulpcheck.errors import UsageError, unknown_name
 from ulpcheck.formats import FloatFormat, Signature
+from ulpcheck.functions.model import SHADERS
 from ulpcheck.gate.clauses import CLAUSES, CUDA_INTRINSICS, Clause, opencl_half, with_special_inputs
 from ulpcheck.judge.piecewise_limits import zone_at
 from ulpcheck.judge.verdict import dialect_of
@@ -105,6 +106,8 @@ def _as_tabled(name: str, function: str, signature: Signature, target: str) -> P
     limit = next((limit for limit, names in rows if function in names.split()), None)
     if limit is None:
         raise Unbounded(f"{name} gives no limit for {function} in {fmt}")
+    if limit == "cr" and dialect_of(name) in SHADERS:  # As a zone, it gets their exceptions.
+        return _from_clause(name, Clause((Zone("steps"),), "correct rounding"))
     if limit == "cr":
         limits = Limits(profile=name, correctly_rounded=True)
         return Published(limits, "correct rounding", source.origin)
