@@ -1,12 +1,14 @@
 """A routine is never called in the wrong way, nor measured with other code, in silence."""
 
 import platform
+import subprocess
 
 import numpy as np
 import pytest
 
 from ulpcheck import loader
 from ulpcheck.errors import RunError, UsageError
+from ulpcheck.targets import debug_info
 from ulpcheck.targets.single_calls import one_by_one
 
 SIN = {"function": "sin", "format": "f32"}
@@ -72,6 +74,21 @@ def test_an_assumed_prototype_is_shown(load, build_library, level):
 def test_complex_and_long_double_symbols_are_refused(load, library, name, message):
     with pytest.raises(UsageError, match=message):
         load(f"{library}:{name}", function="hypot", format="f32")
+
+
+@pytest.mark.parametrize("place", ["a.debug", ".debug/a.debug", "system/.build-id/ab/cdef01.debug"])
+def test_a_separate_debug_file_is_read(load, build_library, tmp_path, monkeypatch, place):
+    monkeypatch.setattr(debug_info, "_DEBUG_FOLDER", tmp_path / "system")
+    text = "float f(float x, int mode) { return x; }"
+    build_library("a.so", text, "-g", "-Wl,--build-id=0xabcdef01")
+    (tmp_path / place).parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["objcopy", "--only-keep-debug", "a.so", place], check=True)
+    subprocess.run(["objcopy", "--strip-all", f"--add-gnu-debuglink={place}", "a.so"], check=True)
+    with pytest.raises(UsageError, match=r"has `float f\(float, int\)`"):
+        load("a.so:f", **SIN)
+    (tmp_path / place).replace("a.debug")
+    (tmp_path / "a.debug").write_bytes(b"of another build")
+    assert "was assumed" in load("a.so:f", **SIN).target.notes[0]
 
 
 def test_libm_needs_no_dlinfo(load, monkeypatch):

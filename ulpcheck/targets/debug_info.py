@@ -1,7 +1,10 @@
 """A function's prototype as a library's DWARF debug information has it."""
 
+import os
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from ulpcheck.formats import BF16, F80, LONG_DOUBLE, Format
@@ -11,6 +14,7 @@ from ulpcheck.targets.calling import Convention
 _COMPLEX, _FLOAT, _BOOLEAN, _INTEGERS = 3, 4, 2, (5, 6, 7, 8)  # Values of DW_AT_encoding.
 _TRANSPARENT = ("typedef", "const_type", "volatile_type", "restrict_type", "enumeration_type")
 _POINTERS = ("pointer_type", "reference_type")
+_DEBUG_FOLDER = Path("/usr/lib/debug")
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,28 @@ def _holds(found: _Type, fmt: Format, convention: Convention) -> bool:
     return (found.kind, found.size, found.lanes) == ("integer", size, lanes)
 
 
+def with_debug_info(path: Path, content: bytes) -> bytes:
+    """A library's content; or that of its separate debug file, which is looked for as GDB does."""
+    file = elf.parse(content)
+    if not file or file.has_dwarf_info(strict=True):
+        return content
+    notes = file.get_section_by_name(".note.gnu.build-id")
+    for build_id in (note["n_desc"] for note in (notes.iter_notes() if notes else ())):
+        found = _DEBUG_FOLDER / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+        if os.access(found, os.R_OK):
+            return found.read_bytes()
+    if link := file.get_dwarf_link():
+        home = path.resolve().parent
+        for folder in (home, home / ".debug", _DEBUG_FOLDER / home.relative_to("/")):
+            found = folder / os.fsdecode(link.filename)
+            if (
+                os.access(found, os.R_OK)
+                and zlib.crc32(text := found.read_bytes()) == link.checksum
+            ):
+                return text
+    return content
+
+
 def declaration_of(content: bytes, symbol: str) -> Declaration | None:
     """None if the library does not say, as when it was built without -g."""
     from elftools.common.exceptions import DWARFError, ELFError
@@ -97,7 +123,7 @@ def declaration_of(content: bytes, symbol: str) -> Declaration | None:
 
 
 def _function_entry(file: Any, symbol: str) -> Any:
-    tables = filter(None, map(file.get_section_by_name, (".dynsym", ".symtab")))
+    tables = (table for kind in ("SHT_DYNSYM", "SHT_SYMTAB") for table in file.iter_sections(kind))
     symbols = (each for table in tables for each in table.get_symbol_by_name(symbol) or ())
     if (found := next(symbols, None)) is None:
         return None

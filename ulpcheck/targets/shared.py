@@ -14,7 +14,7 @@ from ulpcheck.targets import elf, prototypes
 from ulpcheck.targets.abi import settle_call, split_symbol
 from ulpcheck.targets.building import Build
 from ulpcheck.targets.calling import Convention, MachineCode
-from ulpcheck.targets.debug_info import declaration_of
+from ulpcheck.targets.debug_info import declaration_of, with_debug_info
 from ulpcheck.targets.libraries import (
     library_identity,
     library_versions,
@@ -65,7 +65,8 @@ def resolve(request: Request) -> Target:
     if convention.scalable:
         return _under_runner(request, name, symbol)
     refuse_flags(request, ("cc", "cflags"), "already built, unless a --runner needs a driver")
-    convention, notes = prototypes.confirm(content, name, symbol, function, convention)
+    described = with_debug_info(path, content)
+    convention, notes = prototypes.confirm(described, name, symbol, function, convention)
     carried = content if len(content) <= MAX_CARRIED_BYTES else None
     made_of = library_identity(library, content, path.parent)
     return Target(
@@ -88,7 +89,8 @@ def _under_runner(request: Request, name: str, symbol: str) -> Target:
     if symbol not in (exported := elf.exported_names(content)):
         raise missing_symbol(name, exported, symbol)
     function, asked = settle_call(request, symbol, typed=False)
-    convention, notes = prototypes.confirm(content, name, symbol, function, asked)
+    described = with_debug_info(path, content)
+    convention, notes = prototypes.confirm(described, name, symbol, function, asked)
     # In octal, any path is a safe string for C.
     text = "".join(f"\\{byte:03o}" for byte in os.fsencode(path.absolute() if is_here else name))
     entry = _OPENING_ENTRY.format(entry=prototypes.ENTRY, path=text, symbol=symbol)
