@@ -226,6 +226,7 @@ class Result(Struct, kw_only=True):
     flags: Flags
     command: str = ""  # A shell command that repeats the run.
     identity: str = ""  # A hash of the routine, as far as it can be known.
+    inputs_hash: str = ""  # Of the values of listed inputs.
     probe: str = ""  # In a survey, a hash of its results on a small sample, for --resume.
     ranges: list[tuple[str, str]] = []  # Of each argument, in IEEE total order.
     histogram: Histogram = field(default_factory=Histogram)

@@ -10,7 +10,7 @@ from ulpcheck.cli.compare import command
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import F32
 from ulpcheck.judge.tallying.checks import Check
-from ulpcheck.options import Flags
+from ulpcheck.options import Flags, Limits
 from ulpcheck.outputs import write_files
 from ulpcheck.report.compare.changes import compare
 from ulpcheck.result import Failure, Gate, Machine
@@ -70,6 +70,7 @@ def test_different_right_answers_are_refused(other):
         ({"ranges": [(bits("0"), bits("1"))]}, "x from 0 to 1"),
         ({"complete": False}, "the new run is incomplete"),
         ({"flags": Flags(target="demo:sinf", ftz=True)}, "--ftz differs"),
+        ({"limits": Limits(profile="vulkan")}, "--profile differs"),
     ],
 )
 def test_different_runs_get_a_caveat_and_no_verdict(changes, caveat):
@@ -187,7 +188,7 @@ def test_folders_with_nothing_in_common_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("index", "text"),
     [
-        ("survey.csv", "source,result\na,kept/result.json\nb,\n"),
+        ("survey.csv", "status,result\nmeasured,kept/result.json\nabsent,\n"),
         ("junit.xml", '<testsuites><testcase name="kept" classname="gate"/></testsuites>'),
     ],
 )
@@ -198,6 +199,29 @@ def test_a_result_that_an_earlier_run_left_is_not_compared(tmp_path, index, text
     outcomes = {check["name"]: check["outcome"] for check in whole["checks"]}
     assert outcomes == {"kept": "better", "left": "removed"}
     assert whole["outcome"] == "not like for like"
+
+
+@pytest.mark.parametrize("place", ["new", "new/inner"])
+@pytest.mark.parametrize(
+    ("index", "text", "message"),
+    [
+        ("survey.csv", "status,result\nunfinished,\n", "is unfinished"),
+        ("survey.csv", "status;result\nmeasured;a/result.json\n", "no longer UTF-8 with commas"),
+        ("junit.xml", '<a><testcase name="Refused" classname="ulpcheck gate"/></a>', "was refused"),
+    ],
+)
+def test_a_folder_with_no_sure_list_is_refused(tmp_path, place, index, text, message):
+    write_files(tmp_path / place, {index: text})
+    with pytest.raises(UsageError, match=message):
+        compare_folders(tmp_path, {"inner/a": built()}, {"inner/a": built()})
+
+
+def test_two_lists_of_one_name_and_length_are_not_like_for_like(sweep, tmp_path):
+    def run(text):
+        (tmp_path / "in.txt").write_text(text)
+        return sweep("libm:sqrtf", inputs=str(tmp_path / "in.txt"))
+
+    assert compare(run("1\n2.000001\n4"), run("1\n2\n4")).outcome == "not like for like"
 
 
 def test_a_routine_that_now_crashes_is_worse():

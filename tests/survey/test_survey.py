@@ -2,7 +2,10 @@
 
 import csv
 import json
+import shutil
 import subprocess
+import sys
+import time
 
 import pytest
 
@@ -86,6 +89,23 @@ def test_resume_keeps_only_cells_of_the_same_code_and_the_gate_holds_them(ulpche
     (tmp_path / "mine.toml").write_text("# mine")
     done = ulpcheck("survey", "numpy", *SMALL, "--write-gate", "mine.toml")
     assert (done.returncode, (tmp_path / "mine.toml").read_text()) == (2, "# mine")
+
+
+@pytest.mark.slow
+def test_an_interrupted_survey_is_not_compared_as_the_earlier_one(ulpcheck, tmp_path):
+    flags = "survey", "k.py", *SMALL, "--function=sqrt", "--no-report", "--out=new"
+    (tmp_path / "k.py").write_text(KERNELS.format(steps=0))
+    assert ulpcheck(*flags).returncode == 0
+    shutil.copytree(tmp_path / "new", tmp_path / "old")
+    (tmp_path / "k.py").write_text("import time\ndef sqrt(x): open('begun', 'w'); time.sleep(99)")
+    with subprocess.Popen(
+        [sys.executable, "-m", "ulpcheck", *map(str, flags)], cwd=tmp_path
+    ) as run:
+        while not (tmp_path / "begun").exists() and run.poll() is None:
+            time.sleep(0.05)
+        run.kill()
+    done = ulpcheck("compare", "old", "new")
+    assert done.returncode == 2 and "is unfinished" in done.stderr
 
 
 @pytest.mark.slow

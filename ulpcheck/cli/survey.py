@@ -140,11 +140,11 @@ def _command(sources: tuple[str, ...], given: dict[str, Any]) -> str:
 
 
 def _reserve(cells: "list[Cell]", folder: Path, gate: Path | None, *, report: bool) -> list[Path]:
-    """Refuse to lose a file, and remove an earlier survey's tables. Returns the files read."""
+    """Refuse to lose a file, and mark the survey as unfinished. Returns the files read."""
     from ulpcheck.gate.from_survey import baseline_beside, check_portable
-    from ulpcheck.outputs import reserve, reserve_named, write_files
+    from ulpcheck.outputs import reserve, reserve_named
     from ulpcheck.report.folder import run_files
-    from ulpcheck.report.survey import SURVEY_FILES
+    from ulpcheck.report.survey import SURVEY_FILES, begin_survey
 
     spared = list({file for cell in cells if cell.flags for file in cell.flags.files})
     if gate:
@@ -155,7 +155,7 @@ def _reserve(cells: "list[Cell]", folder: Path, gate: Path | None, *, report: bo
             reserve_named(file, "--write-gate", _never, spared)
     own = {folder / cell.name: run_files(report=report) for cell in cells if cell.flags}
     reserve({folder: SURVEY_FILES} | own, spared)
-    write_files(folder, dict.fromkeys(SURVEY_FILES), spared)
+    begin_survey(cells, folder, spared)
     return spared
 
 

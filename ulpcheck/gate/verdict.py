@@ -109,9 +109,8 @@ def obstacles(result: Result) -> list[str]:
     """Why the run cannot vouch for the routine."""
     reasons = []
     if not result.complete:
-        reasons.append(
-            f"the run is incomplete: {result.count:,} of {counted(result.planned, 'input')}"
-        )
+        part = f": {result.count:,} of {counted(result.planned, 'input')}"
+        reasons.append(f"the run is incomplete{part * (result.count != result.planned)}")
     if result.undecided:
         reasons.append(f"the oracle could not decide {counted(result.undecided, 'input')}")
     return reasons

@@ -250,13 +250,22 @@ def gate_files(*, pages: bool) -> tuple[str, ...]:
     return (SUMMARY_FILE, JUNIT_FILE, *(INDEX_FILES if pages else ()))
 
 
-def earlier_checks(folder: Path) -> list[str]:
-    """The names of the checks of the gate that last wrote in this folder."""
+def _earlier_cases(folder: Path) -> list[ElementTree.Element]:
     with suppress(UlpcheckError, OSError, ElementTree.ParseError):
         if is_replaceable(folder / JUNIT_FILE):
-            cases = ElementTree.parse(folder / JUNIT_FILE).iter("testcase")
-            return [case.get("name", "") for case in cases if case.get("classname") != _NO_GATE]
+            return list(ElementTree.parse(folder / JUNIT_FILE).iter("testcase"))
     return []
+
+
+def earlier_checks(folder: Path) -> list[str]:
+    """The names of the checks of the gate that last wrote in this folder."""
+    cases = _earlier_cases(folder)
+    return [case.get("name", "") for case in cases if case.get("classname") != _NO_GATE]
+
+
+def is_withdrawn(folder: Path) -> bool:
+    """Whether that gate was refused or stopped."""
+    return any(case.get("classname") == _NO_GATE for case in _earlier_cases(folder))
 
 
 def withdraw(

@@ -3,13 +3,13 @@
 import csv
 from collections import Counter
 from collections.abc import Collection, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from ulpcheck.errors import UsageError
 from ulpcheck.formats import show_decimal, show_ulp
 from ulpcheck.options import words_for
 from ulpcheck.outputs import write_files
@@ -67,15 +67,34 @@ def flat_table(cells: Sequence[Cell], folder: Path | None) -> Table:
     )
 
 
-def earlier_cells(folder: Path) -> list[str]:
-    """The names of the cells with a result, in the survey that last wrote in this folder."""
-    with (
-        suppress(OSError, ValueError, csv.Error),
-        (folder / _SURVEY_CSV).open(encoding="utf-8-sig", newline="") as file,
-    ):
-        paths = filter(None, (row.get("result") for row in csv.DictReader(file)))
-        return [Path(path).parent.name for path in paths]
-    return []
+def begin_survey(cells: Sequence[Cell], folder: Path, spared: Collection[Path]) -> None:
+    """Replace an earlier survey's tables. Its results stay for --resume, and are not this one's."""
+    planned = [replace(cell, status="unfinished") if cell.flags else cell for cell in cells]
+    files = dict.fromkeys(SURVEY_FILES) | {_SURVEY_CSV: flat_table(planned, None).to_csv()}
+    write_files(folder, files, spared)
+
+
+def earlier_cells(folder: Path) -> list[str] | None:
+    """The names of the cells with a result, of any survey that last wrote in this folder."""
+    path = folder / _SURVEY_CSV
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = [(row["status"], row["result"]) for row in csv.DictReader(file)]
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError, KeyError, csv.Error):
+        rows = []
+    if not rows:
+        raise UsageError(
+            f"{path} says which results are its survey's, but is no longer UTF-8 with commas and "
+            "the columns status and result; repeat the survey with --resume, after removing it"
+        )
+    if any(status == "unfinished" for status, _ in rows):
+        raise UsageError(
+            f"the survey in {folder} is unfinished, so some results there may be an earlier "
+            "one's; repeat its command with --resume"
+        )
+    return [Path(result).parent.name for _, result in rows if result]
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,7 @@ def merge(named: Sequence[tuple[str, Result]], progress: Progress) -> Result:
         signature=first.signature,
         backend=first.backend,
         identity=first.identity,
+        inputs_hash=first.inputs_hash,
         mode=first.mode,
         planned=first.planned,
         ranges=_ranges(first),

@@ -42,6 +42,7 @@ class Subject:
     signature: Signature
     backend: str
     identity: str
+    inputs_hash: str
     mode: Mode
     planned: int
     ranges: Sequence[KeyRange]
@@ -58,6 +59,7 @@ class Subject:
             signature=target.signature,
             backend=target.backend,
             identity=target.identity,
+            inputs_hash=inputs.identity if inputs.mode == "listed" else "",
             mode=msgspec.convert(inputs.mode, Mode),
             planned=inputs.count,
             ranges=inputs.ranges,
@@ -168,6 +170,7 @@ def make_result(subject: Subject, tally: Tally) -> Result:
         flags=subject.flags,
         command=command_for(subject.flags, subject.limits),
         identity=subject.identity,
+        inputs_hash=subject.inputs_hash,
         ranges=[
             (show_bits(fmt.from_key(low), fmt), show_bits(fmt.from_key(high), fmt))
             for fmt, (low, high) in zip(signature.args, subject.ranges, strict=True)

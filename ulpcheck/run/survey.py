@@ -31,7 +31,7 @@ from ulpcheck.targets import function_named
 from ulpcheck.targets.offering import Offer
 from ulpcheck.version import VERSION
 
-Status = Literal["measured", "absent", "failed"]
+Status = Literal["measured", "absent", "failed", "unfinished"]
 
 # What NumPy, PyTorch and JAX say when they have no kernel for a type.
 _NO_KERNEL = re.compile(

@@ -8,6 +8,8 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from ulpcheck.errors import UsageError
+from ulpcheck.judge.arrays import is_close
+from ulpcheck.judge.verdict import dialect_of
 from ulpcheck.report import wording
 from ulpcheck.report.bins import InputBin, input_bins, joined
 from ulpcheck.report.compare.labels import side_labels
@@ -16,9 +18,6 @@ from ulpcheck.result import MISMATCH_KINDS, Result
 Change: TypeAlias = Literal["better", "worse", "mixed", "same"]
 Outcome: TypeAlias = Change | Literal["identical", "not like for like"]
 
-# Each run's largest error may fall short of the truth by 2^-16 ULP, or 2^-36 of itself.
-_ABSOLUTE_SLACK = 2.0**-16
-_RELATIVE_SLACK = 2.0**-36
 # Between different draws a bin's largest error varies by chance, so only this factor counts.
 _CLEAR_FACTOR = 2
 # A change matters if an error moves by this part of itself, or of 1 ULP if that is more.
@@ -86,11 +85,15 @@ def _caveats(old: Result, new: Result) -> list[str]:
             )
     elif old.mode == "search" and old.digest != new.digest:
         caveats.append("each search chose its own inputs")
+    elif len({old.inputs_hash, new.inputs_hash} - {""}) > 1:
+        caveats.append("the inputs differ (the two lists hold other values)")
     caveats += [
         f"--{flag} differs, so results are judged by different rules"
         for flag in ("ftz", "overflow")
         if getattr(old.flags, flag) != getattr(new.flags, flag)
     ]
+    if dialect_of(old.limits.profile) != dialect_of(new.limits.profile):
+        caveats.append("--profile differs, so special values are judged by different rules")
     return caveats
 
 
@@ -103,7 +106,7 @@ def _count_change(old: int | None, new: int | None) -> Change:
 def _error_change(old: float | None, new: float | None) -> Change:
     if old is None or new is None:
         return "same"
-    if abs(new - old) <= max(_ABSOLUTE_SLACK, _RELATIVE_SLACK * max(old, new)):
+    if is_close(*sorted((old, new))):
         return "same"
     return "better" if new < old else "worse"
 

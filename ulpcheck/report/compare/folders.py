@@ -1,7 +1,7 @@
 """What changed between two folders of results, as a gate or a survey writes them."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ulpcheck.errors import UsageError
 from ulpcheck.report.compare.changes import Comparison, Outcome, compare, overall, question
-from ulpcheck.report.gate import earlier_checks
+from ulpcheck.report.gate import earlier_checks, is_withdrawn
 from ulpcheck.report.reading import read_result
 from ulpcheck.report.survey import earlier_cells
 from ulpcheck.result import RESULT_FILE, Result
@@ -45,12 +45,26 @@ def holds_many(path: Path) -> bool:
     return not (path / RESULT_FILE).exists() and any(path.rglob(RESULT_FILE))
 
 
-def _results(folder: Path) -> dict[str, Result]:
+def _files(folder: Path) -> Iterator[Path]:
     """Of a gate's or a survey's folder, those of its last run: earlier ones may have left more."""
-    listed = {*earlier_checks(folder), *earlier_cells(folder)}
-    found = sorted(folder.rglob(RESULT_FILE))
-    files = {file.parent.relative_to(folder).as_posix(): file for file in found}
-    return {name: read_result(file) for name, file in files.items() if name in listed or not listed}
+    if is_withdrawn(folder):
+        raise UsageError(
+            f"the gate in {folder} was refused or is unfinished, so some results there may be an "
+            "earlier one's; run it again"
+        )
+    checks, cells = earlier_checks(folder), earlier_cells(folder)
+    if checks or cells is not None:
+        yield from (folder / name / RESULT_FILE for name in {*checks, *(cells or ())})
+        return
+    yield folder / RESULT_FILE
+    for inner in folder.iterdir():
+        if inner.is_dir() and not inner.is_symlink():
+            yield from _files(inner)
+
+
+def _results(folder: Path) -> dict[str, Result]:
+    files = sorted(filter(Path.exists, _files(folder)))
+    return {file.parent.relative_to(folder).as_posix(): read_result(file) for file in files}
 
 
 def _alone_of_their_kind(results: Mapping[str, Result]) -> dict[str, str]:
