@@ -94,7 +94,7 @@ class _Fenced:
         elif size < self._open:
             _map_fence(self._start + size, self._open - size)
         self._open = size
-        return np.frombuffer((ctypes.c_uint8 * size).from_address(self._start), np.uint8)
+        return np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(self._start))
 
     def check(self) -> None:
         for where, margin in self._margins.items():

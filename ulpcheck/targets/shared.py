@@ -146,7 +146,7 @@ def missing_symbol(name: str, exported: list[str], symbol: str) -> UsageError:
     mangled = [
         text for text in exported if re.match(rf"_Z.*{len(symbol)}{re.escape(symbol)}", text)
     ]
-    nearest = mangled[:3] or get_close_matches(symbol, exported)
+    nearest = mangled[:3] or get_close_matches(symbol, {*exported} - {symbol})
     hint = f" Did you mean {' or '.join(nearest)}?" if nearest else ""
     return UsageError(f"{name} exports no {symbol}.{hint} `nm` lists what it does export.")
 
