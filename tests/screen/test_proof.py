@@ -2,6 +2,7 @@
 
 import math
 import random
+from fractions import Fraction
 
 import gmpy2
 import numpy as np
@@ -15,8 +16,10 @@ from ulpcheck.functions.user.loading import load_function
 from ulpcheck.judge.arrays import Judge
 from ulpcheck.judge.verdict import OVER_LIMIT, Rules, Thresholds
 from ulpcheck.screen.enclosure import on_balls
+from ulpcheck.screen.estimates import piece_evaluator
 from ulpcheck.screen.fit import Fitter
-from ulpcheck.screen.pieces import KIND, NARROW, POLYNOMIAL, RADIUS, STEP, TERMS, WIDE
+from ulpcheck.screen.pieces import COMPENSATED, KIND, NARROW, POLYNOMIAL, RADIUS, STEP, TERMS, WIDE
+from ulpcheck.screen.polynomials import compensated_error
 from ulpcheck.screen.proof import Piece
 from ulpcheck.screen.tables import prepare_screens
 
@@ -137,6 +140,29 @@ def test_what_balls_cannot_follow_is_fitted_only_on_its_authors_word(tmp_path):
     with gmpy2.context(precision=100):
         right = gmpy2.const_pi() / 2 / gmpy2.agm(1, gmpy2.sqrt(0.625))
     assert abs(high[0] - right) < radius[0] < 2.0**-43
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_compensated_rule_keeps_to_its_bound(seed):
+    """The terms are as large as is allowed, have any signs, and may fall slowly or not at all."""
+    draw, size = random.Random(seed), 1 << 52
+    first, ratio = (
+        draw.choice([1, -1, 2 - 2.0**-52, draw.uniform(1, 2)]),
+        draw.choice([1, 0.1, 0.01]),
+    )
+    later = [draw.uniform(-(seed % 2), 1) * ratio**n for n in range(WIDE.degree)]
+    later[COMPENSATED - 1 :] = [term * (seed % 4 > 1) for term in later[COMPENSATED - 1 :]]
+    highs = [first, *(term * 6.999 * abs(first) / sum(map(abs, later)) for term in later)]
+    lows = [draw.uniform(-0.5, 0.5) * math.ulp(high) * bool(high) for high in highs]
+    rows = np.array([*WIDE.row(POLYNOMIAL, size)[:TERMS], *highs, *lows])
+    evaluate, bound = piece_evaluator(WIDE, None), compensated_error(highs)
+    for pattern in (0, size - 1, *(draw.randrange(size) for _ in range(6))):
+        high, low, _, _ = evaluate(POLYNOMIAL, np.uint64(pattern), np.uint64(size // 2), rows, 0)
+        t = Fraction(2 * pattern, size) - 1
+        terms = enumerate(zip(highs, lows, strict=True))
+        exact = sum((Fraction(a) + Fraction(b)) * t**n for n, (a, b) in terms)
+        assert abs(Fraction(high) + Fraction(low) - exact) <= bound < 2.0**-44
+    assert compensated_error([highs[0] / 1.01, *highs[1:]]) == math.inf
 
 
 def test_the_last_binade_of_doubles_is_fitted():

@@ -4,10 +4,11 @@ from typing import TypeAlias
 
 from ulpcheck.formats import FloatFormat, Format
 from ulpcheck.language import Array, Index, bits, f32, f64, fma, from_bits, helper, i64, u32, u64
-from ulpcheck.screen.formulas.doubledouble import two_product, two_sum
+from ulpcheck.screen.formulas.doubledouble import fast_two_sum
 from ulpcheck.screen.formulas.estimate import Estimate
 from ulpcheck.screen.formulas.model import Formula, Kernel
 from ulpcheck.screen.pieces import (
+    COMPENSATED,
     CONSTANT,
     FORMULA,
     KIND,
@@ -18,6 +19,7 @@ from ulpcheck.screen.pieces import (
     RADIUS,
     SCALE,
     SLOPE,
+    SPREAD,
     STEP,
     TERMS,
     Tier,
@@ -88,20 +90,26 @@ def piece_evaluator(tier: Tier, formula: Formula | None) -> Kernel:
     has_formula, has_constants = bool(formula), bool(formula and formula.constants)
 
     @helper
-    def polynomial(t: f64, rows: Array[f64], at: i64) -> tuple[f64, f64]:
-        high = rows[at + degree]
-        if wide:
-            # Compensated Horner: `low` gathers each step's rounding errors.
-            low = rows[at + 2 * degree + 1]
-            for step in range(degree):
-                place = at + (degree - 1) - step
-                product, product_error = two_product(high, t)
-                high, sum_error = two_sum(product, rows[place])
-                low = fma(low, t, product_error + sum_error + rows[place + degree + 1])
-            return high, low
+    def polynomial(t: f64, rows: Array[f64], at: i64, least: int) -> f64:
+        """Of the terms from number `least` up."""
+        total = rows[at + degree]
         for term in falling:
-            high = fma(high, t, rows[at + term])
-        return high, f64(-0.0)  # Adding -0 changes nothing, so compilers drop the addition.
+            if term >= least:
+                total = fma(total, t, rows[at + term])
+        return total
+
+    @helper
+    def compensated(t: f64, rows: Array[f64], at: i64) -> tuple[f64, f64]:
+        """Horner's rule with `high` on a grid, where sums are exact. `low` gathers what is cut off.
+
+        `polynomials.compensated_error` has the proof.
+        """
+        high, low, grid = polynomial(t, rows, at, COMPENSATED), f64(-0.0), 4 * SPREAD * rows[at]
+        for term in falling[-COMPENSATED:]:
+            product, own = fma(high, t, grid) - grid, (rows[at + term] + grid) - grid
+            own_rest = (rows[at + term] - own) + rows[at + term + degree + 1]
+            high, low = product + own, fma(low, t, fma(high, t, -product) + own_rest)
+        return fast_two_sum(high, low)
 
     @helper
     def evaluate(kind: int, pattern: u64, middle: u64, rows: Array[f64], at: i64) -> Estimate:
@@ -122,10 +130,12 @@ def piece_evaluator(tier: Tier, formula: Formula | None) -> Kernel:
         lead = fma(rows[at + SLOPE], t, rows[at + LEAD])
         if kind == LINE:
             return lead, rows[at + TERMS], radius, scale
-        high, low = polynomial(t, rows, at + TERMS)
         if kind == PLATEAU:
-            return lead, high + low, radius, scale
-        return high, low, radius, scale
+            return lead, polynomial(t, rows, at + TERMS, 0), radius, scale
+        if wide:
+            return *compensated(t, rows, at + TERMS), radius, scale
+        # Adding -0 changes nothing, so compilers drop the addition.
+        return polynomial(t, rows, at + TERMS, 0), f64(-0.0), radius, scale
 
     return evaluate
 

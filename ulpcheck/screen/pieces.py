@@ -22,6 +22,9 @@ FORMULA = 4  # What the definition's formula gives. The first four terms are its
 # Places in a row. Terms rise in degree; in the wide tier, their low halves follow.
 KIND, STEP, LEAD, SLOPE, RADIUS, SCALE, TERMS = range(7)
 
+# A wide POLYNOMIAL takes this many of its first terms in double-double. The sizes of all its terms
+# add up to at most SPREAD times that of the first.
+COMPENSATED, SPREAD = 12, 8.0
 
 # A piece is fitted once, but its inputs would be judged singly in every run. So this many will do.
 _WORTH_FITTING = 2

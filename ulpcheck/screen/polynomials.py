@@ -1,5 +1,6 @@
 """From a Taylor model to the screen's polynomial, with a proved bound on how far apart they are."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
@@ -8,6 +9,7 @@ from typing import Any
 from flint import arb, arb_mat, arb_poly, ctx, fmpq_mat, fmpz_poly
 
 from ulpcheck.balls.taylor import Arb, Model
+from ulpcheck.screen.pieces import COMPENSATED, SPREAD
 
 _MATRIX_BITS = 192
 
@@ -41,23 +43,42 @@ def distance(model: Model, terms: Sequence[Arb], length: int) -> Arb:
     return sum(map(abs, chebyshev.entries()), arb(0)).upper()
 
 
-def rounding_error(terms: Sequence[float], double_double: bool) -> float:
-    """A bound on what Horner's rule loses in `screen.estimates`, for |t| <= 1.
+def rounding_error(terms: Sequence[float]) -> float:
+    """A bound on what Horner's rule in doubles loses, for |t| <= 1.
 
-    In doubles, the fused step k rounds once, by at most u = 2^-53 times the sum of the terms from
-    k up. So term d is rounded d + 1 times; one more covers the higher orders in u, or the sum of
-    the two halves where a double-double is cut to one double. The compensated rule finds each
-    step's errors exactly. They are at most 3u times the same sums, and adding them up rounds each
-    at most 23 times, which is under 2^-99. Underflow loses at most 2^-1074 in each operation.
+    The fused step k rounds once, by at most u = 2^-53 times the sum of the terms from k up. So term
+    d is rounded d + 1 times; one more covers its low half, which is left out. The last factor
+    covers the higher orders in u. Underflow loses at most 2^-1074 in each operation.
     """
     weight = sum((degree + 2) * abs(term) for degree, term in enumerate(terms))
-    return weight * (2.0**-96 if double_double else 2.0**-53) * (1 + 2.0**-40) + 2.0**-1060
+    return weight * 2.0**-53 * (1 + 2.0**-40) + 2.0**-1060
+
+
+def is_level(terms: Sequence[float]) -> bool:
+    """Whether the compensated rule of `screen.estimates` may take these terms."""
+    return sum(map(abs, terms)) <= SPREAD * abs(terms[0])
+
+
+def compensated_error(terms: Sequence[float]) -> float:
+    """The same for that rule, or infinity if the terms are not level.
+
+    Its `grid` is 32 times the first term, and has an ULP g of at most 2^-47 of that term. No
+    partial sum is much over a quarter of it. So subtracting it is exact (Sterbenz), and leaves a
+    product or a term within g of itself, as a multiple of g/2. The sum of two such is exact. What a
+    step adds to `low` is under 3g, and is found in three roundings that lose under 6ug together.
+    After k steps `low` is under 3kg, so in 12 steps its own roundings lose under 234ug. All this is
+    under 2^-91 of the first term. The later terms are summed in doubles.
+    """
+    if not is_level(terms):
+        return math.inf
+    return abs(terms[0]) * 2.0**-91 + rounding_error(terms[COMPENSATED:])
 
 
 def is_exact_in_doubles(terms: Sequence[Fraction], step: Fraction) -> bool:
     """Whether Horner's rule rounds nothing, for |t| <= 1 and t a multiple of `step`.
 
-    Every value on the way is a multiple of one power of two, and at most the sum of the terms.
+    Every value on the way is a multiple of one power of two, and at most the sum of the terms. That
+    holds for both parts of the compensated rule too.
     """
     if any(term.denominator & (term.denominator - 1) for term in terms):
         return False

@@ -147,6 +147,8 @@ class Piece:
     def _exact_row(self, terms: list[float], scale: int) -> Row:
         if len(terms) <= 2:
             return self._line(terms, 0.0, scale)
+        if self.tier.is_wide and not polynomials.is_level(terms):
+            raise Unsettled("the first term is too small to set the grid")
         row = self.tier.row(POLYNOMIAL, self.size, scale=scale)
         row[TERMS : TERMS + len(terms)] = terms
         return row
@@ -198,8 +200,9 @@ class Piece:
         terms = [arb(high) for high in doubles[:count]]
         if wide:
             terms = [high + low for high, low in zip(terms, doubles[count:], strict=True)]
-        # Beside a lead, the wide tier's double-double is cut to one double.
-        rounding = polynomials.rounding_error(doubles[:count], wide and kind != PLATEAU)
+        is_compensated = wide and kind == POLYNOMIAL
+        bound = polynomials.compensated_error if is_compensated else polynomials.rounding_error
+        rounding = bound(doubles[:count])
         return (float(polynomials.distance(model, terms, self.order)) + rounding) * (1 + 2.0**-40)
 
     def _starts_plateau(self, model: Model, end: int) -> bool:
