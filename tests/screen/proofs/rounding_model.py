@@ -315,7 +315,7 @@ def _two_product(a, b):
     return Double(high.value + underflow()), Double(low.value + underflow())
 
 
-def _sqrt(x):
+def root_of(x):
     """Of about the square of one term."""
     lead = x.value.lead()
     ((monomial, c),) = lead.terms.items()
@@ -340,7 +340,7 @@ def _nearest_integer(x):
 # The language's primitives, the exact operations above, and the helpers that work on bits.
 _MODELS = {
     language.fma: _fma,
-    language.sqrt: _sqrt,
+    language.sqrt: root_of,
     language.horner: _horner,
     language.rint: lambda x: nearest(x.value, is_double=True),
     language.copysign: lambda x, y: (

@@ -6,7 +6,8 @@
     arithmetic, elementary, circular        the operations that this text calls
     quick       the same operations with less care, which narrow formats try first
 
-Each number of the compiled text carries a bound on its own error, so the radius is proved.
+Each number of the compiled text carries a bound on its own error. tests/screen/proofs proves those
+bounds, but for the ones of `quick`, which rest on the audit.
 """
 
 import math
@@ -42,7 +43,11 @@ def derived_formula(definition: Definition, wide: bool = True) -> Formula | None
     # Whatever else stops the text here, the exact judge meets too, and reports with its input.
     except (Exception, InexactDouble, NoBall, TooSlow, Unsettled):
         return None
-    return None if state.estimated else Formula(program.kernel(wide), proved=True)
+    if state.estimated:
+        return None
+    # A user's text may have a pole in a value that it then drops, which `quick` would not see.
+    is_quick = definition.sees_all and not wide
+    return Formula(program.kernel(is_quick), proved=not is_quick)
 
 
 def _ending(definition: Definition, path: Path, answer: Any) -> str:

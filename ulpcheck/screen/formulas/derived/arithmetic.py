@@ -49,10 +49,10 @@ def complex_number(surely: Bool) -> Number:
 
 @helper
 def normalised(first: f64, second: f64, radius: f64, scale: i64) -> Number:
-    """From any two doubles below 2^100 in size, whose sum is 0 or above 2^-950."""
+    """For a sum below 2^20. All three are multiples of 2^-1000, or the radius is over 2^-901."""
     total, rest = two_sum(first, second)
-    if total == 0:
-        return ZERO if radius == 0 else unknown()
+    if abs(total) < 2.0**-1000:
+        return ZERO if total == 0 and radius == 0 else unknown()
     high, shift = split(total)
     factor = power_of_two(-shift)
     low, spread = rest * factor, radius * factor * _UPWARD

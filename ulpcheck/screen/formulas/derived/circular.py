@@ -3,7 +3,7 @@
 import math
 from fractions import Fraction
 
-from ulpcheck.language import f64, fma, helper, i64, isnan
+from ulpcheck.language import copysign, f64, fma, helper, i64, isnan
 from ulpcheck.screen.formulas import angles, periodic, periodic_wide
 from ulpcheck.screen.formulas import doubledouble as dd
 from ulpcheck.screen.formulas.derived.arithmetic import (
@@ -31,7 +31,7 @@ _constants_of = constants_finder()
 INVERSE_PI = dd.pair(1 / (Fraction(PI[0]) + Fraction(PI[1])))
 _PI: Number = PI[0] / 2, PI[1] / 2, f64(2.0**-104), i64(1)
 _HALF_PI: Number = _PI[0], _PI[1], _PI[2], i64(0)
-_ANGLE_ERROR = 2.0**-96  # Of a sum of reduced angles, relative to 1 or to a smaller argument.
+_ANGLE_ERROR = 2.0**-89  # Of a sum of reduced angles, relative to 1/32 or to a smaller argument.
 
 
 @helper
@@ -72,7 +72,7 @@ def wave(a: Number, quarters: int, in_half_turns: bool) -> Number:
         spread = math.pi * radius
     else:
         angle = dd.add(half_turns(high), half_turns(low))
-        spread = fma(min(abs(high), f64(1.0)), _ANGLE_ERROR, radius)
+        spread = fma(min(abs(high), f64(2.0**-5)), _ANGLE_ERROR, radius)
     r, count = periodic_wide.split_quarters(angle[0])
     if r == 0 and angle[1] == 0 and spread == 0:
         return (
@@ -89,17 +89,25 @@ def wave(a: Number, quarters: int, in_half_turns: bool) -> Number:
 
 
 @helper
+def _guess(x: f64) -> f64:
+    """Near atan(x) / pi. However far off, it is from x / 8 to x / 3, and at most 1/4 in size."""
+    size = abs(x)
+    found = angles.narrow_angle(size, f64(1.0))[0] / math.pi
+    return copysign(min(max(found, 0.125 * size), min(size * (1 / 3), f64(0.25))), x)
+
+
+@helper
 def _atan_up_to_one(a: Number) -> Number:
     """A guess, corrected by its tangent. So the bound does not rest on how good the guess is."""
     if a[3] < TINY:
         return a if a[0] == 0 else near_identity(a, f64(-1 / 3), True)
     high, low, radius = in_doubles(a)
-    guess = min(max(angles.narrow_angle(high, f64(1.0))[0] / math.pi, f64(-0.25)), f64(0.25))
+    guess = _guess(high)
     tangent = periodic_wide.tangent((guess, f64(0.0)), i64(0))
     step = dd.add((high, low), dd.negate(tangent))[0] / fma(high, tangent[0], 1.0)
     total, rest = dd.add_double(dd.mul_double(PI, guess), step)
-    spread = fma(abs(step), fma(step, step, 2.0**-49), radius)
-    return normalised(total, rest, fma(abs(high), 4 * periodic_wide.SINE_ERROR, spread), i64(0))
+    spread = fma(abs(step), fma(step, step, 2.0**-44), radius)
+    return normalised(total, rest, fma(abs(high), 12 * periodic_wide.SINE_ERROR, spread), i64(0))
 
 
 @helper

@@ -86,12 +86,11 @@ class Program:
         exec(compile(text, file, "exec"), scope)
         return helper(scope["derived"])
 
-    def kernel(self, wide: bool) -> Kernel:
+    def kernel(self, tries_quick: bool) -> Kernel:
         lines, constants = self._lines(), dict(self._constants.values())
         modules = {name: importlib.import_module(f"{__package__}.{name}") for name in self.modules}
         careful = self._helper(_carefully(lines), modules | constants)
-        # A user's text may have a pole in a value that it then drops, which only this one sees.
-        if wide or not self.sees_all:
+        if not tries_quick:
             return careful
         quick = importlib.import_module(f"{__package__}.quick")
         names = {k: quick.constant(v) if isinstance(v, tuple) else v for k, v in constants.items()}
