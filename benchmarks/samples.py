@@ -9,7 +9,7 @@ import time
 import numpy as np
 from timing import describe_machine, heading, row, run
 
-from ulpcheck.inputs.compiled_draws import fill_uniformly
+from ulpcheck.inputs.compiled_draws import uniform_draws
 from ulpcheck.inputs.ranges import parse_ranges
 from ulpcheck.targets import Request, resolve
 
@@ -23,7 +23,7 @@ def bare_nanoseconds(target):
     ranges = parse_ranges([SPAN] * len(args), signature.args)
     for block in range(BLOCKS):
         for place, (fmt, keys) in enumerate(zip(signature.args, ranges, strict=True)):
-            fill_uniformly(args[place], fmt, keys, str(place), block * BLOCK)
+            uniform_draws(fmt, keys, str(place)).fill(args[place], block * BLOCK)
         before = time.process_time()
         routine(0, args, got)
         seconds += time.process_time() - before

@@ -1,6 +1,7 @@
 """Edge values, then random draws."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class Sampled:
         supplied = self.sampler and any(keys == whole_range(fmt) for fmt, keys in pairs)
         return not (self.linear or supplied or self.signature.is_extended)
 
-    @property
+    @cached_property
     def _is_worth_compiling(self) -> bool:
         is_plain = not any(isinstance(fmt, RecodedFormat) for fmt in self.signature.args)
         return self.draws > _MANY and self.is_uniform and is_plain
@@ -64,11 +65,11 @@ class Sampled:
             column[: max(edge_count - start, 0)] = edges[start:stop]
         begin = max(start, edge_count)
         if stop - begin > _BATCH and self._is_worth_compiling:
-            from ulpcheck.inputs.compiled_draws import fill_uniformly
+            from ulpcheck.inputs.compiled_draws import uniform_draws
 
             for place, (fmt, keys) in enumerate(zip(self.signature.args, self.ranges, strict=True)):
-                into = columns[place][begin - start :]
-                fill_uniformly(into, fmt, keys, self.stream(place), begin - edge_count)
+                draws = uniform_draws(fmt, keys, self.stream(place))
+                draws.fill(columns[place][begin - start :], begin - edge_count)
             return columns
         for first in range(begin, stop, _BATCH):
             last = min(first + _BATCH, stop)

@@ -6,14 +6,16 @@ sign however small the lesser legs are, and is zero where the root is exact.
 
 import math
 
-from ulpcheck.language import Bool, f64, fma, helper, i64, isinf, isnan, sqrt
+from ulpcheck.language import Bool, bits, f64, fma, from_bits, helper, i64, isinf, isnan, sqrt
 from ulpcheck.screen.formulas import doubledouble as dd
 from ulpcheck.screen.formulas.estimate import Estimate, exactly, not_a_number, unknown
-from ulpcheck.screen.formulas.model import Formulas, Kernel, in_tiers
+from ulpcheck.screen.formulas.model import Formula, Formulas, Kernel, in_tiers
 from ulpcheck.screen.formulas.scaling import DROPPED_BELOW, aligned, with_dropped
 
 # Of the terms that are rounded: 128 additions, and a Newton step from an error of 2^-52.
 _ROUNDING = 2.0**-45
+# Less the bits of 2^e (1 + f), this gives those of 2^-e (1 - f/2) / 2.
+_HALF_RECIPROCAL = (2 * 1023 - 1) << 52
 
 
 @helper
@@ -37,6 +39,21 @@ def root_of_squares(legs: tuple[f64, ...], wide: bool) -> tuple[f64, f64, f64]:
     residual = fma(-root, root, total) + middle  # The fma is exact for a rounded root.
     slope = 0.5 / root
     return root, (residual + tail) * slope, (abs(residual) + doubt) * slope * _ROUNDING
+
+
+@helper
+def narrow_hypotenuse(x: f64, y: f64) -> Estimate:
+    """The rest beside the rounded root is under 2^-52 of it, so three bits of that will do.
+
+    The squares, the carry and the fma are exact, so the residual is rounded once. The rest is the
+    residual over twice the root, within 2^-51. The slope is 1 to 9/8 times that factor, so the rest
+    is within 1/9 of `low`, and a little.
+    """
+    first, second = x * x, y * y
+    total = first + second
+    root, carry = sqrt(total), min(first, second) - (total - max(first, second))
+    low = (fma(-root, root, total) + carry) * from_bits(_HALF_RECIPROCAL - bits(root))
+    return root, low, abs(low) * 0.125, i64(0)
 
 
 @helper
@@ -77,6 +94,8 @@ def any_length(legs: tuple[f64, ...], reciprocal: bool, wide: bool) -> Estimate:
         longest = abs(leg) if abs(leg) > longest else longest
         has_nan = has_nan or isnan(leg)
     plain, dropped = finite_length(legs, longest, wide)
+    if len(legs) == 2 and not wide and not reciprocal:
+        plain = narrow_hypotenuse(legs[0], legs[1])
     side = f64(-1.0) if reciprocal else f64(1.0)
     finite = with_dropped(inverted(plain) if reciprocal else plain, dropped, side)
     extreme = exactly((f64(math.inf) if longest == 0 else f64(0.0)) if reciprocal else longest)
@@ -92,7 +111,18 @@ def _length(reciprocal: bool, wide: bool) -> Kernel:
     return length
 
 
+@helper
+def usual_narrow_length(legs: tuple[f64, ...]) -> Estimate:
+    if len(legs) != 2:
+        return any_length(legs, False, False)
+    high, low, radius, scale = narrow_hypotenuse(legs[0], legs[1])
+    return high, low, radius if 0 < high < math.inf else f64(math.inf), scale
+
+
 FORMULAS: Formulas = {
-    name: in_tiers(_length(reciprocal, wide=False), _length(reciprocal, wide=True))
-    for name, reciprocal in (("norm", False), ("rnorm", True))
+    "norm": (
+        Formula(_length(False, wide=False), usual=usual_narrow_length),
+        Formula(_length(False, wide=True)),
+    ),
+    "rnorm": in_tiers(_length(True, wide=False), _length(True, wide=True)),
 }

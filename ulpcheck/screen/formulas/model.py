@@ -28,7 +28,7 @@ class Formula:
     # hand-written formula that says so to a proof.
     proved: bool = False
     # If `kernel` has branches that keep it from vectorising: its usual case, with none. It gives
-    # the very same estimate, or `unknown()`.
+    # the very same estimate, or one with an infinite radius.
     usual: Kernel = None
 
 
