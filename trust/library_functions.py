@@ -111,7 +111,9 @@ def _fixed_power(x, exponent):
 
 
 def _squareplus(x, b=4):
-    return max(x, mp.zero()) if mp.is_infinite(x) else (x + mp.sqrt(x * x + b)) / 2
+    if mp.is_infinite(x):
+        return max(x, mp.zero())
+    return max(x, mp.zero()), b / (2 * (mp.sqrt(x * x + b) + abs(x)))
 
 
 def _tanhshrink(x):

@@ -109,3 +109,9 @@ def test_the_tally_is_the_compiled_ones(name, monkeypatch):
             twin.count(batch)
     for ours, theirs in zip(twin.tally.arrays(), compiled.tally.arrays(), strict=True):
         assert np.array_equal(ours, theirs)
+
+
+def test_mpmath_bears_out_a_value_that_cancels_ten_thousand_bits():
+    subject = Subject("tanhshrink", "f80", default_backend(), 0)
+    extended.check_extended(subject, [(0x2C36FFFFFFFFFFFFFFFF,)], "nearest")
+    assert subject.findings.counts and not subject.findings.faults

@@ -310,7 +310,8 @@ class Enclosure:
             return True
         # At 1e4000, mpmath's Bessel functions take a minute.
         seconds = 0.2 if self.clamps is EXTENDED else math.inf
-        for precision in _MPMATH_PRECISIONS[self.clamps is EXTENDED :]:
+        # It gets as many bits as a ball may have had, since x - tanh(x) can cancel nearly all.
+        for precision in (*_MPMATH_PRECISIONS[self.clamps is EXTENDED :], max(self.precisions)):
             own = self._mpmath_value(precision + _GUARD_BITS, seconds=seconds)
             if own is None or Skip in (type(own), type(known)) or _agree(own, known, self.clamps):
                 return True
