@@ -36,9 +36,10 @@ def _value(reciprocal: bool, *legs: Mpf) -> Answer:
     if len(legs) == 1:
         return 1 / abs(legs[0]) if reciprocal else abs(legs[0])
     square = sum((to_fraction(leg) ** 2 for leg in legs), Fraction(0))
+    size = square.numerator.bit_length() - square.denominator.bit_length()
+    unit = Fraction(2) ** (size // 2 - _LEAD_BITS)
+    lead = (math.isqrt(4 * square // (unit * unit)) + 1) // 2 * unit  # The nearest multiple.
     root = mpmath.sqrt(to_mpf(square))
-    unit = mpmath.mag(root) - _LEAD_BITS
-    lead = int(mpmath.nint(mpmath.ldexp(root, -unit))) * Fraction(2) ** unit
     rest = to_mpf(square - lead * lead) / (root + to_mpf(lead))
     return Near(1 / lead, -rest / (root * to_mpf(lead))) if reciprocal else Near(lead, rest)
 

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, as_completed
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -108,6 +109,7 @@ class Engine:
         now, or with `in_caller` in this process itself.
         """
         execution = execution or self.execution
+        request = Request.of(flags, routine, execution.timeout or DEFAULT_TIMEOUT)
         with ExitStack() as stack:
             if self._side_by_side and may_use_gpu(flags):
                 stack.enter_context(self._side_by_side.holding_gpu())
@@ -116,18 +118,15 @@ class Engine:
             if in_caller:
                 stack.enter_context(restoring_settings())
             if routine is None or in_caller:
-                recipe = Recipe(
-                    self._parent(preloading.for_one_target), str(Path.cwd()), framework_of(flags)
-                )
+                parent = self._parent(partial(preloading.for_one_target, request))
+                recipe = Recipe(parent, str(Path.cwd()), framework_of(flags))
             else:
                 preloading.for_many_targets()
                 copy = stack.enter_context(Parent.fork())
                 recipe = Recipe(copy, str(Path.cwd()), may_deadlock=copy.lost_threads)
             pool = TargetPool(recipe, self._cores_now, execution, self._cluster, in_caller)
             stack.enter_context(pool)
-            target = pool.call(
-                load_target, Request.of(flags, routine, execution.timeout or DEFAULT_TIMEOUT)
-            )
+            target = pool.call(load_target, request)
             yield Harness(target, flags, execution, pool)
 
     def offers(self, flags: Flags) -> list[Offer]:

@@ -9,15 +9,17 @@ from ulpcheck.identity import Loaded
 from ulpcheck.language.kernel_key import key_of
 from ulpcheck.screen.formulas import listed_formulas
 from ulpcheck.screen.sources import source_hash
+from ulpcheck.targets import Request, preload
 from ulpcheck.targets.calling import compile_loop
 
 _LEFT_OUT = ("numba", "gpu")  # These need packages that few runs use.
 
 
-def for_one_target() -> None:
-    """Only what a run needs both in the process that leads it and in its workers."""
+def for_one_target(request: Request) -> None:
+    """Only what a run needs in more than one of its processes."""
     all_functions()
     listed_formulas()
+    preload(request)
     key_of()  # It keeps its hash of ulpcheck's source.
 
 

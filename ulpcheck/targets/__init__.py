@@ -24,6 +24,7 @@ __all__ = [
     "Target",
     "function_named",
     "offers",
+    "preload",
     "resolve",
 ]
 
@@ -44,6 +45,7 @@ class Kind:
 _ROUTINE_FLAGS = ("backend", "hardware")
 _BUILD_FLAGS = ("cc", "cflags", "runner")
 _ABI_FLAGS = ("lanes", "abi")
+_IN_C = ("libm", "source", "shared", "static")
 _PYTHON = Kind(
     "python", "a Python callable", r".*", ("array", "kwarg", "device", "autograd", *_ROUTINE_FLAGS)
 )
@@ -77,6 +79,14 @@ KINDS = (
 )
 
 
+def preload(request: Request) -> None:
+    """For machine code, what each worker would import. No code of the user's runs."""
+    kind = _kind_of(request)
+    if kind.module in (*_IN_C, "rust") and not request.runner:
+        importlib.import_module(f"{__name__}.{kind.module}")
+        importlib.import_module("llvmlite.binding")
+
+
 def resolve(request: Request) -> Target:
     """Find, build and check a target. This may run the user's code, so call it in a worker."""
     kind = _kind_of(request)
@@ -99,7 +109,7 @@ def _check_extended(kind: Kind, request: Request, target: Target) -> None:
     formats = {
         fmt for fmt in (*target.signature.args, *target.signature.results) if fmt.is_extended
     }
-    is_compiled = kind.module in ("libm", "source", "shared", "static") and not request.runner
+    is_compiled = kind.module in _IN_C and not request.runner
     is_numpys = target.backend in ("numpy", "python") and formats == {LONG_DOUBLE}
     if is_compiled and F80 in formats and LONG_DOUBLE != F80:
         raise UsageError(f"this processor has no f80; its long double is {LONG_DOUBLE}")
