@@ -70,7 +70,8 @@ def runs_beyond(
     count = np.uint64(length)
     for place, (moves, draw, centre) in enumerate(zip(space.moves, draws, centres, strict=True)):
         fmt, (low, high) = moves.format, moves.keys
-        is_held = (draw == centre) & ~still
+        # The few floats beside a zero have no screen, so a zero stays too.
+        is_held = (draw == centre) & ~still | (fmt.from_keys(draw) << 1 == 0)
         draw = draw.clip(low, high)
         sizes = _binades(moves, draw)
         within = np.maximum(sizes if widest is None else np.minimum(sizes, widest), count) - 1
