@@ -139,25 +139,27 @@ class Board:
     formats: tuple[Format, ...]
     best: Candidates
     regions: Candidates
+    elite: Candidates  # From niches so narrow that they crowd where large errors are likeliest.
     first_mismatches: Candidates
     last_mismatches: Candidates
 
     @classmethod
-    def none(cls, formats: tuple[Format, ...], best: Quota, regions: Quota) -> "Board":
-        quotas = best, regions, regions, replace(regions, descending=True)
+    def none(
+        cls, formats: tuple[Format, ...], best: Quota, regions: Quota, elite: Quota
+    ) -> "Board":
+        quotas = best, regions, elite, regions, replace(regions, descending=True)
         return cls(formats, *map(Candidates.none, quotas))
 
     @property
     def _all(self) -> tuple[Candidates, ...]:
-        return self.best, self.regions, self.first_mismatches, self.last_mismatches
+        return self.best, self.regions, self.elite, self.first_mismatches, self.last_mismatches
 
     @property
     def floor(self) -> float:
-        return min(self.best.floor, self.regions.floor)
+        return min(self.best.floor, self.regions.floor, self.elite.floor)
 
-    def narrowed(self, best: Quota, regions: Quota) -> "Board":
-        empty = Board.none(self.formats, best, regions)
-        return empty.merged(self)
+    def narrowed(self, *quotas: Quota) -> "Board":
+        return Board.none(self.formats, *quotas).merged(self)
 
     def merged(self, other: "Board") -> "Board":
         pairs = zip(self._all, other._all, strict=True)
@@ -173,10 +175,11 @@ class Board:
         outcomes = verdicts.codes & OUTCOME
         mismatches = np.where((outcomes >= ZERO_SIGN) & (outcomes <= NAN), outcomes, 0.0)
         joined = list(self._all)
-        for first, merits, floor in ((0, errors_of(verdicts), self.floor), (2, mismatches, 1)):
+        kinds = ((0, 1, 2), errors_of(verdicts), self.floor), ((3, 4), mismatches, 1)
+        for places, merits, floor in kinds:
             if len(lanes := np.flatnonzero(merits >= floor)):
                 keys = keys_of(self.formats, [column[lanes] for column in args])
-                for place in (first, first + 1):
+                for place in places:
                     joined[place] = joined[place].joined(keys, merits[lanes])
         return Board(self.formats, *joined)
 

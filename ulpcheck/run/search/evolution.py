@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ulpcheck.formats import Bits, FloatFormat
+from ulpcheck.formats import Bits, FloatFormat, Format
 from ulpcheck.inputs.draws import Words
 from ulpcheck.judge.compiled import address, compiled
 from ulpcheck.language import Array, f64, helper, i64
@@ -33,6 +33,11 @@ _LAST_BROOD = _STAGES[-1][1]
 _MOST_LANES = 1 << 16  # In a generation.
 # The first brood spreads over so many of the fraction's bits. Past a half, periods drift too much.
 _SPREADS = 0.2, 0.45
+
+
+def reach_bits(fmt: Format) -> int:
+    """A population seldom drifts further than 2 to this power, in keys."""
+    return fmt.fraction_bits // 2 + 1 if isinstance(fmt, FloatFormat) else 0
 
 
 def founder_count(budget: int) -> int:

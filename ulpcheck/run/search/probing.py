@@ -1,25 +1,33 @@
 """What a worker does in a search: it shares out a block's inputs among the ways to choose them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ulpcheck.formats import F64, Bits
 from ulpcheck.inputs.draws import Words
 from ulpcheck.judge.tallying.tally import Tally
 from ulpcheck.run.job import USUAL_BLOCK, Doubts, Job
 from ulpcheck.run.search.candidates import Board
+from ulpcheck.run.search.elite import among
 from ulpcheck.run.search.evolution import Errors, evolve, founder_count
 from ulpcheck.run.search.runs import opposite, run_length, runs_beyond
 from ulpcheck.run.search.space import Space, keys_of, patterns_of
 from ulpcheck.run.search.trials import Trials
 
+# From the indices of some draws to their argument columns, and the keys of their centres.
+_Drawer: TypeAlias = Callable[[Words], tuple[Sequence[Bits], Words]]
+
 # Shares of a block. The rest is more exploration.
 _ANCHORED, _NEAR_BEST, _NEAR_REGIONS, _NEAR_MISMATCHES = 1 / 8, 3 / 4, 1 / 8, 1 / 16
-# Evolution takes its share from the draws closest to the best candidates, which cover no new
+# The elite take their share from the draws closest to the best candidates, which cover no new
 # ground. So some of the rest are of the widest moves only, and those stay as many.
-_EVOLVED, _FAR_FROM_BEST = 3 / 8, 1 / 4
+_ELITE, _FAR_FROM_BEST = 3 / 8, 1 / 4
+_FOUNDERS_A_BEST = 2
+_ELITE_FAVOUR = 2
 _FAVOUR = 3  # The first of the best candidates are picked more often.
 # Next to a root, the exact judge may get nearly every draw, at a thousand times the cost. So a
 # block's guided draws come in growing steps, and stop before it would get more than this many.
@@ -38,7 +46,8 @@ class Round:
 
     board: Board  # As the round began.
     follows: bool  # Whether it draws near the largest errors, or else near the anchors.
-    evolves: bool  # Whether it also breeds from them.
+    refines: bool  # Whether a share goes to the elite,
+    evolves: bool  # and is spent on evolution.
     audit_step: int  # One block in so many is audited,
     audits: int  # at so many inputs.
     keeps_inputs: bool  # Whether the caller wants to see them all.
@@ -77,7 +86,7 @@ class _Probe:
         trials.begin_block(block, span, 0 if block % plan.audit_step else plan.audits)
         self._try_listed(min(space.seed_count, span.stop))
         is_guided = span.start >= space.seed_count
-        evolved = is_guided and plan.evolves and self._evolve(int(len(span) * _EVOLVED))
+        evolved = is_guided and plan.evolves and self._evolve(int(len(span) * _ELITE))
         runs = (span.stop - trials.index) // (self.length + 1) if self.length else 0
         stop, self.settled = span.stop - runs * self.length, []
         near_best = self._try_guided(len(span) // (self.length + 1), evolved) if is_guided else 0
@@ -106,8 +115,10 @@ class _Probe:
 
         while count := founder_count(stop - trials.index):
             indices = self._indices(count)
-            centres = self._picked(self.plan.board.best.keys, indices, _FAVOUR)
-            founders = keys_of(space.formats, space.near(centres, indices))
+            some = count // _FOUNDERS_A_BEST
+            near = self._near(self.plan.board.best.keys, _FAVOUR)(indices[:some])[0]
+            close = self._among_elite(indices[some:])[0]
+            founders = np.hstack([keys_of(space.formats, own) for own in (near, close)])
             evolve(space, founders, trials.index, measure, trials.sweeper.backend)
             if doubts > self._most_doubts(budget):
                 break
@@ -121,31 +132,42 @@ class _Probe:
         """Takes its shares of so many draws. Returns how many settled ones are near the best."""
         board, near_best = self.plan.board, 0
         if self.plan.follows:
-            share = _NEAR_BEST - (_EVOLVED + _FAR_FROM_BEST) * evolved
-            self._try_near(board.best.keys, int(draws * share), _FAVOUR)
-            if evolved:
-                self._try_near(board.best.keys, int(draws * _FAR_FROM_BEST), _FAVOUR, far=True)
+            share = _NEAR_BEST - (_ELITE + _FAR_FROM_BEST) * self.plan.refines
+            self._try_many(self._near(board.best.keys, _FAVOUR), draws * share)
+            if self.plan.refines:
+                far = self._near(board.best.keys, _FAVOUR, far=True)
+                self._try_many(far, draws * _FAR_FROM_BEST)
+                self._try_many(self._among_elite, 0 if evolved else draws * _ELITE)
             near_best = sum(own.shape[1] for own, _ in self.settled)
-            self._try_near(board.regions.keys, int(draws * _NEAR_REGIONS))
+            self._try_many(self._near(board.regions.keys), draws * _NEAR_REGIONS)
         else:
-            self._try_near(self.space.anchors, int(draws * _ANCHORED))
+            self._try_many(self._near(self.space.anchors), draws * _ANCHORED)
         if board.first_mismatches:
             ends = np.hstack([board.first_mismatches.keys, board.last_mismatches.keys])
-            self._try_near(ends, int(draws * _NEAR_MISMATCHES))
+            self._try_many(self._near(ends), draws * _NEAR_MISMATCHES)
         return near_best
 
-    def _picked(self, centres: Words, indices: Words, favour: int) -> Words:
-        """A `favour` above 1 picks the first centres more often."""
+    def _places(self, count: int, indices: Words, favour: int) -> NDArray[np.intp]:
+        """Random places in a list. A `favour` above 1 picks the first more often."""
         shares = (self.space.words("centre", indices) >> np.uint64(40)).view(np.int64)
-        places = ((shares * 2.0**-24) ** favour * centres.shape[1]).astype(np.intp)
-        return centres.take(places, axis=1)
+        return ((shares * 2.0**-24) ** favour * count).astype(np.intp)
 
-    def _try_near(self, centres: Words, most: int, favour: int = 1, far: bool = False) -> None:
-        stop, step, rate = self.trials.index + most, min(_FIRST_STEP, most), 0.0
+    def _near(self, centres: Words, favour: int = 1, far: bool = False) -> _Drawer:
+        def draw(indices: Words) -> tuple[Sequence[Bits], Words]:
+            chosen = centres.take(self._places(centres.shape[1], indices, favour), axis=1)
+            return self.space.near(chosen, indices, far), chosen
+
+        return draw
+
+    def _among_elite(self, indices: Words) -> tuple[Sequence[Bits], Words]:
+        elite = self.plan.board.elite.keys
+        places = self._places(elite.shape[1], indices, _ELITE_FAVOUR)
+        return among(self.space, elite, places, indices), elite[:, places]
+
+    def _try_many(self, draw: _Drawer, most: float) -> None:
+        stop, step, rate = self.trials.index + int(most), min(_FIRST_STEP, int(most)), 0.0
         while step and rate * step <= _MOST_ESCALATED:
-            indices = self._indices(step)
-            chosen = self._picked(centres, indices, favour)
-            rate = self._try_draws(self.space.near(chosen, indices, far), chosen) / step
+            rate = self._try_draws(*draw(self._indices(step))) / step
             step = min(step * _GROWTH, USUAL_BLOCK, stop - self.trials.index)
 
     def _try_draws(self, args: Sequence[Bits], centres: Words | None) -> int:

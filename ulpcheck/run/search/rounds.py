@@ -19,6 +19,7 @@ from ulpcheck.run.job import Job
 from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.search.candidates import Board, Quota
+from ulpcheck.run.search.evolution import reach_bits
 from ulpcheck.run.search.probing import Haul, Round, probe_blocks
 from ulpcheck.run.search.runs import has_plain_keys, run_length
 from ulpcheck.run.search.space import Space
@@ -29,12 +30,14 @@ _ROUNDS = 32
 _EXPLORING_ROUNDS, _NARROWING_ROUNDS = 6, 18  # The rest wait for luck where it is likeliest.
 # Evolution raises errors so far that no other place could compete, so draws choose places first.
 _FIRST_EVOLVING = 16
+_LEAST_REFINED = 1 << 24
 _TASK_INPUTS, _TASK_INPUTS_ON_GPU = 1 << 23, 1 << 31  # About a second's work.
 _DRAWS_A_CANDIDATE = 512  # In a round, at the start. Fewer would rank the candidates by luck.
 _LEAST_RUNS_A_CANDIDATE = 16  # The same, for where each draw brings a run.
 _MOST_CANDIDATES, _FEWEST_CANDIDATES = 8192, 32
 _FINER = 6  # Times that the niches are halved by the end.
 _MOST_REGIONS, _REGION_BITS = 512, 4
+_INPUTS_AN_ELITE, _MOST_ELITE = 1 << 21, 512
 _AUDITS = 256  # Inputs of a search at which the screen is held against a ball, at least.
 
 
@@ -62,8 +65,11 @@ def hunt(
             begun, found = (found.restored(rows) for rows in saved)
             begun, saved = found if missing[0] == whole else begun, []
         follows = number >= _EXPLORING_ROUNDS and bool(begun.best)
-        evolves = follows and number >= _FIRST_EVOLVING and _is_worth_evolving(job, begun)
-        plan = Round(begun, follows, evolves, *audits, keeps_inputs=bool(seen), on_host=bool(seen))
+        refines = follows and _is_worth_refining(job, begun)
+        evolves = refines and number >= _FIRST_EVOLVING and not job.target.on_gpu
+        plan = Round(
+            begun, follows, refines, evolves, *audits, keeps_inputs=bool(seen), on_host=bool(seen)
+        )
         begun_rows = begun.rows()
         for done, haul in _share_out(job, plan, missing[0], pool):
             found = found.merged(haul.board)
@@ -80,10 +86,12 @@ def hunt(
     swept.candidates = []
 
 
-def _is_worth_evolving(job: Job, board: Board) -> bool:
-    """A large error is no sum of roundings, and on a GPU the CPU would be the bottleneck."""
+def _is_worth_refining(job: Job, board: Board) -> bool:
+    """A short search cannot tell places apart so finely, and a large error is no sum of roundings."""
     is_fine = any(fmt in (F32, F64) for fmt in job.signature.args) and has_plain_keys(job)
-    return is_fine and not job.target.on_gpu and bool(board.best.errors[0] < SCORE_RANGE)
+    return (
+        is_fine and job.inputs.count >= _LEAST_REFINED and bool(board.best.errors[0] < SCORE_RANGE)
+    )
 
 
 def _rounds(seeded: int, blocks: range) -> Iterator[range]:
@@ -93,8 +101,8 @@ def _rounds(seeded: int, blocks: range) -> Iterator[range]:
     return (range(*ends) for ends in pairwise((blocks.start, *ends)))
 
 
-def _quotas(job: Job, blocks: range, number: int) -> tuple[Quota, Quota]:
-    """For the best candidates anywhere, and for the best of each broad region.
+def _quotas(job: Job, blocks: range, number: int) -> tuple[Quota, Quota, Quota]:
+    """For the best candidates anywhere, for the best of each broad region, and for the elite.
 
     After the exploration, the first get fewer by a fixed factor a round, and their niches narrower.
     The second stay, so that a wide plateau cannot crowd out the lower foot of a higher peak.
@@ -105,7 +113,9 @@ def _quotas(job: Job, blocks: range, number: int) -> tuple[Quota, Quota]:
     # At first, a niche of f64 is an eighth of a binade, or a binade in each of several arguments.
     bits = (15 if len(ranges) == 1 else 12) + int(_FINER * done * done)
     best = Quota.of(round(most * (_FEWEST_CANDIDATES / most) ** done), ranges, bits)
-    return best, Quota.of(min(4 * most, _MOST_REGIONS), ranges, _REGION_BITS, job.signature.args)
+    regions = Quota.of(min(4 * most, _MOST_REGIONS), ranges, _REGION_BITS, job.signature.args)
+    elite = min(max(len(job.span(blocks)) // _INPUTS_AN_ELITE, _FEWEST_CANDIDATES), _MOST_ELITE)
+    return best, regions, Quota(elite, tuple(map(reach_bits, job.signature.args)))
 
 
 def _share_out(
