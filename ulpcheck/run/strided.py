@@ -1,11 +1,16 @@
 """Runs of evenly strided inputs. A few words stand for each, and it is cheap to judge."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ulpcheck.formats import Bits
+from ulpcheck.judge.compiled import address
+from ulpcheck.language import Array, default_backend, helper, i64, native, u64
 
 
 @dataclass(frozen=True)
@@ -26,8 +31,24 @@ class Runs:
     def columns(self) -> list[Bits]:
         """Every input, run after run."""
         columns = []
-        for firsts, strides in zip(self.firsts, self.strides, strict=True):
-            patterns = strides[:, None] * np.arange(self.length).astype(strides.dtype)
-            patterns += firsts[:, None]
-            columns.append(patterns.ravel())
+        for words in zip(self.firsts, self.strides, strict=True):
+            firsts, strides = map(np.ascontiguousarray, words)
+            columns.append(np.empty(len(self) * self.length, firsts.dtype))
+            expand = _expander(firsts.dtype.type)
+            expand(len(self), self.length, *map(address, (firsts, strides, columns[-1])))
         return columns
+
+
+@cache
+def _expander(word: Any) -> Callable[..., None]:
+    @helper
+    def expand(
+        runs: i64, length: i64, firsts: Array[word], strides: Array[word], patterns: Array[word]
+    ) -> None:
+        for run in range(runs):
+            pattern, stride = u64(firsts[run]), u64(strides[run])
+            for i in range(run * length, (run + 1) * length):
+                patterns[i] = word(pattern)
+                pattern += stride
+
+    return native(expand, default_backend())

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ulpcheck.formats import Bits, FloatFormat, Format
 from ulpcheck.inputs.draws import Words
 from ulpcheck.judge.compiled import address, compiled
-from ulpcheck.language import Array, f64, helper, i64
+from ulpcheck.language import Array, bits, f64, helper, i64, u64
 from ulpcheck.run.search.space import Space
 from ulpcheck.screen.formulas.model import Kernel
 
@@ -46,95 +46,115 @@ def founder_count(budget: int) -> int:
     return lanes // _STAGES[0][1]
 
 
-def _selector() -> Kernel:
+def _selector(arity: int) -> Kernel:
     @helper
     def select(
-        populations: i64, brood: i64, errors: Array[f64], kept: Array[f64], origins: Array[i64]
+        populations: i64,
+        brood: i64,
+        errors: Array[f64],
+        offspring: Array[i64],
+        merits: Array[i64],
+        members: Array[i64],
     ) -> None:
         """Each input takes the place of the weakest member, unless some member has its error.
 
-        That keeps out copies. `origins` gets the lane of each new member.
+        That keeps out copies. A merit is an error's bits, with the member's place in the lowest.
         """
         for population in range(populations):
-            first, least = i64(population) * _MEMBERS, f64(-2.0)
-            weakest = first
+            first = i64(population) * _MEMBERS
+            weakest = _least(merits, first)
             for lane in range(population * brood, (population + 1) * brood):
-                error = errors[lane]
-                if error > least:
+                merit = i64(bits(errors[lane])) | (_MEMBERS - 1)
+                if merit > weakest | (_MEMBERS - 1):
                     copies = i64(0)
                     for i in range(first, first + _MEMBERS):
-                        copies += i64(kept[i] == error)
+                        copies += i64(merits[i] | (_MEMBERS - 1) == merit)
                     if copies == 0:
-                        if least > -2:
-                            kept[weakest], origins[weakest] = error, lane
-                        least = kept[first]
-                        weakest = first
-                        for i in range(first, first + _MEMBERS):
-                            if kept[i] < least:
-                                least, weakest = kept[i], i64(i)
+                        place = first + (weakest & (_MEMBERS - 1))
+                        merits[place] = merit & (weakest | -_MEMBERS)
+                        for row in range(arity):
+                            own = offspring[row * populations * brood + lane]
+                            members[row * populations * _MEMBERS + place] = own
+                        weakest = _least(merits, first)
 
     return select
 
 
+@helper
+def _least(merits: Array[i64], first: i64) -> i64:
+    least = merits[first]
+    for i in range(first, first + _MEMBERS):
+        least = min(least, merits[i])
+    return least
+
+
+def _breeder(arity: int) -> Kernel:
+    @helper
+    def breed(
+        populations: i64,
+        brood: i64,
+        picks: Array[u64],
+        members: Array[i64],
+        ends: Array[i64],
+        offspring: Array[i64],
+    ) -> None:
+        """For each pick, every member of a population moves by the stride between two of them."""
+        each = brood // _MEMBERS
+        for row in range(arity * populations):
+            first, low, high = i64(row) * _MEMBERS, ends[2 * row], ends[2 * row + 1]
+            for number in range(each):
+                pick = picks[row % populations * each + number]
+                one = i64(pick % _MEMBERS)
+                other = (one + 1 + i64((pick >> 32) * (_MEMBERS - 1) >> 32)) % _MEMBERS
+                stride = members[first + one] - members[first + other]
+                at = (row * each + number) * _MEMBERS
+                for i in range(_MEMBERS):
+                    offspring[at + i] = min(max(members[first + i] + stride, low), high)
+
+    return breed
+
+
 def evolve(space: Space, founders: Words, index: int, measure: Measure, backend: str) -> None:
     """Breed a population from each founder. `index` numbers the random words."""
-    select, formats = compiled(backend, _selector), space.formats
-    lanes = founders.shape[1] * _STAGES[0][1]
-    words = space.words(
-        "evolution", np.arange(index, index + lanes * len(formats), dtype=np.uint64)
-    )
-    lows, highs, offspring = _first_brood(space, founders, words)
+    arity, lanes = len(founders), founders.shape[1] * _STAGES[0][1]
+    select, breed = (compiled(backend, kernel, arity) for kernel in (_selector, _breeder))
+    indices = np.arange(index, index + arity * lanes, dtype=np.uint64)
+    ends, offspring = _first_brood(space, founders, space.words("founding", indices))
     members = offspring[:, :, :_MEMBERS].copy()
-    kept = np.full(members.shape[1:], -1.0)
-    picks = iter(np.resize(words, (_GENERATIONS, lanes // _MEMBERS)).view(np.int64) >> 8)
+    merits = np.tile(np.arange(_MEMBERS), (members.shape[1], 1))  # Each has the error 0.
+    rows = offspring.view(np.uint64).reshape(arity, lanes)
+    words = space.words("pick", indices[: _GENERATIONS * lanes // _MEMBERS])
+    picks = iter(words.reshape(_GENERATIONS, -1))
     for stage, (generations, brood) in enumerate(_STAGES):
-        best = np.argsort(-kept.sum(axis=1), kind="stable")[: lanes // brood]
-        kept, members, lows, highs = kept[best], *(own[:, best] for own in (members, lows, highs))
-        members = np.ascontiguousarray(members)
+        best = np.argsort(-merits.view(np.float64).sum(axis=1), kind="stable")[: lanes // brood]
+        merits, members, ends = merits[best], members.take(best, 1), ends.take(best, 1)
+        bred = address(members), address(ends), address(offspring)
+        selected = address(offspring), address(merits), address(members)
         for generation in range(generations):
-            pairs = next(picks).reshape(len(kept), -1)
             if stage or generation:
-                offspring = _bred(members, pairs).clip(lows, highs)
-            rows = offspring.reshape(len(formats), -1)
-            args = [
-                row.view(np.uint64).astype(f.dtype, copy=False)
-                for f, row in zip(formats, rows, strict=True)
-            ]
-            if (errors := measure(args, brood)) is None:
+                breed(len(best), brood, address(next(picks)), *bred)
+            pairs = zip(space.formats, rows, strict=True)
+            errors = measure([row.astype(fmt.dtype, copy=False) for fmt, row in pairs], brood)
+            if errors is None:
                 return
-            origins = np.full(kept.size, -1)
-            select(len(kept), brood, address(errors), address(kept), address(origins))
-            new = np.flatnonzero(origins >= 0)
-            members.reshape(len(formats), -1)[:, new] = rows[:, origins[new]]
+            select(len(best), brood, address(errors), *selected)
 
 
 def _first_brood(space: Space, founders: Words, words: Words) -> tuple[NDArray[np.int64], ...]:
-    """The least and the greatest pattern of each population, and random patterns between.
+    """The least and the greatest pattern of each population, and random ones near its founder.
 
-    All have the shape (arguments, populations, inputs). A population keeps its founder's signs and
-    integers, and may drift as far as the range allows.
+    Both have the shape (arguments, populations, patterns). A population keeps its founder's signs
+    and integers, and may drift as far as the range allows.
     """
     rows, words = [], words.reshape(*founders.shape, -1)
     shares = _SPREADS[0] + (words[0, :, :1] % np.uint64(64)) * ((_SPREADS[1] - _SPREADS[0]) / 63)
     for moves, keys, own in zip(space.moves, founders[:, :, None], words, strict=True):
         fmt, within = moves.format, np.uint64(moves.format.mask >> 1)
-        ends, steps = (keys, keys), np.zeros(own.shape, np.int64)
+        sides, steps = [keys, keys], np.zeros(own.shape, np.int64)
         if isinstance(fmt, FloatFormat):
-            ends = (keys & ~within).clip(*moves.keys), (keys | within).clip(*moves.keys)
+            sides = [side.clip(*moves.keys) for side in (keys & ~within, keys | within)]
             steps = own.view(np.int64) >> (63 - shares * fmt.fraction_bits).astype(np.int64)
-        founder, *bounds = (
-            fmt.from_keys(k).astype(np.uint64).view(np.int64) for k in (keys, *ends)
-        )
-        low, high = np.minimum(*bounds), np.maximum(*bounds)
-        rows.append((low, high, (founder + steps).clip(low, high)))
+        patterns = fmt.from_keys(np.hstack([keys, *sides])).astype(np.uint64).view(np.int64)
+        ends = np.sort(patterns[:, 1:], axis=1)
+        rows.append((ends, (patterns[:, :1] + steps).clip(ends[:, :1], ends[:, 1:])))
     return tuple(np.array(each) for each in zip(*rows, strict=True))
-
-
-def _bred(members: NDArray[np.int64], picks: NDArray[np.int64]) -> NDArray[np.int64]:
-    """For each pick, every member moves by the stride between two of them."""
-    starts = np.arange(0, members[0].size, _MEMBERS)[:, None]
-    one, flat = picks % _MEMBERS, members.reshape(len(members), -1)
-    other = (one + 1 + picks // _MEMBERS % (_MEMBERS - 1)) % _MEMBERS
-    strides = flat[:, starts + one] - flat[:, starts + other]
-    moved: NDArray[np.int64] = members[:, :, None, :] + strides[..., None]
-    return moved.reshape(*members.shape[:2], -1)

@@ -87,7 +87,7 @@ def hunt(
 
 
 def _is_worth_refining(job: Job, board: Board) -> bool:
-    """A short search cannot tell places apart so finely, and a large error is no sum of roundings."""
+    """A short search cannot rank places so finely, and a large error is no sum of roundings."""
     is_fine = any(fmt in (F32, F64) for fmt in job.signature.args) and has_plain_keys(job)
     return (
         is_fine and job.inputs.count >= _LEAST_REFINED and bool(board.best.errors[0] < SCORE_RANGE)

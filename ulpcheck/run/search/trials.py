@@ -161,7 +161,7 @@ class Trials:
         self.index += len(args[0])
         self.recorder.tally.add_digest(self._digest([*args, *got]))
         if self._keeps_inputs:
-            self.tried.append(args)
+            self.tried.append([column.copy() for column in args])
         return got
 
     def _due_audits(self, count: int) -> list[int]:
