@@ -34,13 +34,15 @@ class Runs:
         for words in zip(self.firsts, self.strides, strict=True):
             firsts, strides = map(np.ascontiguousarray, words)
             columns.append(np.empty(len(self) * self.length, firsts.dtype))
-            expand = _expander(firsts.dtype.type)
+            expand = _expander(firsts.dtype)
             expand(len(self), self.length, *map(address, (firsts, strides, columns[-1])))
         return columns
 
 
 @cache
-def _expander(word: Any) -> Callable[..., None]:
+def _expander(dtype: np.dtype[Any]) -> Callable[..., None]:
+    word: Any = dtype.type
+
     @helper
     def expand(
         runs: i64, length: i64, firsts: Array[word], strides: Array[word], patterns: Array[word]

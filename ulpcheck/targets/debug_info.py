@@ -88,7 +88,7 @@ def with_debug_info(path: Path, content: bytes) -> bytes:
         return content
     notes = file.get_section_by_name(".note.gnu.build-id")
     for build_id in (note["n_desc"] for note in (notes.iter_notes() if notes else ())):
-        found = _DEBUG_FOLDER / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+        found: Path = _DEBUG_FOLDER / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
         if os.access(found, os.R_OK):
             return found.read_bytes()
     if link := file.get_dwarf_link():

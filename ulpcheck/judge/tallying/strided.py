@@ -174,8 +174,8 @@ def _runs_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) ->
             if count < _LEAST_SPAN or may_flush(first, F64, ftz):
                 counted = False
             elif flat:
-                counted = patterns[begin] == first and _follows_a_line(patterns, begin, count)
-                counted = counted and patterns[begin + 1] >= first
+                counted = bool(patterns[begin] == first and _follows_a_line(patterns, begin, count))
+                counted = bool(counted and patterns[begin + 1] >= first)
                 for column in got:
                     counted = bool(counted and _follows_a_line(column, begin, count))
                 if counted:
