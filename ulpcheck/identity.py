@@ -13,7 +13,7 @@ import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -93,7 +93,7 @@ class Loaded:
     def _distributions(self) -> list["_Distribution"]:
         named = self._packages - {"ulpcheck"}
         installed = _installed() if named else {}
-        found = [each for each in installed.values() if each.packages & named]
+        found = [each for each in installed.values() if any(map(each.gives, named))]
         direct = len(found)
         for each in found:  # The list grows as it is read.
             required = (installed.get(name) for name in each.requirements())
@@ -119,7 +119,7 @@ def recording() -> Iterator[Loaded]:
         yield loaded
     finally:
         _recordings.remove((loaded, opened))
-        mapped = [path for path in mapped_files() - before if _is_users(path)]
+        mapped = [path for path in map(Path, mapped_files() - before) if _is_users(path)]
         loaded._read.update(mapped)
         for name in (*opened, *(str(path) for path in mapped if ".so" in path.suffixes)):
             loaded.add_library(name)
@@ -190,9 +190,30 @@ class _Distribution:
     folder: Path
     name: str
     version: str
-    packages: frozenset[str]  # What it gives to import.
-    contents: str
-    is_compiled: bool
+
+    @cached_property
+    def _record(self) -> bytes:
+        with suppress(OSError):
+            return (self.folder / "RECORD").read_bytes()
+        return b""
+
+    def gives(self, package: str) -> bool:
+        """Whether it has this name to import."""
+        name = package.encode()
+        row = rb"^%b[/.][^,]*(?<!\.pyc),sha256=[\w-]" % re.escape(name)
+        # Searching every package's record by a pattern would take a tenth of a second.
+        may_have = self._record.startswith(name) or b"\n" + name in self._record
+        return may_have and re.search(row, self._record, re.MULTILINE) is not None
+
+    @cached_property
+    def contents(self) -> str:
+        # Scripts and the installer's own notes hold the paths of this machine.
+        rows = re.findall(rb"^(\w+)([/.][^,]*,sha256=[\w-]+)", self._record, re.MULTILINE)
+        return fingerprint(b"".join(map(b"".join, sorted(r for r in rows if b".pyc," not in r[1]))))
+
+    @cached_property
+    def is_compiled(self) -> bool:
+        return re.search(rb"\.(so|dylib)[.,]", self._record) is not None
 
     def requirements(self) -> list[str]:
         heading = (self.folder / "METADATA").read_bytes().partition(b"\n\n")[0]
@@ -210,14 +231,6 @@ def _installed() -> dict[str, _Distribution]:
     found: dict[str, _Distribution] = {}
     for folder in (each for place in site_folders() for each in Path(place).glob("*.dist-info")):
         name, _, version = folder.stem.partition("-")
-        with suppress(OSError):
-            record = (folder / "RECORD").read_bytes()
-            # Scripts and the installer's own notes hold the paths of this machine.
-            rows = re.findall(rb"^(\w+)([/.][^,]*,sha256=[\w-]+)", record, re.MULTILINE)
-            rows = sorted(row for row in rows if b".pyc," not in row[1])
-            packages = frozenset(top.decode() for top in {top for top, _ in rows})
-            contents = fingerprint(b"".join(map(b"".join, rows)))
-            is_compiled = re.search(rb"\.(so|dylib)[.,]", record) is not None
-            each = _Distribution(folder, name, version, packages, contents, is_compiled)
-            found.setdefault(_normalised(name), each)
+        if (folder / "RECORD").is_file():
+            found.setdefault(_normalised(name), _Distribution(folder, name, version))
     return found

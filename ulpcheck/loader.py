@@ -95,9 +95,9 @@ def holds(library: ctypes.CDLL, address: int | None) -> bool:
     return file is not None and file.resolve() == library_file(library).resolve()
 
 
-def mapped_files() -> set[Path]:
+def mapped_files() -> set[str]:
     """Every file that is mapped into this process, where the system lists them."""
     listing = Path("/proc/self/maps")
     lines = listing.read_bytes().splitlines() if listing.exists() else []
     names = {line[line.index(b"/") :] for line in lines if b"/" in line}
-    return {Path(os.fsdecode(name)) for name in names}
+    return set(map(os.fsdecode, names))

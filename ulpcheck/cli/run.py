@@ -1,6 +1,7 @@
 """`ulpcheck run`."""
 
 import contextlib
+import gc
 import importlib
 import threading
 from collections.abc import Iterator
@@ -29,6 +30,18 @@ def _loading_for_reports() -> Iterator[None]:
         yield
     finally:
         thread.join()
+
+
+@contextlib.contextmanager
+def _importing() -> Iterator[None]:
+    """Imports make many objects and little garbage, so these join the oldest without a search."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.unfreeze()
+        gc.enable()
 
 
 class _Command(options.Withdrawing):
@@ -73,14 +86,15 @@ def command(out: str | None, no_report: bool, as_json: bool, **given: Any) -> No
       ulpcheck run torch:tanh --format bf16
       ulpcheck run libm:tan --search 1e8
     """
-    from ulpcheck.cli.output import deliver, output_folder, watching
-    from ulpcheck.gate.profiles import Unbounded
-    from ulpcheck.gate.run_limits import limits_for
-    from ulpcheck.gate.verdict import conclude, exit_code
-    from ulpcheck.outputs import reserve
-    from ulpcheck.report.folder import run_files, set_aside
-    from ulpcheck.run.engine import Engine
-    from ulpcheck.run.execution import Execution
+    with _importing():
+        from ulpcheck.cli.output import deliver, output_folder, watching
+        from ulpcheck.gate.profiles import Unbounded
+        from ulpcheck.gate.run_limits import limits_for
+        from ulpcheck.gate.verdict import conclude, exit_code
+        from ulpcheck.outputs import reserve
+        from ulpcheck.report.folder import run_files, set_aside
+        from ulpcheck.run.engine import Engine
+        from ulpcheck.run.execution import Execution
 
     spared = [*take(Flags, given).files, *filter(None, [given["dump"]])]
     if any(given[name] != OPTIONS[name].default for name in _FOR_A_VERDICT):

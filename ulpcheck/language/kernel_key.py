@@ -65,7 +65,11 @@ class _Walk:
     def add(self, value: Any, names: tuple[str, ...] = ()) -> None:
         """`names` are those that the enclosing function uses, and may look up in a module."""
         self.words.append(type(value).__qualname__)
-        if isinstance(value, float | np.generic | np.ndarray):
+        if id(value) in self._seen:
+            self.words.append(f"#{self._seen[id(value)][0]}")
+        elif isinstance(value, np.number):  # Tables hold many.
+            self.words.append(value.tobytes().hex())
+        elif isinstance(value, float | np.generic | np.ndarray):
             array = np.asarray(value)
             if array.dtype.hasobject:
                 raise _Unknown
@@ -83,8 +87,6 @@ class _Walk:
                 self.add([vars(value)[name] for name in names if name in vars(value)])
         elif isinstance(value, type | BuiltinFunctionType | np.ufunc):
             self.words.append(_fixed(f"{getattr(value, '__module__', 'numpy')}.{value.__name__}"))
-        elif id(value) in self._seen:
-            self.words.append(f"#{self._seen[id(value)][0]}")
         else:
             self._seen[id(value)] = len(self._seen), value
             self._add_parts(value)

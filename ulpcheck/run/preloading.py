@@ -10,7 +10,6 @@ from ulpcheck.language.kernel_key import key_of
 from ulpcheck.screen.formulas import listed_formulas
 from ulpcheck.screen.sources import source_hash
 from ulpcheck.targets import Request, preload
-from ulpcheck.targets.calling import compile_loop
 
 _LEFT_OUT = ("numba", "gpu")  # These need packages that few runs use.
 
@@ -27,14 +26,13 @@ def for_one_target(request: Request) -> None:
 def for_many_targets() -> None:
     _import_all("functions", "language", "balls", "screen", "judge", "routines", "targets", "run")
     # NumPy imports its masked arrays at the first call of `unique` or `median`.
-    for name in ("llvmlite.binding", "elftools.elf.elffile", "numpy.ma", "numpy.ctypeslib"):
+    for name in ("elftools.elf.elffile", "numpy.ma", "numpy.ctypeslib"):
         importlib.import_module(name)
     # These keep what they read of the installed packages, and of ulpcheck's source.
     loaded = Loaded()
     loaded.add_packages(["numpy"])
     loaded.fingerprint()
     key_of()
-    compile_loop("define void @loop() { ret void }")  # LLVM sets itself up at its first use.
     source_hash(all_functions()["exp"])
 
 

@@ -1,5 +1,6 @@
 """A hash of the code that a fitted table depends on, so that a cached one is never stale."""
 
+import os
 import re
 from functools import cache
 from pathlib import Path
@@ -40,9 +41,10 @@ def source_hash(function: Function) -> str:
 
 @cache
 def _file_of(module: str) -> Path | None:
-    path = _ROOT.joinpath(*module.split("."))
-    files = (path.with_suffix(".py"), path / "__init__.py") if module.startswith(_PACKAGES) else ()
-    return next((file for file in files if file.is_file()), None)
+    """Most names are no module, and for those pathlib would take most of the time."""
+    path = f"{_ROOT}/{module.replace('.', '/')}"
+    files = (f"{path}.py", f"{path}/__init__.py") if module.startswith(_PACKAGES) else ()
+    return next(map(Path, filter(os.path.isfile, files)), None)
 
 
 @cache

@@ -84,7 +84,6 @@ def preload(request: Request) -> None:
     kind = _kind_of(request)
     if kind.module in (*_IN_C, "rust") and not request.runner:
         importlib.import_module(f"{__name__}.{kind.module}")
-        importlib.import_module("llvmlite.binding")
 
 
 def resolve(request: Request) -> Target:

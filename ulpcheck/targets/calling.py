@@ -1,15 +1,13 @@
 """Calling machine code on blocks of inputs, through a loop over its address.
 
-The loop is built with LLVM, which numba brings along, so it needs no C compiler. It sees only a
-pointer, so nothing can be folded, inlined or replaced by a vector version.
+The loop sees only a pointer, so nothing can be folded, inlined or replaced by a vector version.
 """
 
 import ctypes
 import platform
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -18,6 +16,7 @@ from ulpcheck.formats import BF16, F16, F32, F64, F80, F128, TF32, Bits, Format,
 from ulpcheck.functions import Function
 from ulpcheck.functions.complex_arithmetic import OPERATORS
 from ulpcheck.targets.fences import FencedArrays
+from ulpcheck.targets.loops import cached_loop
 from ulpcheck.targets.model import BlockMap
 from ulpcheck.targets.unwritten import UNWRITTEN_BYTE
 
@@ -92,7 +91,7 @@ def _looped_map(address: int, convention: Convention) -> BlockMap:
     signature, lanes = convention.signature, convention.lanes
     pointers = [ctypes.c_void_p] * (len(signature.args) + len(signature.results))
     prototype = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, *pointers)
-    loop = prototype(compile_loop(loop_source(convention), wide=lanes > 1))
+    loop = prototype(cached_loop(loop_source(convention), wide=lanes > 1))
 
     def run(start: int, args: Sequence[Bits], results: Sequence[Bits]) -> None:
         vectors, spare = divmod(len(args[0]), lanes)
@@ -252,28 +251,6 @@ def _repeated(parameters: str, entry: list[str], body: list[str], watch: Sequenc
             "}",
         ]
     )
-
-
-def compile_loop(source: str, wide: bool = False) -> int:
-    """The address of the loop in this IR. `wide` lets it use every vector register."""
-    return int(_engine(source, wide).get_function_address("loop"))
-
-
-@cache
-def _engine(source: str, wide: bool) -> Any:
-    """The engine owns the loop's code, which this cache keeps alive."""
-    import llvmlite.binding as llvm
-
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    llvm.initialize_native_asmparser()
-    # Wide vectors travel in registers only if the instruction set that has them is enabled.
-    features = llvm.get_host_cpu_features().flatten() if wide else ""
-    host = llvm.Target.from_triple(llvm.get_process_triple())
-    machine = host.create_target_machine(features=features, jit=True)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(source), machine)
-    engine.finalize_object()
-    return engine
 
 
 def returns_first(function: str) -> bool:

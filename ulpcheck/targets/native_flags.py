@@ -21,12 +21,12 @@ from ulpcheck.language.subroutines import Subroutine
 from ulpcheck.targets.calling import (
     Convention,
     MachineCode,
-    compile_loop,
     loop_source,
     rows_source,
 )
 from ulpcheck.targets.fences import FencedArrays, marked_formats, overrun
 from ulpcheck.targets.fenv import Isolated
+from ulpcheck.targets.loops import compile_loop
 from ulpcheck.targets.unwritten import unwritten_bits
 
 # Our own numbering; that of <fenv.h> differs from one processor to the next.

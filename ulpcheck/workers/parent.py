@@ -235,11 +235,13 @@ class _Forker:
     def run(self, preload: str) -> None:
         """`preload` is a module to import, or a function to call as "MODULE:NAME", or empty."""
         _settle_in()
+        gc.disable()  # Imports make many objects and little garbage.
         with suppress(Exception):  # A worker that needs it will fail on it, and say why.
             if preload and callable(loaded := pkgutil.resolve_name(preload)):
                 loaded()
         keep_in(frameworks_environment)
         gc.freeze()  # A collection in a worker would otherwise copy every page.
+        gc.enable()
         self._waker.setblocking(False)
         signal.set_wakeup_fd(self._waker.fileno())
         signal.signal(signal.SIGCHLD, lambda *_: None)

@@ -5,8 +5,12 @@ may compute first and select afterwards.
 """
 
 import math
+from collections.abc import Iterable
 from decimal import Context, Decimal
 from fractions import Fraction
+from typing import Any
+
+from flint import arb, ctx
 
 from ulpcheck.language import bits, f64, fma, helper, horner, i32, i64, table
 from ulpcheck.screen.formulas import doubledouble as dd
@@ -16,8 +20,7 @@ from ulpcheck.screen.formulas.doubledouble import Pair
 EXP_ERROR = LOG_ERROR = 2.0**-51
 EXP_PAIR_ERROR = LOG_PAIR_ERROR = 2.0**-95
 
-_DECIMAL = Context(prec=60)
-_LN2 = Fraction(_DECIMAL.ln(Decimal(2)))
+_LN2 = Fraction(Context(prec=60).ln(Decimal(2)))
 LN2 = dd.pair(_LN2)
 _LN2_THIRD = float(_LN2 - Fraction(LN2[0]) - Fraction(LN2[1]))
 PI = dd.pair("3.14159265358979323846264338327950288419716939937511")
@@ -27,19 +30,21 @@ _SHIFTER = 1.5 * 2.0**52
 _SHIFTER_BITS = 0x4338000000000000
 _STEPS = 128
 
-_STEP = _DECIMAL.power(Decimal(2), _DECIMAL.divide(1, _STEPS))
-_POWERS = [dd.pair(Fraction(_DECIMAL.power(_STEP, step))) for step in range(_STEPS)]
-_POWER_HIGH = table(f64, (high for high, _ in _POWERS))
-_POWER_LOW = table(f64, (low for _, low in _POWERS))
-
-# log(128/j), for the 128 values of j from here up.
+# The tables hold 2^(j/128) for j from 0 up, and log(128/j) for 128 values of j from here up.
 _FIRST_RECIPROCAL = 64
-_LOGS = [
-    dd.pair(-Fraction(Context(prec=36).ln(_DECIMAL.divide(_FIRST_RECIPROCAL + step, _STEPS))))
-    for step in range(_STEPS)
-]
-_LOG_HIGH = table(f64, (high for high, _ in _LOGS))
-_LOG_LOW = table(f64, (low for _, low in _LOGS))
+
+
+def _tables(balls: Iterable[Any]) -> tuple[Any, Any]:
+    """The high and the low halves of the nearest pairs. Decimals would slow every start."""
+    with ctx.workprec(192):
+        pairs = [(float(ball), float(ball - float(ball))) for ball in balls]
+    return table(f64, (high for high, _ in pairs)), table(f64, (low for _, low in pairs))
+
+
+_POWER_HIGH, _POWER_LOW = _tables(2 ** (arb(step) / _STEPS) for step in range(_STEPS))
+_LOG_HIGH, _LOG_LOW = _tables(
+    (arb(_STEPS) / (_FIRST_RECIPROCAL + step)).log() for step in range(_STEPS)
+)
 
 # Highest power first. A series in pairs has a tail that doubles are good enough for.
 _EXP_SERIES = table(f64, (1 / math.factorial(n) for n in range(13, -1, -1)))
