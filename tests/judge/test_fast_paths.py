@@ -12,6 +12,7 @@ from ulpcheck.functions import Context, find_function, resolve_signature
 from ulpcheck.judge.arrays import Judge
 from ulpcheck.judge.piecewise_limits import floor_of
 from ulpcheck.judge.tallying.recorder import Recorder
+from ulpcheck.judge.tallying.scored_spans import MAX_SPAN
 from ulpcheck.judge.verdict import COMPARED, MISROUNDED, OVER_LIMIT, Rules, Thresholds
 from ulpcheck.language import default_backend
 from ulpcheck.options.zones import ArgumentRange, Zone
@@ -26,6 +27,7 @@ CENTRES = {
     "sincos": (2.0**-40, 1.5707964, 1e20),
     "lrint": (0.5, 2.0**23, -(2.0**63)),
     "frexp": (1e-42, 1.0),
+    "cos": (1e-5, 2.0**-13, 0.5, 3.1415927, 1e20),
 }
 DOUBLES = (1e-12, 0.6931471805599453, 3.0, 700.0, -708.3964185322641)  # For exp.
 ZONES = (
@@ -58,6 +60,21 @@ def spoiled(right, fmt, random):
     ends = floats.encode([0.0, -np.nan]).astype(fmt.dtype)
     yield np.where(random.random(count) < 0.002, random.choice(ends, count), moved(1))
     yield from (np.full(count, special) for special in specials[:5])
+    yield from planted(right, fmt, specials.astype(fmt.dtype), random)
+
+
+def planted(right, fmt, specials, random):
+    """One wrong lane among results that set no record, and so take a shortcut."""
+    count, kind = len(right), fmt.dtype.type
+    wrap = count - MAX_SPAN  # Where the kernel starts.
+    edges = [0, 1, 7, 8, 511, 512, MAX_SPAN - 1, MAX_SPAN, wrap - 1, wrap, count - 2, count - 1]
+    noise = random.integers(0, 50, count).astype(fmt.dtype)
+    for usual in (right, right + kind(1000), right + kind(1000) + noise):
+        faults = [usual + kind(1), usual - kind(3), usual + kind(60), usual + kind(1 << 23), right]
+        faults += [usual ^ kind(fmt.sign_bit), *(np.full(count, each) for each in specials)]
+        for fault in faults:
+            lane = random.choice(edges) if random.random() < 0.5 else random.integers(count)
+            yield np.where(np.arange(count) == lane, fault, usual)
 
 
 def rounded(name, patterns, signature):
@@ -78,6 +95,7 @@ def rounded(name, patterns, signature):
         # The result with the smaller error may be the one that is more steps off.
         ("sincos", F32, Rules(rounding="zero", thresholds=Thresholds(steps=1))),
         ("log", F32, Rules("down", thresholds=Thresholds(steps=40, relative=Fraction(1, 10**5)))),
+        ("cos", F32, Rules(thresholds=Thresholds(ulp=Fraction(1020), absolute=Fraction(1, 10**5)))),
         ("lrint", F32, Rules()),
         ("frexp", F32, Rules()),
         ("exp", F64, Rules(thresholds=Thresholds(ulp=Fraction(3)))),

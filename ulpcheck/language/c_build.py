@@ -23,6 +23,7 @@ FLAGS = (
 GCC_FLAGS = (
     # These passes turn selections back into branches, and such loops then do not vectorise.
     *("-fno-thread-jumps", "-fno-tree-pre"),
+    "-fno-tree-loop-distribution",  # It may split a loop, and work out its values in each part.
     "--param=vect-epilogues-nomask=0",  # A second copy of each loop doubles the time to compile.
 )
 # One pass of a judging loop is a chain of dependent steps, too long for the processor to overlap

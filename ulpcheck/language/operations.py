@@ -18,6 +18,7 @@ from ulpcheck.language.scalars import (
     carrier,
     f16,
     f64,
+    i32,
     i64,
     u64,
     unsigned,
@@ -173,6 +174,8 @@ class Operations:
         if source in REAL:
             typed = self.cast(value, f64 if source is float else source)
             return replace(self.cast(self.call(primitives.fabs, typed), source), loose=value.loose)
+        if source is i32 and not value.loose:
+            return self.call(primitives.wrapping_abs, value)
         value = self.share(value)
         if source not in (*SIGNED, int):
             return self.select(self.compare("<", value, 0), self.unary("-", value), value)

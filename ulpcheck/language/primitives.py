@@ -133,6 +133,16 @@ def count_leading_zeros(x: u64) -> u64:
     return u64(64 - int(x).bit_length())
 
 
+@primitive(
+    c="(int32_t)(uint32_t)__builtin_llabs((int64_t){0})",
+    cuda="(int)(unsigned)llabs((long long){0})",
+    numba="i32(abs(i64({0})))",
+)
+def wrapping_abs(x: i32) -> i32:
+    """The least i32 stays as it is. GCC makes one vector instruction of this form alone."""
+    return i64(abs(int(x))).astype(i32)
+
+
 @primitive(c="bits_of_float({0})", cuda="__float_as_uint({0})", numba="view({0}, u32)")
 def bits_of_f32(x: f32) -> u32:
     return x.view(u32)

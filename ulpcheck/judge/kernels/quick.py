@@ -19,6 +19,7 @@ from ulpcheck.screen.formulas.estimate import KNOWN
 from ulpcheck.screen.formulas.model import Formula, Kernel
 from ulpcheck.screen.pieces import (
     FORMULA,
+    LEAD,
     NARROW,
     PLATEAU,
     POLYNOMIAL,
@@ -57,16 +58,23 @@ def pattern_at(first: Any, lane: i64, strided: Any) -> u64:
 
 
 @helper
-def _level_of(got: Array[u32], begin: i64, count: i64) -> i64:
+def _level_of(got: Array[u32], begin: i64, count: i64, piece: Piece, rows: Array[f64]) -> i64:
     """The level of results that all lie well inside one binade.
 
-    An exact value within SCORE_RANGE of such a result has its sign and its ULP.
+    An exact value within SCORE_RANGE of such a result has its sign and its ULP. So has one on a
+    plateau at a power of two, if every result is that power: the plateau's rest has one sign, and
+    is a few ULP at most.
     """
     least, greatest = min(got[begin], got[begin + count - 1]), got[begin]
     if (least ^ max(greatest, got[begin + count - 1])) >> F32.fraction_bits != 0:
         return i64(NOT_LEVEL)
     for i in range(begin, begin + count):
         least, greatest = min(least, got[i]), max(greatest, got[i])
+    kind, at, magnitude = piece[0], piece[1], least & (F32.sign_bit - 1)
+    is_flat = kind == PLATEAU and rows[at + SLOPE] == 0 and least == greatest
+    is_power = magnitude > F32.min_normal_bits and least & (F32.min_normal_bits - 1) == 0
+    if is_flat and is_power and f64(from_bits(least)) == rows[at + LEAD]:
+        return i64(magnitude) - i64((rows[at + TERMS] < 0) != (rows[at + LEAD] < 0))
     # The ends themselves are compared too, since a zero or a NaN wraps round when it is moved.
     apart = (least ^ greatest) | ((least - CLEARANCE) ^ (greatest + CLEARANCE))
     inside = apart >> F32.fraction_bits == 0
@@ -77,11 +85,13 @@ def _single_scorer(formula: Formula | None, rules: Rules) -> Kernel:
     evaluate = piece_evaluator(NARROW, formula)
     # A fitted piece's radius is small enough by its tier's accuracy; a formula's must be checked.
     assert 2.0 ** (F32.precision - NARROW.accuracy) <= MAX_RADIUS[F32]
-    # A polynomial is scored as a plateau whose lead is 0, which spares compiling two loops.
+    # A polynomial that is not level is scored as a plateau whose lead is 0, which spares a loop.
+    ways = [
+        (kind, level) for kind in (PLATEAU, *[FORMULA] * bool(formula)) for level in (True, False)
+    ]
     scorers = tuple(
         (kind, is_level, single_scorer(rules, is_level, bounded=kind != FORMULA))
-        for kind in (PLATEAU, *([FORMULA] if formula else []))
-        for is_level in (True, False)
+        for kind, is_level in ((POLYNOMIAL, True), *ways)
     )
 
     @helper
@@ -94,12 +104,12 @@ def _single_scorer(formula: Formula | None, rules: Rules) -> Kernel:
         limits: KernelLimits,
     ) -> i64:
         (first, begin, count), (found, at, middle, _) = span, piece
-        level = _level_of(got, begin, count)
+        level = _level_of(got, begin, count, piece, rows)
         # Only an exact polynomial may be zero, and adding a lead could then change its sign.
         may_be_zero = found == POLYNOMIAL and rows[at + RADIUS] == 0 and level == NOT_LEVEL
         if rows[at + SCALE] != 0 or may_be_zero:
             return i64(NOT_SCORED)
-        found = i64(PLATEAU) if found == POLYNOMIAL else found
+        found = i64(PLATEAU) if found == POLYNOMIAL and level == NOT_LEVEL else found
         binade = (max(level >> F32.fraction_bits, i64(1)) + (1022 + F32.emin)) << 52
         for kind, is_level, score_single in scorers:
             if found == kind and (level != NOT_LEVEL) == is_level:
@@ -107,7 +117,9 @@ def _single_scorer(formula: Formula | None, rules: Rules) -> Kernel:
                 for i in range(count):
                     # A formula reads 32 bits of a pattern, and a polynomial 64.
                     own = u64(pattern) if kind == FORMULA else first + u64(begin + i)
-                    estimate = evaluate(kind, own, middle, rows, at)
+                    high, low, radius, scale = evaluate(kind, own, middle, rows, at)
+                    # Compilers drop the subtraction of +0, but not of a polynomial's -0.
+                    estimate = high, f64(0.0) if kind == POLYNOMIAL else low, radius, scale
                     scores[i] = score_single(got[begin + i], estimate, limits, binade)
                     pattern += 1
                 return level

@@ -9,8 +9,6 @@ from types import GenericAlias
 from typing import Any, Final, Literal, TypeAlias
 
 from ulpcheck.formats import F32, FloatFormat, Format, IntFormat, Signature
-from ulpcheck.judge.kernels.dialects import with_excuses
-from ulpcheck.judge.kernels.large_errors import short_rule
 from ulpcheck.judge.kernels.limits import KernelLimits, limit_finder, limits_for
 from ulpcheck.judge.kernels.rules import Verdict, float_rule, integer_rule, scaler
 from ulpcheck.judge.kernels.scores import score_first
@@ -20,9 +18,9 @@ from ulpcheck.screen.estimates import load
 from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.values import STRIDE
 
-# How an f32 result is judged: by the rules; by a score if it has one, which suits callers that are
-# not vectorised; or by the short rule alone, which leaves more in doubt.
-Way: TypeAlias = Literal["full", "score first", "short"]
+# How an f32 result is judged: by the rules, or by a score if it has one, which suits callers that
+# are not vectorised.
+Way: TypeAlias = Literal["full", "score first"]
 
 VERDICT_ROWS = 5
 CODE: Final = 0
@@ -76,8 +74,6 @@ def worst_of(verdicts: tuple[Verdict, ...]) -> Verdict:
 def _result_rule(fmt: Format, rules: Rules, modulus: int, way: Way) -> Kernel:
     if isinstance(fmt, IntFormat):
         return integer_rule(fmt, rules, modulus)
-    if fmt == F32 and way == "short":
-        return with_excuses(short_rule(rules), scaler(F32), F32, rules)
     rule = float_rule(fmt, rules)
     return score_first(rule, rules) if fmt == F32 and way == "score first" else rule
 
@@ -153,9 +149,9 @@ def estimates_type(signature: Signature) -> Any:
     )
 
 
-def batch_judge(setup: Setup, way: Way = "full") -> Kernel:
+def batch_judge(setup: Setup) -> Kernel:
     """A loop over `input_rule` that returns how many inputs are in doubt."""
-    rule_input, formats = input_rule(setup, way), setup.signature.results
+    rule_input, formats = input_rule(setup), setup.signature.results
     loaders = tuple(_load_integer if isinstance(fmt, IntFormat) else load for fmt in formats)
     arity, columns = len(setup.signature.args), len(setup.signature.args) + len(formats)
     arg_rows, result_rows = tuple(range(arity)), tuple(range(arity, columns))

@@ -60,11 +60,11 @@ def hash_counted(counter: u32, first: Any, fmt: Any) -> u32:
 
 
 @helper
-def hash_results(given: u32, words: Any, formats: Any) -> tuple[u32, u32]:
-    """A pair's two terms, from the state after its arguments."""
+def hash_canonical(given: u32, words: Any, formats: Any) -> tuple[u32, u32]:
+    """A pair's two terms, from the state after its arguments, and its canonical results."""
     state = given
     for word, fmt in zip(words, formats, strict=True):
-        state = absorb(state, canonical(word, fmt), fmt)
+        state = absorb(state, word, fmt)
     return state, state * (given | 1)
 
 
@@ -77,7 +77,8 @@ def pair_hasher(signature: Signature) -> Kernel:
         given = hash_first(words[0], args[0])
         for word, fmt in zip(words[1:arity], args[1:], strict=True):
             given = absorb(given, word, fmt)
-        return hash_results(given, words[arity:], results)
+        got = tuple(canonical(word, fmt) for word, fmt in zip(words[arity:], results, strict=True))
+        return hash_canonical(given, got, results)
 
     return hash_pair
 

@@ -2,10 +2,14 @@
 
 from typing import Any
 
-from ulpcheck.judge.compiled import estimator
+import numpy as np
+
+from ulpcheck.formats import F32, Signature
+from ulpcheck.judge.compiled import address, estimator
 from ulpcheck.judge.kernels.single import (
     Formulas,
     flush_retrier,
+    memory_word,
 )
 from ulpcheck.judge.kernels.verdicts import (
     ABSOLUTE,
@@ -13,6 +17,7 @@ from ulpcheck.judge.kernels.verdicts import (
     ERROR,
     RELATIVE,
     STEPS,
+    VERDICT_ROWS,
     Setup,
     batch_judge,
     estimates_type,
@@ -35,14 +40,20 @@ from ulpcheck.judge.tallying.counting import (
     worst_error,
 )
 from ulpcheck.judge.tallying.lanes import (
+    aligned_rows,
     append,
-    locate_span,
-    may_flush,
     results_type_of,
     single_type_of,
+    stretch_finder,
     tally_type_of,
 )
-from ulpcheck.judge.tallying.tally import Route
+from ulpcheck.judge.tallying.short_spans import (
+    SLOT_WORDS,
+    short_counter,
+    short_work_type,
+    slot_emptier,
+)
+from ulpcheck.judge.tallying.tally import BINS, Route
 from ulpcheck.judge.verdict import COMPARED, DOUBT, MISROUNDED, OUTCOME
 from ulpcheck.language import (
     Array,
@@ -55,7 +66,9 @@ from ulpcheck.language import (
     i64,
     u64,
 )
-from ulpcheck.screen.formulas.model import Kernel
+from ulpcheck.screen.estimates import Piece, piece_evaluator, store
+from ulpcheck.screen.formulas.model import Formula, Kernel
+from ulpcheck.screen.pieces import CONSTANT, FORMULA, LINE, PLATEAU, POLYNOMIAL, tier_of
 from ulpcheck.screen.tables import has_table
 from ulpcheck.screen.values import STRIDE
 
@@ -186,22 +199,92 @@ def _count_verdicts(
         _offer_lane(counters, place, batch, verdicts, i64(found))
 
 
-def full_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...], short: bool) -> Kernel:
-    """With the `short` rule, it lists for `later` each span where that leaves any doubt."""
-    signature, columns = setup.signature, 1 + len(formulas)
-    estimators = tuple(
-        (n, has_table(signature, n), estimator(signature, n, formula))
-        for n, formula in enumerate(formulas)
-    )
-    judge_batch = batch_judge(setup, "short" if short else "full")
-    fmt, ftz = signature.args[0], setup.rules.ftz
-    retry_flushed = flush_retrier(setup, formulas) if ftz and not short else None
+def _span_estimator(signature: Signature, result: int, formula: Formula | None) -> Kernel:
+    """As `compiled.estimator`, for a span that lies within the piece that it is given."""
+    evaluate = piece_evaluator(tier_of(signature), formula)
+    kinds = (CONSTANT, LINE, POLYNOMIAL, PLATEAU, *([FORMULA] if formula else []))
+    by_formula = None if has_table(signature, result) else estimator(signature, result, formula)
+    word = memory_word(signature)
+
+    @helper
+    def estimate_span(span: Any, piece: Piece, rows: Array[f64], values: Any, into: Any) -> None:
+        (first, begin, count), (found, at, middle, _) = span, piece
+        if by_formula is not None:
+            for i in range(count):
+                values[i] = first + u64(begin + i)
+            by_formula(values, count, into)
+            return
+        for kind in kinds:
+            if found == kind:
+                pattern = word(first) + word(begin)
+                for i in range(count):
+                    # A formula reads only a pattern's own bits, and a polynomial 64.
+                    own = u64(pattern) if kind == FORMULA else first + u64(begin + i)
+                    store(into, i, evaluate(kind, own, middle, rows, at))
+                    pattern += 1
+
+    return estimate_span
+
+
+def _span_judge(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) -> Kernel:
+    judge_batch, columns = batch_judge(setup), 1 + len(formulas)
+    retry_flushed = flush_retrier(setup, formulas) if setup.rules.ftz else None
+
+    @helper
+    def judge_span(
+        span: Any,
+        got: Any,
+        tally: Any,
+        where: Any,
+        single: Any,
+        limits: Any,
+        doubts: Array[i64],
+        batch: Any,
+        work: Any,
+    ) -> None:
+        """Count a span by the rules, and list its lanes in doubt."""
+        (first, begin, count), (values, estimates, verdicts), (axes, sizes, counters) = (
+            span,
+            batch,
+            tally,
+        )
+        for i in range(count):
+            values[i] = first + u64(begin + i)
+            for place, column in enumerate(got):
+                values[(1 + place) * STRIDE + i] = u64(column[begin + i])
+        unsettled = judge_batch(values, count, estimates, verdicts, limits)
+        if retry_flushed is not None:
+            unsettled += retry_flushed(values, count, verdicts, limits, *single)
+        for n, (route, own) in enumerate(zip(routes, counters, strict=True)):
+            _count_verdicts(
+                own,
+                place_on(route, *where),
+                (values, columns, count, axes),
+                verdicts[route.verdict],
+                route.flag,
+                work,
+                (sizes, where[0] if n == 0 else i64(-1)),
+            )
+        for i in range(count if unsettled > 0 else 0):
+            if verdicts[0][i] == DOUBT:
+                append(doubts, begin + i)
+
+    return judge_span
+
+
+def full_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) -> Kernel:
+    signature = setup.signature
+    fmt, find_stretch = signature.args[0], stretch_finder(signature)
+    estimators = tuple((n, _span_estimator(signature, n, own)) for n, own in enumerate(formulas))
+    judge_span, empty_slots = _span_judge(setup, formulas, routes), slot_emptier(routes)
+    add_span = short_counter(setup, routes) if fmt == F32 else None
     results_type: Any = results_type_of(signature)
     single_type: Any = single_type_of(signature)
     tally_type: Any = tally_type_of(routes)
     limits_type: Any = setup.limits_type
     channels = tuple_of([Array[u64]] * setup.channels)
     batch_type: Any = tuple_of((Array[u64], estimates_type(signature), channels))
+    short_type: Any = short_work_type(setup)
 
     @helper
     def sweep_fully(
@@ -212,45 +295,47 @@ def full_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...], sho
         limits: limits_type,
         doubts: Array[i64],
         left: Array[i64],
-        later: Array[i64],
         batch: batch_type,
-        patterns: Array[u64],
         work: tuple[Array[i64], Array[i64]],
+        short_work: short_type,
     ) -> None:
-        (values, estimates, verdicts), (axes, sizes, counters) = batch, tally
-        later[0] = 0
+        """`left` lists where parts begin and end. Each lies within one stretch."""
         for part in range(1, left[0], 2):
-            begin = left[part]
-            segment, cell, _ = locate_span(first + u64(begin), first >= fmt.sign_bit, axes)
-            while begin < left[part + 1]:
-                count = min(left[part + 1] - begin, i64(_SPAN))
-                for i in range(count):
-                    values[i] = first + u64(begin + i)
-                    for place, column in enumerate(got):
-                        values[(1 + place) * STRIDE + i] = u64(column[begin + i])
-                for n, tabled, estimate in estimators:
-                    estimate(values, count, estimates[n], *((patterns, *single[2][n]) * tabled))
-                unsettled = judge_batch(values, count, estimates, verdicts, limits)
-                if short and (unsettled > 0 or may_flush(first + u64(begin), fmt, ftz)):
-                    append(later, begin)
-                    append(later, begin + count)
-                    begin += count
-                    continue
-                if retry_flushed is not None:
-                    unsettled += retry_flushed(values, count, verdicts, limits, *single)
-                for n, (route, own) in enumerate(zip(routes, counters, strict=True)):
-                    _count_verdicts(
-                        own,
-                        place_on(route, segment, cell),
-                        (values, columns, count, axes),
-                        verdicts[route.verdict],
-                        route.flag,
-                        work,
-                        (sizes, segment if n == 0 else i64(-1)),
-                    )
-                for i in range(count if unsettled > 0 else 0):
-                    if verdicts[0][i] == DOUBT:
-                        append(doubts, begin + i)
-                begin += count
+            begin, end = left[part], left[part + 1]
+            where, pieces, _ = find_stretch(first + u64(begin), tally[0], single[2])
+            spans = (end - begin + _SPAN - 1) // _SPAN
+            for turn in range(spans):
+                # The last goes first, so that an error that only grows sets few records.
+                start = begin + _SPAN * (i64(turn) - 1 if turn > 0 else spans - 1)
+                span = (first, start, min(end - start, i64(_SPAN)))
+                for n, estimate in estimators:
+                    estimate(span, pieces[n], single[2][n][2], batch[0], batch[1][n])
+                if add_span is None or not add_span(
+                    span, got, batch[1], limits, tally, where, short_work
+                ):
+                    judge_span(span, got, tally, where, single, limits, doubts, batch, work)
+            if add_span is not None:
+                empty_slots(short_work[2], tally, where)
 
     return sweep_fully
+
+
+class FullWork:
+    """The full kernel's working arrays."""
+
+    def __init__(self, setup: Setup) -> None:
+        # The values, the estimates, the verdicts, the lanes' entries and the bins; then the short
+        # rule's rows.
+        results, channels = len(setup.moduli), setup.channels
+        heights = [
+            1 + results,
+            *[4] * results,
+            *[VERDICT_ROWS] * channels,
+            *[1] * (4 + 3 * channels),
+        ]
+        assert BINS * BIN_COPIES <= STRIDE
+        self._rows = np.split(
+            aligned_rows(sum(heights), STRIDE, np.uint64), np.cumsum(heights[:-1])
+        )
+        self._slots = aligned_rows(channels, SLOT_WORDS, np.uint64)
+        self.addresses = tuple(map(address, (*self._rows, *self._slots)))

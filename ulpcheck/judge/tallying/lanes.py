@@ -4,7 +4,11 @@ A *span* is a block's first pattern, a lane of the block and a count of lanes. I
 piece of each table, one cell and one segment. A list has its length first.
 """
 
+import mmap
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ulpcheck.formats import FloatFormat, Signature
 from ulpcheck.judge.kernels.quick import pattern_at
@@ -38,8 +42,19 @@ from ulpcheck.judge.tallying.digest import canonical
 from ulpcheck.judge.tallying.tally import Route
 from ulpcheck.judge.verdict import COMPARED, DOUBT
 from ulpcheck.language import Array, Bool, helper, i64, u32, u64
+from ulpcheck.screen.estimates import piece_finder
 from ulpcheck.screen.formulas.model import Kernel
+from ulpcheck.screen.pieces import FORMULA, tier_of
+from ulpcheck.screen.tables import has_table
 from ulpcheck.screen.values import decoder
+
+_STRETCH = 1 << 15  # Its results stay in the L2 cache.
+
+
+def aligned_rows(rows: int, length: int, kind: Any) -> NDArray[Any]:
+    """Mapped memory is aligned, so no vector straddles two cache lines."""
+    room = mmap.mmap(-1, rows * length * np.dtype(kind).itemsize, flags=mmap.MAP_PRIVATE)
+    return np.frombuffer(room, kind).reshape(rows, length)
 
 
 def results_type_of(signature: Signature) -> Any:
@@ -79,6 +94,24 @@ def locate_span(pattern: u64, negative: Any, axes: Array[u64]) -> tuple[i64, i64
     return segment, i64(bin_on(key, axes, 0)), pattern + room
 
 
+def stretch_finder(signature: Signature) -> Kernel:
+    find_piece, fmt = piece_finder(tier_of(signature)), signature.args[0]
+    tabled = tuple(has_table(signature, n) for n in range(len(signature.results)))
+
+    @helper
+    def find_stretch(pattern: u64, axes: Array[u64], tables: Any) -> Any:
+        """Its segment and cell, each result's piece, and how many inputs follow the first."""
+        segment, cell, last = locate_span(pattern, pattern >= fmt.sign_bit, axes)
+        last = min(last, pattern | (_STRETCH - 1))
+        pieces = tuple(
+            find_piece(pattern, *table) if has else (i64(FORMULA), i64(0), pattern, last)
+            for has, table in zip(tabled, tables, strict=True)
+        )
+        return (segment, cell), pieces, i64(min(last, *(own[3] for own in pieces)) - pattern)
+
+    return find_stretch
+
+
 def lane_helpers(
     setup: Setup, formulas: Formulas, routes: tuple[Route, ...], strided: bool = False
 ) -> Any:
@@ -110,14 +143,31 @@ def lane_helpers(
     return fetch, judge_lane, count_lane
 
 
+def zone_tester(setup: Setup) -> Kernel:
+    """A helper that says whether no zone ends between two patterns of one sign and binade."""
+    spans = [span for zone in setup.rules.thresholds.zones for span in zone.spans]
+    zone_ends = tuple(sorted({abs(end) for span in spans for end in (span.low, span.high) if end}))
+    decode = decoder(setup.signature.args[0])
+
+    @helper
+    def in_one_zone(first: u64, last: u64) -> Bool:
+        alike = True
+        for zone_end in zone_ends:
+            alike = alike and not abs(decode(first)) <= zone_end <= abs(decode(last))
+        return alike
+
+    return in_one_zone
+
+
+def has_uneven_limits(setup: Setup) -> bool:
+    """A zone of fractions may hold any input, and an inherited limit rises and falls like a saw."""
+    zones = setup.rules.thresholds.zones
+    return any(own.inherits or any(s.fraction is not None for s in own.spans) for own in zones)
+
+
 def uniform_counter(setup: Setup, helpers: Any, strided: bool = False) -> Kernel:
     (fetch, judge_lane, count_lane), formats = helpers, setup.signature.results
-    zones = setup.rules.thresholds.zones
-    spans = [span for zone in zones for span in zone.spans]
-    zone_ends = tuple(sorted({abs(end) for span in spans for end in (span.low, span.high) if end}))
-    # A zone of fractions may hold any input, and an inherited limit rises and falls like a saw.
-    uneven = any(span.fraction is not None for span in spans) or any(own.inherits for own in zones)
-    decode = decoder(setup.signature.args[0])
+    in_one_zone, uneven = zone_tester(setup), has_uneven_limits(setup)
 
     @helper
     def count_uniform(
@@ -129,12 +179,8 @@ def uniform_counter(setup: Setup, helpers: Any, strided: bool = False) -> Kernel
         first lane is judged apart, as its exact value may lie just below a power of two.
         """
         first, begin, count = span
-        last, alike = begin + count - 1, True
-        least, greatest = tuple(
-            abs(decode(pattern_at(first, n, strided))) for n in (begin + 1, last)
-        )
-        for zone_end in zone_ends:
-            alike = alike and not least <= zone_end <= greatest
+        last = begin + count - 1
+        alike = in_one_zone(pattern_at(first, begin + 1, strided), pattern_at(first, last, strided))
         for column, fmt in zip(got, formats, strict=True):
             if isinstance(fmt, FloatFormat):
                 ends = canonical(column[begin + 1], fmt), canonical(column[last], fmt)

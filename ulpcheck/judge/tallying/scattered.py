@@ -48,7 +48,7 @@ from ulpcheck.judge.tallying.tally import (
     Tally,
 )
 from ulpcheck.judge.verdict import COMPARED, MISROUNDED, Rules
-from ulpcheck.language import Array, f64, from_bits, helper, i32, i64, native, u32, u64
+from ulpcheck.language import Array, f64, from_bits, helper, i32, i64, native, u16, u32, u64
 from ulpcheck.screen.estimates import load
 from ulpcheck.screen.formulas.estimate import Estimate
 from ulpcheck.screen.formulas.model import Formula, Kernel
@@ -163,6 +163,7 @@ def _kernel(signature: Signature, rules: Rules, formula: Formula | None, along: 
         estimates: Array[f64],
         lanes: Array[u32],
         scored: _Scored,
+        eighths: Array[u16],
     ) -> i64:
         """Lists the lanes that it leaves, and returns how many they are."""
         (sums, peaks, highs, witnesses), (scores, cells) = counters, scored
@@ -192,8 +193,8 @@ def _kernel(signature: Signature, rules: Rules, formula: Formula | None, along: 
             sums[COMPARED] += counted - i64(wrong)
             sums[COMPARED | MISROUNDED] += i64(wrong)
             if counted > 0:
-                found = survey(scores, size)
-                count_score_bins(counters, (i64(0), i64(0)), scores, size, found, counted)
+                found = survey(scores, size, eighths)
+                count_score_bins(counters, (i64(0), i64(0)), eighths, size, found, counted)
                 add_shares(sizes, i64(0), i64(0), found[3])
         return listed
 
@@ -212,6 +213,7 @@ class Scattered:
         self._work: list[NDArray[Any]] = [
             *index_of(screen.table, tier_of(signature)),
             *(judge.values, judge.estimates[0], lanes, self._scores, cells),
+            np.zeros(MAX_SPAN, np.uint16),
         ]
         self._rest = (*judge.limits, *screen.table_arguments, *map(address, self._work))
         self._left = np.zeros(0, np.int64)

@@ -2,7 +2,10 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from ulpcheck.formats import F32, FloatFormat
+from ulpcheck.judge.compiled import address
 from ulpcheck.judge.kernels.quick import (
     NOT_LEVEL,
     NOT_SCORED,
@@ -25,6 +28,7 @@ from ulpcheck.judge.kernels.single import (
 from ulpcheck.judge.kernels.sizes import single_rank
 from ulpcheck.judge.kernels.verdicts import (
     Setup,
+    tuple_of,
 )
 from ulpcheck.judge.tallying.counting import (
     Counters,
@@ -39,7 +43,7 @@ from ulpcheck.judge.tallying.counting import (
     raise_sizes,
     worst_error,
 )
-from ulpcheck.judge.tallying.lanes import append
+from ulpcheck.judge.tallying.lanes import aligned_rows, append
 from ulpcheck.judge.tallying.tally import (
     HISTOGRAM_EDGES,
     MAX_ABSOLUTE,
@@ -60,6 +64,7 @@ from ulpcheck.language import (
     i32,
     i64,
     table,
+    u16,
     u32,
     u64,
 )
@@ -75,27 +80,55 @@ Survey: TypeAlias = tuple[i32, i32, tuple[i32, i32, i32, i32], i64, Bool]
 _TROUBLE_SHARE = 5  # A span with over 2^-5 of its lanes in trouble suits the full kernel.
 _GROUP = 128  # Scores are searched for trouble this many at a time.
 _LARGEST = -(TROUBLE + 1)
-_EIGHTH = ONE >> 3
+_EIGHTH_BITS = SCORE_BITS - 3
 _SINGLE_UNIT = -F32.fraction_bits - SCORE_BITS  # The exponent of a score of 1, between 1 and 2.
-# Padded, as they are read in pairs until one is above every score.
-_EDGES = [int(edge * ONE) for edge in HISTOGRAM_EDGES[1 : SCORED_BINS + 1]]
-_SCORE_EDGES = table(i32, [*_EDGES, _LARGEST, _LARGEST])
+# In eighths of a ULP. They are read in pairs until one is above every score, as the last is.
+_EDGES = table(u16, [int(edge * 8) for edge in HISTOGRAM_EDGES[1 : SCORED_BINS + 1]])
+
+
+def work_type_of(setup: Setup) -> Any:
+    return tuple_of(
+        (
+            tuple_of([Array[i32]] * setup.channels),
+            Array[i64],
+            tuple_of([Array[u16]] * setup.channels),
+        )
+    )
+
+
+class SpanWork:
+    """Each channel's scores, the list of lanes in trouble, and each channel's `eighths`."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._scores = aligned_rows(setup.channels, MAX_SPAN, np.int32)
+        self._eighths = aligned_rows(setup.channels, MAX_SPAN, np.uint16)
+        self.troubled = np.zeros(LAST_SCORE + 1, np.int64)
+        self.addresses = tuple(map(address, (*self._scores, self.troubled, *self._eighths)))
 
 
 @helper
-def survey(scores: Array[i32], count: i64) -> Survey:
-    """abs(TROUBLE) wraps to itself, so a troubled lane's size is negative and passes no edge."""
-    least, greatest, wrapped, upper = i32(_LARGEST), i32(TROUBLE), u32(0), u32(0)
-    above1, above2, above3, above4 = i32(0), i32(0), i32(0), i32(0)
+def _counts_above(eighths: Array[u16], count: i64, edges: Any) -> Any:
+    """In 16 bits, a vector holds twice as many lanes."""
+    counts = tuple(u16(0) for _ in edges)
     for i in range(count):
-        score, size = scores[i], abs(scores[i])
+        above = tuple(u32(u32(eighths[i]) > u32(u16(edge))) for edge in edges)
+        counts = tuple(u16(u32(own) + more) for own, more in zip(counts, above, strict=True))
+    return tuple(i32(own) for own in counts)
+
+
+@helper
+def survey(scores: Array[i32], count: i64, eighths: Array[u16]) -> Survey:
+    """It also stores each size in `eighths` of a ULP, rounded up.
+
+    abs(TROUBLE) wraps to itself, which the mask makes 0 eighths.
+    """
+    least, greatest, wrapped, upper = i32(_LARGEST), i32(TROUBLE), u32(0), u32(0)
+    for i in range(count):
+        score, size = scores[i], u32(abs(scores[i]))
         least, greatest = min(least, score), max(greatest, score)
-        above1 += i32(size > _EIGHTH)
-        above2 += i32(size > 2 * _EIGHTH)
-        above3 += i32(size > 3 * _EIGHTH)
-        above4 += i32(size > HALF)
-        wrapped += u32(size)
-        upper += u32(size) >> 12
+        wrapped += size
+        upper += size >> 12
+        eighths[i] = u16((size + ((1 << _EIGHTH_BITS) - 1)) >> _EIGHTH_BITS & 0xFF)
     total = (i64(upper) << 12) + i64(wrapped - (upper << 12))
     has_trouble = least == TROUBLE
     if has_trouble:
@@ -105,7 +138,7 @@ def survey(scores: Array[i32], count: i64) -> Survey:
             least = min(least, scores[i] - 1)  # TROUBLE wraps round to the largest.
         least += 1
         total += i64(troubled) * TROUBLE
-    return least, greatest, (above1, above2, above3, above4), total, has_trouble
+    return least, greatest, _counts_above(eighths, count, (1, 2, 3, 4)), total, has_trouble
 
 
 def _size_raiser(fmt: FloatFormat) -> Kernel:
@@ -151,7 +184,7 @@ def _size_raiser(fmt: FloatFormat) -> Kernel:
 def count_scores(
     counters: Counters,
     place: Place,
-    scores: Array[i32],
+    eighths: Array[u16],
     count: i64,
     found: Survey,
     counts: tuple[i64, i64, i32],
@@ -161,38 +194,37 @@ def count_scores(
     count_code(counters, place, i64(COMPARED), scored - wrong)
     count_code(counters, place, i64(COMPARED | MISROUNDED), wrong)
     raise_peaks(counters, place, f64(least) / ONE, f64(greatest) / ONE, u64(steps))
-    count_score_bins(counters, place, scores, count, found, scored)
+    count_score_bins(counters, place, eighths, count, found, scored)
 
 
 @helper
 def count_score_bins(
-    counters: Counters, place: Place, scores: Array[i32], count: i64, found: Survey, scored: i64
+    counters: Counters, place: Place, eighths: Array[u16], count: i64, found: Survey, scored: i64
 ) -> None:
     (least, greatest, above), remaining = found[:3], scored
     for edge, beyond in enumerate(above):
         count_bin(counters, place, edge, remaining - i64(beyond))
         remaining = i64(beyond)
     index = i64(len(above))
-    while max(abs(least), abs(greatest)) > _SCORE_EDGES[index]:
-        lower, upper = _SCORE_EDGES[index], _SCORE_EDGES[index + 1]
-        above_lower, above_upper = i32(0), i32(0)
-        for i in range(count):
-            above_lower += i32(abs(scores[i]) > lower)
-            above_upper += i32(abs(scores[i]) > upper)
-        count_bin(counters, place, index, remaining - i64(above_lower))
-        count_bin(counters, place, index + 1, i64(above_lower - above_upper))
-        remaining = i64(above_upper)
+    while max(abs(least), abs(greatest)) > i32(_EDGES[index]) << _EIGHTH_BITS:
+        lower, upper = _counts_above(eighths, count, (_EDGES[index], _EDGES[index + 1]))
+        count_bin(counters, place, index, remaining - i64(lower))
+        count_bin(counters, place, index + 1, i64(lower - upper))
+        remaining = i64(upper)
         index += 2
     count_bin(counters, place, index, remaining)
 
 
 @helper
 def first_of_size(scores: Array[i32], count: i64, size: i32) -> i64:
-    found, lane = i32(_LARGEST), i32(0)
-    for i in range(count):
-        found = min(found, lane if abs(scores[i]) == size else i32(_LARGEST))
-        lane += 1
-    return i64(found)
+    for group in range(0, count, _GROUP):
+        found, lane = i32(_LARGEST), i32(group)
+        for i in range(group, min(i64(group) + _GROUP, count)):
+            found = min(found, lane if abs(scores[i]) == size else i32(_LARGEST))
+            lane += 1
+        if found != _LARGEST:
+            return i64(found)
+    return i64(_LARGEST)
 
 
 def _step_summer(setup: Setup) -> Kernel:
@@ -271,7 +303,7 @@ def span_counter(
         work: Any,
     ) -> Bool:
         """Count the lanes that score, and list the rest. Returns whether it did."""
-        (first, begin, count), (scores, lanes), (axes, sizes, counters) = span, work, tally
+        (first, begin, count), (scores, lanes, eighths), (axes, sizes, counters) = span, work, tally
         parts, sample = scores[several:], (single[0], columns, READINGS, 0)
         levels = tuple(
             score_span(span, got[n], parts[n], pieces[n], single[2][n][2], limits[n])
@@ -282,7 +314,7 @@ def span_counter(
                 return False
         if several:
             combine_scores(count, scores[0], parts)
-        found = tuple(survey(own, count) for own in scores)
+        found = tuple(survey(own, count, row) for own, row in zip(scores, eighths, strict=True))
         tops = tuple(max(abs(own[0]), abs(own[1])) for own in found)
         lanes[0] = 0
         if found[0][4] and not _list_trouble(scores[0], count, lanes):
@@ -296,7 +328,7 @@ def span_counter(
         for channel, route, index in unflagged:
             place, summary = place_on(route, *where), found[channel]
             counts = sum_steps(channel, span, got, parts, summary, lanes[0])
-            count_scores(counters[index], place, scores[channel], count, summary, counts)
+            count_scores(counters[index], place, eighths[channel], count, summary, counts)
             top = tops[channel]
             if f64(top) / ONE >= worst_error(counters[index], place):
                 fetch(first, begin + first_of_size(scores[channel], count, top), got, single[0])

@@ -20,7 +20,7 @@ from ulpcheck.judge.kernels.limits import KernelLimits
 from ulpcheck.judge.kernels.quick import NOT_SCORED
 from ulpcheck.judge.kernels.scores import CLEARANCE, MAX_RADIUS, ONE, TROUBLE, gap_scorer
 from ulpcheck.judge.kernels.single import Formulas
-from ulpcheck.judge.kernels.verdicts import Setup, tuple_of
+from ulpcheck.judge.kernels.verdicts import Setup
 from ulpcheck.judge.tallying.digest import canonical
 from ulpcheck.judge.tallying.lanes import (
     append,
@@ -32,7 +32,13 @@ from ulpcheck.judge.tallying.lanes import (
     tally_type_of,
     uniform_counter,
 )
-from ulpcheck.judge.tallying.scored_spans import LAST_SCORE, MAX_SPAN, first_of_size, span_counter
+from ulpcheck.judge.tallying.scored_spans import (
+    LAST_SCORE,
+    SpanWork,
+    first_of_size,
+    span_counter,
+    work_type_of,
+)
 from ulpcheck.judge.tallying.tally import Route
 from ulpcheck.judge.verdict import COMPARED, Rules
 from ulpcheck.language import Array, Bool, f64, from_bits, helper, i32, i64, native, u32, u64
@@ -141,7 +147,7 @@ def _runs_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) ->
     single_type: Any = single_type_of(setup.signature)
     tally_type: Any = tally_type_of(routes)
     limits_type: Any = setup.limits_type
-    work_type: Any = tuple_of((tuple_of([Array[i32]] * setup.channels), Array[i64]))
+    work_type: Any = work_type_of(setup)
 
     @helper
     def sweep_runs(
@@ -218,9 +224,7 @@ class StridedCounter:
         self._judge = judge
         kernel = _runs_kernel(judge.setup, judge.formulas, routes)
         self._kernel = native(kernel, judge.backend, interleave=True)
-        self._scores = np.zeros((len(judge.channels), MAX_SPAN), np.int32)
-        self._troubled = np.zeros(LAST_SCORE + 1, np.int64)
-        self._work = tuple(map(address, (*self._scores, self._troubled)))
+        self._work = SpanWork(judge.setup)
         self._starts = [own.table.starts for own in judge.screens if own.table is not None]
         self._make_room(0)
 
@@ -244,7 +248,7 @@ class StridedCounter:
             self._make_room(len(patterns))
         runs = address(patterns), len(patterns), length, floor, *map(address, got)
         rules = *self._judge.single_arguments, *self._judge.limits
-        self._kernel(*runs, *tally, *rules, *self._outputs, *self._work)
+        self._kernel(*runs, *tally, *rules, *self._outputs, *self._work.addresses)
         left, notable = (own[1 : 1 + own[0]] for own in self._lists)
         return Rest(left, notable, self._errors[: len(patterns)])
 
@@ -253,9 +257,9 @@ class StridedCounter:
         given, results = [int(patterns[lane])], [int(column[lane]) for column in got]
         ruling = self._judge.audit(given, results).headline
         patterns, *got = (column[lane].repeat(4 * LEAST_RUN) for column in (patterns, *got))
-        self._troubled[LAST_SCORE] = TROUBLE
+        self._work.troubled[LAST_SCORE] = TROUBLE
         self.count(patterns, got, len(patterns), np.inf, spare_tally)
-        score = int(self._troubled[LAST_SCORE])
+        score = int(self._work.troubled[LAST_SCORE])
         close = is_close(abs(score) / ONE, abs(round_outward(ruling.error)))
         if score != TROUBLE and not (close and ruling.outcome == COMPARED):
             raise audit_failure(self._judge.exact, given)

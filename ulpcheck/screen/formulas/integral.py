@@ -6,15 +6,16 @@ from ulpcheck.language import (
     copysign,
     f64,
     floor,
+    fma,
     helper,
     i64,
     isinf,
     rint,
     round_away,
-    to_i64,
     trunc,
     u64,
 )
+from ulpcheck.screen.estimates import small_whole
 from ulpcheck.screen.formulas.estimate import (
     ASK_MPMATH,
     KNOWN,
@@ -55,7 +56,10 @@ def _as_integer(direction: str, fmt: IntFormat, saturates: bool = False) -> Tier
         if saturates and (whole < lowest or whole >= past_highest):
             return i64(fmt.lowest) if whole < 0 else i64(u64(fmt.highest)), KNOWN
         status = KNOWN if whole < 2.0**63 else ASK_MPMATH
-        return to_i64(whole), status if whole >= lowest and whole < past_highest else UNDEFINED
+        # In halves, as AVX2 cannot convert a vector. Out of range, the value is not read.
+        upper = floor(whole * 2.0**-32)
+        value = (small_whole(upper) << 32) + small_whole(fma(upper, -(2.0**32), whole))
+        return value, status if whole >= lowest and whole < past_highest else UNDEFINED
 
     return in_tiers(whole_integer)
 
