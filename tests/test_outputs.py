@@ -1,6 +1,7 @@
 """No command deletes or overwrites a file of the user's, or one that it reads or dumps."""
 
 import os
+import shlex
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -28,7 +29,7 @@ def scratch(tmp_path, monkeypatch):
 
 
 def cli(line, exit_code=0):
-    done = CliRunner().invoke(main, line.split())
+    done = CliRunner().invoke(main, shlex.split(line))
     assert done.exit_code == exit_code, done.output
     return done.output
 
@@ -249,3 +250,49 @@ def test_an_edit_in_a_folder_of_the_first_release_is_seen(released, name):
         os.utime(path, (path.stat().st_mtime + 60,) * 2)
     with pytest.raises(UsageError, match=name):
         reserve({path.parent: [name]})
+
+
+ABSOLUTE = "--function fabs --format f32 --range 1:2 --samples 10 --jobs 1"
+READERS = {
+    "on import": ("r.py:f", "r.py", "open('rows' + '.csv').read()\nf = abs\n"),
+    "when called": (
+        "r.py:f",
+        "r.py",
+        "def f(x):\n    open('rows' + '.csv').read()\n    return x\n",
+    ),
+    "in C": (
+        "r.c:f",
+        "r.c",
+        '#include <stdio.h>\nfloat f(float x) { fclose(fopen("rows.csv", "r")); return x; }\n',
+    ),
+    "as a program's argument": ("'exec:sh r.sh rows.csv'", "r.sh", 'cat "$1" >/dev/null; cat\n'),
+    "in a script": ("'exec:sh r.sh'", "r.sh", "cat rows.csv >/dev/null; cat\n"),
+}
+
+
+@pytest.mark.parametrize("how", READERS)
+def test_a_dump_that_the_routine_reads_stays(how):
+    target, name, text = READERS[how]
+    cli(f"{FEW} --seed 5 --dump rows.csv --no-report")
+    put(name, text)
+    message = refused(f"run {target} {ABSOLUTE} --dump rows.csv --no-report")
+    assert "overwrite rows.csv, but this command reads" in message
+    for _ in range(2):  # One that it does not read is replaced.
+        cli(f"run {target} {ABSOLUTE} --dump ows.csv --no-report")
+
+
+def test_a_dump_that_the_definition_reads_stays(monkeypatch):
+    monkeypatch.setattr("ulpcheck.identity._LARGE_BYTES", 0)
+    cli(f"{FEW} --dump rows.csv --no-report")
+    put("d.py", "open('rows' + '.csv').read()\ndef f(x):\n    return abs(x)\n")
+    line = f"{FEW} --function d.py:f --format f32 --no-report"
+    cli(line)
+    assert "overwrite rows.csv" in refused(f"{line} --dump rows.csv")
+
+
+def test_a_report_that_the_routine_reads_stays():
+    write_files(Path("out"), {"worst.csv": "ulp\n"})
+    put("r.py", "open('out/worst' + '.csv').read()\nf = abs\n")
+    assert "overwrite out/worst.csv" in refused(f"run r.py:f {ABSOLUTE} --out out")
+    cli(f"run r.py:f {ABSOLUTE} --out out --no-report")
+    assert Path("out/worst.csv").read_text() == "ulp\n"

@@ -177,8 +177,8 @@ def file_hash(path: Path) -> str:
     # Unlike the time of modification, that of the last change cannot be set back.
     key = fingerprint(repr((str(path), status.st_ino, status.st_size, status.st_ctime_ns)))
     entry = cache_folder("hashes") / key
-    if (digest := read_sealed(entry)) is None:
-        with path.open("rb") as file:
+    with path.open("rb") as file:  # Even if its hash is cached, so that a recording has it.
+        if (digest := read_sealed(entry)) is None:
             write_sealed(entry, digest := hashlib.file_digest(file, "sha256").digest())
     return fingerprint(digest)
 

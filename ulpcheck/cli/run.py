@@ -106,6 +106,8 @@ def command(out: str | None, no_report: bool, as_json: bool, **given: Any) -> No
         execution = take(Execution, given, folder=folder, progress=progress)
         try:
             with Engine(execution) as engine, engine.harness(flags) as harness:
+                spared += harness.target.files
+                reserve({folder: run_files(report=not no_report)}, spared)
                 limits = limits_for(harness.target, flags, limits)
                 with contextlib.nullcontext() if no_report else _loading_for_reports():
                     result = conclude(harness.run(limits))

@@ -1,10 +1,12 @@
 """`--dump`: a row for each input. It is a second pass, so the sweep itself pays nothing for it."""
 
 import math
+import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +18,9 @@ from ulpcheck.judge.arrays import Batch, Judge
 from ulpcheck.judge.compiled import Verdicts
 from ulpcheck.judge.exact import round_outward
 from ulpcheck.judge.verdict import COMPARED, FLUSHED, MISMATCH_OUTCOMES, OUTCOME
-from ulpcheck.options import Flags
 from ulpcheck.outputs import reserve_named, writing_named
+from ulpcheck.run.failures import Stopped
+from ulpcheck.run.identity import files_read_in_calls
 from ulpcheck.run.job import Job
 from ulpcheck.run.pool import TargetPool
 from ulpcheck.run.progress import Progress
@@ -25,13 +28,27 @@ from ulpcheck.run.sweeper import sweeper_for
 
 MAX_ROWS = 20_000_000  # About 1 GB for one f32 argument.
 MAX_EXACT_ROWS = 10_000  # In a run up to this size, the exact judge gives every row.
+_LARGEST_SEARCHED = 1 << 26  # Bytes. A larger file of a program is taken to be data.
 
 Rows = tuple[int, Sequence[Bits]]  # The index of the first input, and the arguments.
 
 
-def check_path(path: Path, flags: Flags) -> None:
-    """Refuse a file that cannot be written, or must not be."""
-    reserve_named(path, "--dump", _is_a_dump, flags.files)
+def check_path(path: Path, read: Collection[Path]) -> None:
+    """Refuse a file that cannot be written, or must not be, as the run reads it."""
+    reserve_named(path, "--dump", _is_a_dump, read)
+
+
+def check_unread(path: Path, job: Job, pool: TargetPool) -> None:
+    """Refuse to replace an earlier dump that the routine reads only once it is called."""
+    if not path.exists():
+        return
+    if job.target.is_program:  # What it opens cannot be seen, but what its files name can.
+        name = re.compile(rb"(?<![\w.-])%b(?![\w.-])" % re.escape(os.fsencode(path.name)))
+        small = (file for file in job.target.files if file.stat().st_size <= _LARGEST_SEARCHED)
+        check_path(path, [path] if any(name.search(file.read_bytes()) for file in small) else [])
+    else:
+        with suppress(Stopped):  # The sweep meets the same failure, and reports it.
+            check_path(path, pool.submit_apart(files_read_in_calls, job).result())
 
 
 def _is_a_dump(path: Path) -> bool:

@@ -8,8 +8,9 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
+from pathlib import Path
 
-from ulpcheck.identity import recording
+from ulpcheck.identity import Loaded, recording
 from ulpcheck.inputs import aligned_empty
 from ulpcheck.judge.tallying.digest import Digester
 from ulpcheck.language import default_backend
@@ -110,6 +111,16 @@ def probe(job: Job) -> str:
     """
     if job.target.captured not in (None, job.inputs.count):
         return ""  # It answers for one shard alone, and its identity is a hash of all its results.
+    digest, loaded = _probed(job)
+    return fingerprint(repr(digest), loaded.fingerprint())
+
+
+def files_read_in_calls(job: Job) -> set[Path]:
+    """Those that the probe sees the routine read. This too needs a worker that has made no call."""
+    return set() if job.target.captured is not None else _probed(job)[1].files
+
+
+def _probed(job: Job) -> tuple[tuple[int, int], Loaded]:
     count, most = job.inputs.count, _probe_size(job.target)
     starts, size = range(0, count, USUAL_BLOCK), USUAL_BLOCK
     if count > most:
@@ -118,7 +129,7 @@ def probe(job: Job) -> str:
     rerun = _Rerun(job)
     with recording() as loaded:
         digest = rerun.digest(range(start, min(start + size, count)) for start in starts)
-    return fingerprint(repr(digest), loaded.fingerprint())
+    return digest, loaded
 
 
 def digest_of(job: Job, blocks: range) -> tuple[int, int]:

@@ -54,7 +54,7 @@ class Run:
         self, pool: TargetPool, target: Target, flags: Flags, limits: Limits, execution: Execution
     ) -> None:
         if execution.dump:
-            dump.check_path(execution.dump, flags)
+            dump.check_path(execution.dump, [*flags.files, *target.files])
         self._pool, self._target, self._flags, self._limits = pool, target, flags, limits
         self._execution, self._progress = execution, execution.progress
         self._job: Job | None = None
@@ -116,6 +116,7 @@ class Run:
     def _admit(self, job: Job) -> None:
         if self._execution.dump:
             dump.check_size(len(job.span(shard_blocks(job.blocks, self._execution.shard))))
+            dump.check_unread(self._execution.dump, job, self._pool)
         self._swept = SweptBlocks(Tally.empty(job.signature, job.inputs.ranges))
         pool = self._pool
         # A program starts afresh anyway, and must not run in more copies than there are workers.

@@ -3,10 +3,12 @@
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from ulpcheck.errors import UlpcheckError
 from ulpcheck.formats import Bits, Rounding
+from ulpcheck.identity import recording
 from ulpcheck.run.failures import stopped_by_program
 from ulpcheck.targets import Isolated, Request, Target, offers, resolve
 from ulpcheck.targets.filters import FilterFailed
@@ -17,8 +19,10 @@ _CALL_SECONDS = 0.1  # A kind of routine that is known to be slow gets about thi
 
 
 def load_target(request: Request) -> Target:
-    with WATCH.loading():
-        return resolve(request)
+    with WATCH.loading(), recording() as loaded:
+        target = resolve(request)
+    # A callable's module is hashed with the files that it names, such as the dump of this run.
+    return replace(target, files=frozenset(loaded.files)) if request.callable is None else target
 
 
 def load_offers(request: Request) -> list[Offer]:

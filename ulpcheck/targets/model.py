@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from ulpcheck.formats import Bits, Signature
@@ -40,6 +41,7 @@ class Target:
     backend: str
     load: Callable[[], BlockMap]
     identity: str  # Changes when the routine does: a hash of its source, library or version.
+    files: frozenset[Path] = frozenset()  # Those of the user's that were read to resolve it.
     libraries: Mapping[str, str] = field(default_factory=dict)  # Name to version.
     notes: tuple[str, ...] = ()  # What else is measured with it, or was assumed of it.
     native: bool = False  # Machine code that obeys the rounding mode and raises the flags.
