@@ -150,6 +150,13 @@ ZEROS, POLE = (0.0, -0.0), (INF, -INF, NAN)
         ("(x - 2) / abs(x - 2)", 2.0, [NAN]),
         ("sin(x)", INF, [NAN]),
         ("x % 1", INF, [NAN]),
+        ("1 + sin(x) / 10**9", INF, [NAN]),
+        ("max(sin(x), 0)", INF, [NAN]),
+        ("sqrt(sin(x))", INF, [NAN]),
+        ("tan(x) - x", INF, [NAN]),
+        ("gamma(x)", -INF, [NAN]),
+        ("max(mpf(0), (x - 2) / abs(x - 2))", 2.0, [NAN]),
+        ("beta(x, 2)", -0.0, [-INF]),
         ("asin(x) / x", INF, [NAN]),
         ("(exp(x) - exp(y)) / (x - y)", (1.0, 1.0), [math.e]),
         ("x / y", (1.0, -0.0), [-INF]),
@@ -157,6 +164,12 @@ ZEROS, POLE = (0.0, -0.0), (INF, -INF, NAN)
         ("x + y", (INF, -INF), [NAN]),
         ("x * log(y)", (0.0, 0.0), [NAN]),
         ("x * y / (x + y)", (INF, 3.0), [3.0]),
+        ("x * y / (x + y)", (0.0, 0.0), ZEROS),
+        ("x * y / (x + y)", (0.0, -0.0), [NAN]),
+        ("x * x * y / (x**4 + y * y)", (0.0, 0.0), [NAN]),
+        ("gamma(x) / gamma(y)", (-1.0, -2.0), [NAN]),
+        ("1 / ((x - 1) * (y - 1))", (1.0, 1.0), POLE),
+        ("x ** y", (-0.0, -INF), [INF]),
     ],
 )
 def test_where_the_text_has_no_value_its_limit_is_right(load, formula, args, right):
@@ -180,6 +193,13 @@ def test_a_complex_definition_has_its_limits(load):
         ("1 / floor(x)", 0.5),
         ("1 / floor(x)", -0.0),
         ("x * (j0(x) ** 2 + bessely(0, x) ** 2)", INF),
+        # Each of these has a limit, so NaN is wrong.
+        ("max(j0(x), 0)", INF),
+        ("x * sqrt(abs(sin(1 / x)))", 0.0),
+        ("sin(x + 1 / x) - sin(x)", INF),
+        ("x + atan(tan(x))", INF),
+        ("gamma(x) * sinpi(x)", -INF),
+        ("legendre(3, x)", INF),  # mpmath gives 1.
     ],
 )
 def test_a_limit_that_is_not_known_is_undecided_until_it_is_declared(load, formula, x):
@@ -209,6 +229,7 @@ def test_a_value_of_unknown_sign_is_no_zero(load, formula):
         ("f = lambda x: sin(pi * x)", 3e38),
         ("TURN = 2 * pi\nf = lambda x: cos(TURN * x)", 0.25),
         ("f = lambda x, y: exp(x) - exp(y)", (0.3, 0.3)),
+        ("f = lambda x: atan2(x, -1) - atan2(-x, -1) - 2 * pi", 0.0),
         ("f = lambda x: quad(exp, [1, x])", 1.0),
         ("f = lambda x: struveh(0, x)", 0.0),
     ],

@@ -91,6 +91,24 @@ def test_any_value_between_the_slopes_is_right_at_a_kink(name, x, right, wrong):
     assert {judged(name, x, got).headline.code for got in wrong} == {COMPARED | MISROUNDED}
 
 
+@pytest.mark.parametrize(
+    ("formula", "x", "right", "wrong"),
+    [
+        ("hypot(x - 1, 0)", 1.0, (-1.0, 0.0, 1.0), (1.5, math.nan)),
+        ("acos(cos(x))", 0.0, (-1.0, 0.0, 1.0), (1.5, math.nan)),
+        ("sin(x - 1) / (x - 1) * x if x > 1 else 0", 1.0, (0.0, 0.5, 1.0), (-1.0, math.nan)),
+        ("sqrt(max(x - 1, 0))", 1.0, (0.0, math.inf), (-1.0, math.nan)),
+        ("exp(1 / (x - 1))", 1.0, (-math.inf, math.nan), (0.0,)),
+    ],
+)
+def test_a_kink_whose_slopes_are_limits(tmp_path, formula, x, right, wrong):
+    (tmp_path / "defs.py").write_text(f"from mpmath import *\ndef f(x): return {formula}")
+    codes = {
+        got: judged(f"{tmp_path / 'defs.py'}:f'", x, got).headline.code for got in right + wrong
+    }
+    assert tuple(got for got in codes if codes[got] == COMPARED) == right
+
+
 def test_no_piece_starts_on_a_kink(tmp_path):
     (tmp_path / "defs.py").write_text("def f(x): return 3 * x - 2 if x >= 1 else x")
     function = function_named(f"{tmp_path / 'defs.py'}:f'")

@@ -21,6 +21,7 @@ _GUARD_BITS = 48
 # mpmath may need as many bits as an argument is large, in one step that nothing can interrupt.
 _MAX_EXPONENT = 1 << 14
 _SHORT_BITS = 24
+_NEAR_BITS, _FAR_BITS = 6, 30  # Powers of two that stand in for infinity.
 
 
 def _to_mpmath(value: Any, upper: bool) -> Any:
@@ -83,6 +84,31 @@ def _is_empty_interval(points: Any) -> bool:
     return bool(gaps) and all(isinstance(gap, Real) and gap.is_zero() for gap in gaps)
 
 
+def _is_approached(name: str, args: tuple[Any, ...], limit: Any) -> bool:
+    """Whether large arguments bear out a real value at infinity. mpmath's legendre(3, inf) is 1."""
+    if not isinstance(limit, mpmath.mpf) or mpmath.isnan(limit):
+        return True
+    with mpmath.workprec(2 * _FAR_BITS):
+        given = _to_mpmath(args, False)
+        try:
+            near, far = (
+                getattr(mpmath, name)(*(_finite(arg, bits) for arg in given))
+                for bits in (_NEAR_BITS, _FAR_BITS)
+            )
+        except (NoConvergence, ValueError, ArithmeticError, MemoryError) as error:
+            return isinstance(error, ZeroDivisionError) and mpmath.isinf(limit)  # As 0 ** -inf is.
+        if not (isinstance(near, mpmath.mpf) and isinstance(far, mpmath.mpf)):
+            return False
+        if mpmath.isinf(limit):
+            return bool(far * limit > 0 and abs(far) >= 2 * abs(near))
+        return bool(abs(far - limit) <= max(abs(near - limit) / 2, abs(limit) * 2.0**-_FAR_BITS))
+
+
+def _finite(arg: Any, bits: int) -> Any:
+    is_infinite = isinstance(arg, mpmath.mpf) and mpmath.isinf(arg)
+    return mpmath.ldexp(mpmath.sign(arg), bits) if is_infinite else arg
+
+
 def estimate(name: str, *args: Any, **keywords: Any) -> Any:
     state, precision = working(), ctx.prec
     if state.terms:
@@ -110,6 +136,8 @@ def estimate(name: str, *args: Any, **keywords: Any) -> Any:
                     raise kind(str(error)) from None
                 raise Unsettled(f"mpmath.{name} gives up here") from None
     fine, coarse = results
+    if at_a_limit and not keywords and not _is_approached(name, args, fine):
+        raise NoValue(f"mpmath.{name} does not tend to its value at infinity")
     if (
         at_a_limit
         and isinstance(fine, mpmath.mpc)

@@ -83,7 +83,6 @@ def _power(base: Germ, exponent: Germ) -> Any:
 def _wave(quarters: int, in_half_turns: bool, x: Germ) -> Any:
     """sin(x + quarters pi / 2), or that of pi x."""
     if x.is_large():
-        working().has_sine = True
         return germ(wave())
     _, constant, small = x.split()
     sine, cosine = (mp.sinpi, mp.cospi) if in_half_turns else (mp.sin, mp.cos)
@@ -156,6 +155,7 @@ _ELEMENTARY: dict[str, Call] = {
     "asinh": _asinh,
     "acosh": _acosh,
     "atanh": lambda x: (_log(1 + x) - _log(1 - x)) * HALF,
+    "beta": lambda a, b: mp.gamma(a) * mp.gamma(b) * mp.rgamma(a + b),
     "floor": partial(_step, math.floor, -HALF),
     "ceil": partial(_step, math.ceil, HALF),
     "nint": partial(_step, round, ZERO),

@@ -14,17 +14,12 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from flint import fmpq
 
-from ulpcheck.balls import forms
 from ulpcheck.balls.real import HALF, ONE, ZERO, Infinite, Real, number
 from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.taylor import UNIT
 from ulpcheck.balls.working import DivisionByZero, NoBall, Unsettled, working
 
 Term: TypeAlias = tuple["Scale", Real]
-
-
-class Oscillates(Unsettled):
-    """A wave of an argument that grows does not die out."""
 
 
 class Scale(NamedTuple):
@@ -46,7 +41,7 @@ class Scale(NamedTuple):
     def compare(self, other: "Scale") -> int:
         """1 if this outgrows the other, 0 if they are the same, and otherwise -1."""
         if self.growth is not other.growth and (gap := self.times(other.to_the(-1)).growth):
-            return _sign_of(gap[0][1])
+            return gap[0][1].sign()
         own, others = self[:2], other[:2]
         return (own > others) - (own < others)
 
@@ -64,32 +59,10 @@ def _collected(terms: Iterable[Term]) -> tuple[Term, ...]:
     return tuple(term for term in merged if not term[1].is_zero())
 
 
-class _Wave:
-    """The name of a wave's atom."""
-
-
 def wave() -> Real:
     """A coefficient that swings between -1 and 1 for ever."""
-    return Real(fmpq(0), UNIT, form=forms.atom(_Wave()))
-
-
-def is_wave(weight: Real) -> bool:
-    """Whether a coefficient leaves no limit: it is a multiple of one wave, or is made of sines.
-
-    Several waves may cancel unseen. But a sine of infinity is NaN in C and in mpmath too.
-    """
-    products = [product for product, _ in weight.form().terms]
-    powers = [n for product in products for atom, n in product if isinstance(atom.name, _Wave)]
-    low, high = weight.bounds()
-    is_wide = high - low > 2.0**-20 * max(-low, high, UNIT.upper())
-    return bool(is_wide and (working().has_sine or (len(products), powers) == (1, [1])))
-
-
-def _sign_of(weight: Real) -> int:
-    least, greatest = weight.signs()
-    if least != greatest and is_wave(weight):
-        raise Oscillates
-    return weight.sign()
+    working().has_wave = True
+    return Real(fmpq(0), UNIT)
 
 
 def germ(value: Any) -> "Germ":
@@ -145,7 +118,7 @@ class Germ(Symbol):
 
     def sign(self) -> int:
         if self.terms:
-            return _sign_of(self.terms[0][1])
+            return self.terms[0][1].sign()
         if self.error:
             raise Unsettled("every term of a series cancels")
         return 0
@@ -187,11 +160,10 @@ class Germ(Symbol):
         return Germ(((scale, -weight) for scale, weight in self.terms), *self.errors())
 
     def __abs__(self) -> "Germ":
-        try:
+        if not self.terms or len(set(self.terms[0][1].signs())) == 1:
             return -self if self.sign() < 0 else self
-        except Oscillates:
-            (scale, weight), rest = self.terms[0], Germ(self.terms[1:], *self.errors())
-            return Germ([(scale, abs(weight))], *rest.sizes())
+        (scale, weight), rest = self.terms[0], Germ(self.terms[1:], *self.errors())
+        return Germ([(scale, abs(weight))], *rest.sizes())
 
     def _add(self, other: "Germ") -> "Germ":
         return Germ(self.terms + other.terms, *self.errors(), *other.errors())

@@ -33,7 +33,7 @@ from ulpcheck.balls.real import (
 )
 from ulpcheck.balls.symbols import Symbol
 from ulpcheck.balls.taylor import Smooth, binary_exponent
-from ulpcheck.balls.working import NoBall, Unsettled, working
+from ulpcheck.balls.working import NoBall, NoValue, Unsettled, working
 
 Call = Callable[..., Any]
 
@@ -293,6 +293,13 @@ def _beta(a: Any, b: Any) -> Any:
     return gamma(a) * gamma(b) * rgamma(convert(a) + b)
 
 
+def _real_beta(a: Real, b: Real) -> Any:
+    value = _beta(a, b) if a > 0 < b else estimate("beta", a, b)
+    if isinstance(value, Infinite):  # mpmath gives +inf at every pole.
+        raise NoValue("beta function pole")
+    return value
+
+
 def _bessel(kind: str) -> Call:
     method = getattr(acb, f"bessel_{kind}")
     at_a_point = _flint(f"bessel{kind}", lambda order, z: method(z, order))
@@ -418,9 +425,7 @@ FUNCTIONS: dict[str, Call] = {
     "polygamma": polygamma,
     "digamma": partial(polygamma, 0),
     "harmonic": lambda x: polygamma(0, convert(x) + 1) + CONSTANTS["euler"],
-    "beta": _function(
-        "beta", lambda a, b: _beta(a, b) if a > 0 < b else estimate("beta", a, b), None
-    ),
+    "beta": _function("beta", _real_beta, None),
     "binomial": _point("binomial", lambda n, k: (n - k + 1).rising(k) * (k + 1).rgamma()),
     "rf": _point("rf", lambda x, n: x.rising(n)),
     "betainc": _betainc,

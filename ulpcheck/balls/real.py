@@ -157,6 +157,8 @@ def with_form(result: Any, name: str, *args: "Real") -> Any:
     """The result of a call, with its form. It is exact if that form is a rational."""
     if not isinstance(result, Real) or result.is_exact():
         return result
+    if name == "atan2" and args[0].is_zero():  # It is pi or -pi, by a sign that no form holds.
+        return result
     form = forms.of_call(name, *(arg.form() for arg in args))
     if (value := form.multiple_of(forms.ONE)) is not None:
         working().is_symbolic = True

@@ -52,7 +52,7 @@ class Working:
     has_forms: bool = False  # Whether numbers keep their `forms`, at a single input.
     is_symbolic: bool = False  # Whether a form or a limit gave a value, which mpmath cannot follow.
     terms: int = 0  # Those that a germ keeps; 0 unless a limit is being taken.
-    has_sine: bool = False  # Whether a germ took the sine or the fraction of what has no bound.
+    has_wave: bool = False  # Whether a germ has had a coefficient that swings, as sin t has.
 
 
 # FLINT's precision and mpmath's are shared between threads, so one lock guards both.

@@ -17,8 +17,9 @@ import mpmath
 from ulpcheck.balls.complexes import Complex
 from ulpcheck.balls.duals import Approach, Dual
 from ulpcheck.balls.germs import Germ
+from ulpcheck.balls.limits import on_both_sides
 from ulpcheck.balls.real import ONE, ZERO, Infinite, Real
-from ulpcheck.balls.working import NoBall, NoValue, Unsettled, working
+from ulpcheck.balls.working import NoBall, NoValue, Pole, Unsettled, working
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import floats
 from ulpcheck.functions import Context, Definition, Function
@@ -112,13 +113,40 @@ def _special(base: Definition, x: float) -> Answer | None:
 
 def _slope(base: Definition, x: Any) -> Answer:
     approach = Approach(1)
-    above = _one_sided(base, x, approach)
-    if approach.mattered and not working().order:
-        below = _one_sided(base, x, Approach(-1))
-        if isinstance(above, Real) and isinstance(below, Real):
-            return Between(below, above)
-        above = below if isinstance(below, Real) else above
+    try:
+        above = _one_sided(base, x, approach)
+        has_sides = approach.mattered and not working().order
+        below = _one_sided(base, x, Approach(-1)) if has_sides else None
+    except Pole:
+        if working().order or working().terms or (kink := _at_a_kink(base, x)) is None:
+            raise
+        return kink
+    if isinstance(above, Real) and isinstance(below, Real):
+        return Between(below, above)
+    above = below if isinstance(below, Real) else above
     return ANY_ZERO if isinstance(above, Real) and above.is_zero() else above
+
+
+def _at_a_kink(base: Definition, x: Any) -> Answer | None:
+    """The slopes on two sides, where they differ and are known only as limits: sqrt(x * x) at 0."""
+    if not (isinstance(x, Real) and base.on_balls):  # A built-in function compares at its kinks.
+        return None
+    try:
+        slopes = on_both_sides(lambda near: _one_sided(base, near, Approach(1)), x)
+        if len(slopes) < 2 or slopes[0] == slopes[1]:
+            return None
+        finite = [slope for slope in slopes if isinstance(slope, Real)]
+        if len(finite) == 2:
+            return Between(*finite)
+        # One side is upright, as in sqrt(max(x, 0)). A function with no value here has a pole.
+        infinite = [slope for slope in slopes if isinstance(slope, float) and math.isinf(slope)]
+        if not (finite and infinite) or on_balls(base, x) in (math.inf, -math.inf):
+            return None
+    except (Pole, NoBall):
+        return None
+    if finite[0].is_zero():
+        return Either((*infinite, *ANY_ZERO.answers))
+    return Either((*infinite, *(slope.fraction() for slope in finite if slope.is_exact())))
 
 
 def _one_sided(base: Definition, x: Any, approach: Approach) -> Answer:

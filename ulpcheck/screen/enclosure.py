@@ -98,6 +98,12 @@ def on_balls(definition: Definition, *args: Any) -> Answer:
     return _as_real((definition.on_balls or _bound(definition.value))(*args))
 
 
+def _on_paths(definition: Definition, *args: Any) -> Answer:
+    """As `on_balls`, for a limit, to which a zero of either sign is a number like any other."""
+    answer = on_balls(definition, *args)
+    return 0 if answer is ANY_ZERO else answer
+
+
 def _as_real(answer: Answer) -> Answer:
     if isinstance(answer, Near):
         return number(answer.lead) + answer.rest
@@ -254,7 +260,7 @@ class Enclosure:
                 raise
         working().estimated = estimated
         try:
-            answers = right_answers(partial(on_balls, definition), self.args, definition.is_part)
+            answers = right_answers(partial(_on_paths, definition), self.args, definition.is_part)
         except (NoBall, Unsettled) as obstacle:
             why = f"it uses {obstacle}" if isinstance(obstacle, NoBall) else obstacle
             raise Unsettled(f"{_NO_LIMIT}: {why}") from None
