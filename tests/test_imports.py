@@ -26,8 +26,8 @@ LAYERS = (
         "language",
         "formats",
     ),
-    *("options", "outputs", "identity", "user_code", "loader", "storage", "errors", "version"),
-    *("phrases", "float_environment"),
+    *("options", "outputs", "identity", "user_code", "loader", "storage", "whole_files"),
+    *("errors", "version", "phrases", "float_environment"),
 )
 
 

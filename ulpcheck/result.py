@@ -17,6 +17,7 @@ from ulpcheck.functions.parameters import join_call
 from ulpcheck.judge.tallying.checks import Check
 from ulpcheck.options import Flags, Limits
 from ulpcheck.storage import write_atomically
+from ulpcheck.whole_files import read_text
 
 SCHEMA = 1
 RESULT_FILE = "result.json"
@@ -297,7 +298,7 @@ def load_result(path: Path) -> Result:
     if not file.exists() and any(path.glob(f"*/{RESULT_FILE}")):
         raise UsageError(f"{path} holds a folder for each run; name them: {path}/*/{RESULT_FILE}")
     try:
-        text = file.read_text(encoding="utf-8-sig")
+        text = read_text(file, "name a result.json")
         schema = msgspec.json.decode(text, type=_Versioned).schema
         if schema != SCHEMA:
             raise UsageError(
@@ -308,7 +309,7 @@ def load_result(path: Path) -> Result:
         raise UsageError(f"cannot read {file}: {error.strerror}; name a result.json") from None
     except RecursionError:
         raise UsageError(f"{file} nests too deep to be a result; name a result.json") from None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except msgspec.DecodeError as error:
         raise UsageError(
             f"{file} is not a result ({error}); name a result.json as `ulpcheck run` wrote it"
         ) from None

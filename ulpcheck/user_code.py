@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 
 from ulpcheck.errors import UsageError
 from ulpcheck.storage import fingerprint
+from ulpcheck.whole_files import read_bytes
 
 # Never imported twice, even where they run from a checkout.
 OUR_PACKAGES = ("ulpcheck", "mpmath", "numpy")
@@ -38,9 +39,14 @@ class Source(NamedTuple):
     @classmethod
     def read(cls, path: Path) -> "Source":
         try:
-            return cls(path.absolute(), path.read_bytes())
+            text = read_bytes(path, "name a source file, and keep its tables in files of data")
         except OSError as error:
             raise UsageError(f"cannot read {path}: {error.strerror}; check the path") from None
+        if b"\0" in text:
+            raise UsageError(
+                f"{path} holds zero bytes, as UTF-16 and binary files do; save it as UTF-8 text"
+            )
+        return cls(path.absolute(), text)
 
     def is_edited(self) -> bool:
         return not self.path.is_file() or self.path.read_bytes() != self.text

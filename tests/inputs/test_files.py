@@ -16,7 +16,8 @@ from ulpcheck.formats import F32, FORMATS, show_bits, show_decimal, show_hex
 from ulpcheck.inputs import read_rows, write_inputs
 from ulpcheck.inputs.listed import read_inputs
 from ulpcheck.inputs.model import RowsInMemory
-from ulpcheck.inputs.text import MAX_TEXT_BYTES, MAX_TEXT_LINES
+from ulpcheck.inputs.text import MAX_TEXT_LINES
+from ulpcheck.whole_files import MAX_TEXT_BYTES
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)
 PAIRS = [[1.5, 2], [-3, 0.25]]

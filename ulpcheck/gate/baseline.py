@@ -23,6 +23,7 @@ from ulpcheck.options import Flags
 from ulpcheck.result import Case, Result
 from ulpcheck.storage import write_atomically
 from ulpcheck.targets import function_named
+from ulpcheck.whole_files import read_text
 
 SCHEMA = 2  # Schema 1 is the same without `sample` and `ranges`.
 KEPT_INPUTS = 3
@@ -65,7 +66,7 @@ class _File(_Versioned):
 
 def read_baseline(path: Path) -> dict[str, Record]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = read_text(path, "restore the baseline")
         if not 1 <= (schema := msgspec.json.decode(text, type=_Versioned).schema) <= SCHEMA:
             raise UsageError(
                 f"{path} has schema {schema}, but {SCHEMA} is the newest known; upgrade ulpcheck"
@@ -73,7 +74,7 @@ def read_baseline(path: Path) -> dict[str, Record]:
         return msgspec.json.decode(text, type=_File).checks
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}; --update records it") from None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise UsageError(
             f"{path} is not a baseline ({error}); restore it, or delete it and run with --update"
         ) from None

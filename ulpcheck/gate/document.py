@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ulpcheck.errors import UsageError
+from ulpcheck.whole_files import read_text
 
 Table: TypeAlias = dict[str, Any]
 
@@ -50,19 +51,13 @@ class Place:
 def read_document(path: Path) -> tuple[Table, Place]:
     too_deep = f"tables and lists nest over {MAX_DEPTH} deep; a gate file needs no more than 6"
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UsageError(
-                f"{path} has over {MAX_BYTES >> 20} MiB; split it, or name a gate file"
-            )
-        place = Place(path, path.read_text(encoding="utf-8-sig"))
+        place = Place(path, read_text(path, "split it, or name a gate file", MAX_BYTES))
         bare = _QUOTED_OR_COMMENT.sub(lambda match: " " * len(match[0]), place.text)
         if found := _DEEP_KEY.search(bare):  # tomllib's time grows as the square of its length.
             raise place.refuse_at(found.start(), too_deep)
         top = tomllib.loads(place.text, parse_float=Decimal)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}; name a gate file") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except RecursionError:
         raise UsageError(f"{path}: {too_deep}") from None
     except (ValueError, ArithmeticError) as error:

@@ -1,6 +1,7 @@
 """Reading a gate file. Every mistake in it is refused here, before any check runs."""
 
 import contextlib
+import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ from ulpcheck.options import (
 )
 from ulpcheck.outputs.names import name_of_target, slug
 
+MAX_CHECKS = 30_000  # Lists and regions multiply. The baseline of so many is within its limit.
 _TOP_KEYS = ("title", "description", "baseline", "defaults", "check")
 _KEYS = ("target", "name", "waiver", *(n for n, option in OPTIONS.items() if option.in_gate_file))
 _COMMAND_LINE_ONLY = {*OPTIONS, "out", "no_report", "json"}.difference(_KEYS)
@@ -84,8 +86,9 @@ def read_gate_file(path: Path, settings: Mapping[str, str] | None = None) -> Gat
         raise UsageError(f'{path} has no checks; add [[check]] with a target = "..." below it')
     entries: list[Entry] = []
     taken: set[str] = set()
-    for check, at in checks:
-        own = list(_entries(defaults, check, at, variables))
+    for number, (check, at) in enumerate(checks, 1):
+        room = MAX_CHECKS - len(entries) - (len(checks) - number)
+        own = list(_entries(defaults, check, at, variables, room))
         for name in (entry.name for entry in own if entry.is_named):
             if name.lower() in taken:
                 raise at.refuse(f"two checks are named {name!r}; rename one", "name")
@@ -175,7 +178,9 @@ def _inherit(outer: Table, inner: Table) -> Table:
     return {key: value for key, value in outer.items() if key not in lost} | inner
 
 
-def _entries(defaults: Table, check: Table, place: Place, variables: Variables) -> Iterator[Entry]:
+def _entries(
+    defaults: Table, check: Table, place: Place, variables: Variables, room: int
+) -> Iterator[Entry]:
     """A check's runs: for each target, format and rounding, its regions and then its rest."""
     own = _checked(check, place, variables, ("region",))
     regions = []
@@ -190,6 +195,10 @@ def _entries(defaults: Table, check: Table, place: Place, variables: Variables) 
     if "target" not in table:
         raise place.refuse('this check has no target; add one, such as target = "libm:expf"')
     lists = {key: table[key] for key in LISTED if isinstance(table.get(key), list)}
+    if math.prod(map(len, [table["target"], *lists.values()])) * (len(regions) + 1) > room:
+        raise place.refuse(
+            f"with its lists and regions, the file has over {MAX_CHECKS:,} checks; split it"
+        )
     for (typed, target), *values in product(table["target"], *lists.values()):
         words = [own["name"]] if "name" in own else []
         words += [name_of_target(typed) or "check"] if len(table["target"]) > 1 or not words else []

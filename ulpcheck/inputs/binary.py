@@ -1,5 +1,6 @@
 """`.bin` and `.npy` files, read by offset so that memory does not grow with their size."""
 
+import io
 import math
 import tokenize
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from numpy.lib import format as npy
 
 from ulpcheck.errors import RunError, UsageError
 from ulpcheck.formats import Bits, Format
+
+_LONGEST_HEADER = 1 << 16  # NumPy takes 10,000 bytes, but first reads as many as a header claims.
 
 
 @dataclass(frozen=True)
@@ -77,8 +80,9 @@ def read_bin(path: Path, formats: Sequence[Format]) -> BinaryRows:
 
 def read_npy(path: Path, formats: Sequence[Format]) -> BinaryRows:
     with path.open("rb") as file:
-        shape, fortran, dtype = _read_header(path, file)
-        offset = file.tell()
+        opening = io.BytesIO(file.read(_LONGEST_HEADER))
+    shape, fortran, dtype = _read_header(path, opening)
+    offset = opening.tell()
     cells = _cells(dtype)
     per_row = shape[1] if len(shape) == 2 else 1
     if len(shape) not in (1, 2) or per_row * len(cells) != len(formats):

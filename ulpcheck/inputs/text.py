@@ -21,8 +21,8 @@ from ulpcheck.inputs.layout import Layout, find_layout, is_number, split_cells
 from ulpcheck.inputs.model import RowsInMemory
 from ulpcheck.inputs.suites import COMMENT_MARKS, Wanted, suite_of
 from ulpcheck.phrases import counted
+from ulpcheck.whole_files import MAX_TEXT_BYTES
 
-MAX_TEXT_BYTES = 128 << 20
 MAX_TEXT_LINES = 5_000_000
 MAX_LINE_LENGTH = 200_000
 

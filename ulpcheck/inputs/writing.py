@@ -14,8 +14,9 @@ from ulpcheck.errors import UsageError
 from ulpcheck.formats import Bits, Format
 from ulpcheck.inputs.binary import packed_record
 from ulpcheck.inputs.listed import Rows, blocks
-from ulpcheck.inputs.text import MAX_TEXT_BYTES, MAX_TEXT_LINES
+from ulpcheck.inputs.text import MAX_TEXT_LINES
 from ulpcheck.outputs import reserve_named, writing_named
+from ulpcheck.whole_files import MAX_TEXT_BYTES
 
 _HEX_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
 

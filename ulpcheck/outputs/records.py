@@ -10,6 +10,7 @@ import msgspec
 
 from ulpcheck.errors import UsageError
 from ulpcheck.storage import cache_folder, fingerprint, write_atomically
+from ulpcheck.whole_files import read_text
 
 RECORD_FILE = ".ulpcheck-files.json"
 _LARGEST_HASHED = 1 << 26  # A file of inputs may have 16 GiB, so past this its time stands in.
@@ -32,7 +33,7 @@ class Record:
 
     @classmethod
     def _read(cls, path: Path) -> Self:
-        text = path.read_bytes() if path.exists() else b"{}"
+        text = read_text(path, "delete it") if path.exists() else "{}"
         return cls(path, msgspec.json.decode(text, type=dict[str, list[str]]))
 
     @classmethod
@@ -40,7 +41,7 @@ class Record:
         """An output folder holds its own record, which so travels with a copy of it."""
         try:
             return cls._read(folder / RECORD_FILE)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except msgspec.DecodeError:
             raise UsageError(
                 f"{folder / RECORD_FILE} is not ulpcheck's list of the files that it wrote there; "
                 "delete it, or choose another folder with --out"
@@ -52,7 +53,7 @@ class Record:
         path = cache_folder("written") / f"{fingerprint(os.fsencode(file))}.json"
         try:
             return cls._read(path)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except (msgspec.DecodeError, UsageError):
             return cls(path, {})
 
     @contextmanager

@@ -1,6 +1,7 @@
 """A survey's tables: for each format, a row for each function and a column for each source."""
 
 import csv
+import io
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ from ulpcheck.report.table import Table
 from ulpcheck.report.templating import render
 from ulpcheck.result import RESULT_FILE, patterns
 from ulpcheck.run.survey import Cell, symbol_of
+from ulpcheck.whole_files import read_text
 
 SURVEY_PAGE = "survey.html"
 _SURVEY_CSV = "survey.csv"
@@ -78,11 +80,11 @@ def earlier_cells(folder: Path) -> list[str] | None:
     """The names of the cells with a result, of any survey that last wrote in this folder."""
     path = folder / _SURVEY_CSV
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = [(row["status"], row["result"]) for row in csv.DictReader(file)]
+        text = read_text(path, "remove it, and repeat the survey with --resume")
+        rows = [(row["status"], row["result"]) for row in csv.DictReader(io.StringIO(text))]
     except FileNotFoundError:
         return None
-    except (OSError, ValueError, KeyError, csv.Error):
+    except (OSError, KeyError, csv.Error):
         rows = []
     if not rows:
         raise UsageError(

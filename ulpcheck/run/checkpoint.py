@@ -21,9 +21,11 @@ from ulpcheck.run.swept_blocks import (
     to_slice,
 )
 from ulpcheck.storage import fingerprint, write_atomically
+from ulpcheck.whole_files import read_text
 
 INTERVAL_SECONDS = 2.0
 _NAMES = f"checkpoint-{'[0-9a-f]' * 12}.json"  # Under any other name, it is the user's file.
+_AFRESH = "leave out --resume to start afresh"
 
 
 class _Saved(msgspec.Struct, kw_only=True):
@@ -59,18 +61,17 @@ def _paths_of(folder: Path, *run: Any) -> Iterator[Path]:
 
 def _read(path: Path) -> _Saved:
     try:
-        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_Saved)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        return msgspec.json.decode(read_text(path, _AFRESH), type=_Saved)
+    except (msgspec.DecodeError, RecursionError) as error:
         raise UsageError(
-            f"{path} is damaged, or from another release ({error}); "
-            "leave out --resume to start afresh"
+            f"{path} is damaged, or from another release ({error}); {_AFRESH}"
         ) from None
 
 
 def refusal(path: Path, changes: list[str]) -> UsageError:
     return UsageError(
         f"cannot resume from {path}: {' and '.join(changes)} changed since it was written; "
-        "undo that, or leave out --resume to start afresh"
+        f"undo that, or {_AFRESH}"
     )
 
 

@@ -27,6 +27,7 @@ from ulpcheck.targets.offering import Offer, once_each
 from ulpcheck.targets.predicates import read_as_c
 from ulpcheck.targets.runner import driven_target, needs_runner
 from ulpcheck.targets.symbols import of_symbols
+from ulpcheck.whole_files import read_library
 
 MAX_CARRIED_BYTES = 8 << 20  # A library up to this size travels inside its target.
 
@@ -54,7 +55,7 @@ def resolve(request: Request) -> Target:
     if request.runner:
         return _under_runner(request, name, symbol)
     path = _locate(name)
-    content = path.read_bytes()
+    content = read_library(path)
     if processor := elf.foreign_processor(content):
         raise needs_runner(name, processor)
     digest = fingerprint(content)
@@ -85,7 +86,7 @@ def resolve(request: Request) -> Target:
 def _under_runner(request: Request, name: str, symbol: str) -> Target:
     build, is_here = Build.plan(request, None), Path(name).is_file()
     path = _locate_for(build, name)
-    content = path.read_bytes()
+    content = read_library(path)
     if symbol not in (exported := elf.exported_names(content)):
         raise missing_symbol(name, exported, symbol)
     function, asked = settle_call(request, symbol, typed=False)
@@ -167,7 +168,7 @@ def _load(
 def offers(request: Request) -> list[Offer]:
     name = request.target.removesuffix(":")
     path = _locate_for(Build.plan(request, None), name) if request.runner else _locate(name)
-    content = path.read_bytes()
+    content = read_library(path)
     addresses = elf.exported_functions(content)
     found = of_symbols(request.target, addresses, lambda name: bool(declaration_of(content, name)))
     return once_each(zip(found, addresses.values(), strict=True))

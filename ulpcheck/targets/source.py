@@ -24,6 +24,7 @@ from ulpcheck.targets.offering import Offer
 from ulpcheck.targets.prototypes import Prototype
 from ulpcheck.targets.runner import driven_target
 from ulpcheck.targets.symbols import defined_functions, of_symbols, own_text
+from ulpcheck.user_code import Source
 
 
 def resolve(request: Request) -> Target:
@@ -93,6 +94,7 @@ def _compile(
 def _diagnose(build: Build, symbol: str) -> RunError | UsageError:
     """Why a build failed: the user's code alone does not compile, or it has no such function."""
     assert build.main
+    Source.read(Path(build.main))  # Of UTF-16, a compiler only lists the stray bytes.
     content, message = build.link("extern int ulpcheck_nothing;\n", *SHARED, "-Wno-unused-function")
     if content is None:
         return compile_error(build.main, message)

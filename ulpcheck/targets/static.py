@@ -14,6 +14,7 @@ from ulpcheck.targets.offering import Offer
 from ulpcheck.targets.runner import driven_target, needs_runner
 from ulpcheck.targets.shared import missing_symbol
 from ulpcheck.targets.symbols import of_symbols
+from ulpcheck.whole_files import read_library
 
 _MAGIC = (b"!<arch>\n", b"!<thin>\n")
 _HEADER_BYTES = 68  # The magic, and the header of the first member.
@@ -22,7 +23,7 @@ _HEADER_BYTES = 68  # The magic, and the header of the first member.
 def resolve(request: Request) -> Target:
     path, symbol = abi.split_symbol(request.target)
     build = Build.plan(request, None, path)
-    archive = Path(path).read_bytes()
+    archive = read_library(Path(path))
     if not archive.startswith(_MAGIC):
         raise UsageError(f"{path} is no static library; make one with `ar rcs`")
     if (names := _index(archive)) is not None and symbol not in names:
@@ -53,5 +54,5 @@ def _index(archive: bytes) -> set[str] | None:
 
 
 def offers(request: Request) -> Iterator[Offer]:
-    archive = Path(as_operand(request.target.removesuffix(":"))).read_bytes()
+    archive = read_library(Path(as_operand(request.target.removesuffix(":"))))
     return of_symbols(request.target, sorted(_index(archive) or ()), is_typed=lambda name: False)
