@@ -45,7 +45,7 @@ from screen.proofs.rounding_model import (
 
 from ulpcheck import language
 from ulpcheck.formats import F32, F64
-from ulpcheck.screen.formulas import activations, elementary, gamma, periodic, periodic_wide
+from ulpcheck.screen.formulas import activations, bessel, elementary, gamma, periodic, periodic_wide
 from ulpcheck.screen.formulas import doubledouble as dd
 from ulpcheck.screen.formulas.estimate import TINY_SCALE
 
@@ -327,7 +327,9 @@ def _hankel(name, least, largest):
 
 @worst_case
 def _narrow_bessel(name, formula):
-    (size, square, phase), sign = _hankel(name, *_sizes(formula, F32)), _sign(formula)
+    (least, largest), far = _sizes(formula, F32), bessel.FIRST_TERMS_FROM
+    ends = choose((least, far - 16), (far, largest))  # No f32 lies between.
+    (size, square, phase), sign = _hankel(name, *ends), _sign(formula)
     turns, constants = _constants(formula.constants, F32, size)
     modulus, wave = between(2.0**-70, 1), between(0, 1) * choose(1, -1)
 

@@ -18,6 +18,8 @@ from ulpcheck.screen.formulas.periodic import ROUNDER
 from ulpcheck.screen.formulas.series import evaluate, in_doubles, in_pairs
 
 _NARROW_FROM, _WIDE_FROM = 32.0, 64.0
+# From here on, which is most floats, each series rounds to its first term. A GPU skips the rest.
+FIRST_TERMS_FROM = 2.0**28
 _TERMS = 14  # At x = 64, the next is below 2^-94.
 
 
@@ -53,8 +55,11 @@ def narrow(order: int, is_j: bool) -> Formula:
     def narrow_bessel(x: f64, c1: f64, c2: f64, c3: f64, c4: f64) -> Estimate:
         size = abs(x)
         inverse = 1.0 / size
-        amplitude = sqrt(inverse * horner(inverse * inverse, square_table))
-        drift = inverse * horner(inverse * inverse, drift_table)
+        square, drift = square_table[-1], drift_table[-1]
+        if size < FIRST_TERMS_FROM:
+            square = horner(inverse * inverse, square_table)
+            drift = horner(inverse * inverse, drift_table)
+        amplitude, drift = sqrt(inverse * square), inverse * drift
         rounded = fma(size, c1, lead + drift) + ROUNDER
         r = fma(size, c1, (ROUNDER - rounded) + lead) + fma(size, c2, drift)
         y = periodic.signed_sinpi(r, rounded) * (copysign(amplitude, x) if order else amplitude)
