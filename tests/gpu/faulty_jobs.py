@@ -1,5 +1,6 @@
 """Jobs of every shape whose results are wrong in every way, for holding the GPU to the CPU."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
@@ -29,6 +30,7 @@ NEAR_ENOUGH = {
     "cast": np.positive,
     "cmul": complex_product,
     "exp": np.exp,
+    "floor": np.floor,
     "frexp": np.frexp,
     "hypot": np.hypot,
     "iabs": np.abs,
@@ -57,8 +59,35 @@ def spoilt(patterns, fmt, dice):
     return spoiling
 
 
-def faulty_results(function, signature, args):
-    """They depend on the input alone. In alternate stretches of inputs they are left unspoilt."""
+def often(first, patterns, fmt, dice):
+    """In alternate stretches of inputs they are left unspoilt."""
+    return np.where(first >> 3 & 0x1F < 8, patterns, spoilt(patterns, fmt, dice))
+
+
+def seldom(first, patterns, fmt, dice):
+    """Of a GPU's threads, most meet no fault, many meet one, and a few meet several."""
+    return np.where(dice >> 24 & 0x7F, patterns, spoilt(patterns, fmt, dice))
+
+
+def steadily(first, patterns, fmt, dice):
+    """Long stretches are all a step off, all far off, or all mismatched."""
+    choices = np.stack([patterns ^ 1, patterns ^ 0x1234, patterns ^ fmt.sign_bit, ~(patterns & 0)])
+    return seldom(first, np.choose(first >> 15 & 3, choices), fmt, dice)
+
+
+def widely(first, patterns, fmt, dice):
+    """By errors of every size, with few mismatches."""
+    noise = (dice >> 8 & (1 << dice % 25) - 1).astype(fmt.dtype)
+    return seldom(first, patterns ^ noise, fmt, dice)
+
+
+def evenly(first, patterns, fmt, dice):
+    """Every result is 64 steps too large."""
+    return patterns + 64
+
+
+def faulty_results(function, signature, args, spoil=often):
+    """They depend on the input alone."""
     dice = np.zeros(len(args[0]), np.uint64)
     for column in args:
         dice = (dice ^ column) * 0xBF58476D1CE4E5B9
@@ -71,9 +100,7 @@ def faulty_results(function, signature, args):
             is_float = isinstance(fmt, FloatFormat)
             patterns = fmt.encode(value) if is_float else value.astype(fmt.native).view(fmt.dtype)
             dice = (dice ^ dice >> 29) * 0x94D049BB133111EB
-            results.append(
-                np.where(args[0] >> 3 & 0x1F < 8, patterns, spoilt(patterns, fmt, dice >> 20))
-            )
+            results.append(spoil(args[0], patterns, fmt, dice >> 20))
     return results
 
 
@@ -86,9 +113,10 @@ class Case:
     rules: Rules = field(default_factory=Rules)
     spacing: str = "bits"
     segments: tuple[str, ...] = ()
+    spoil: Callable = often
 
     def __str__(self):
-        return "-".join([self.function, self.format, *self.ranges])
+        return "-".join([self.function, self.format, *self.ranges, self.spoil.__name__])
 
     def job(self):
         function = find_function(self.function)
@@ -104,7 +132,7 @@ class Case:
 
         def run(start, args, results):
             with restoring_defaults():  # So that the rounding mode cannot change a result.
-                made = faulty_results(self.function, signature, args)
+                made = faulty_results(self.function, signature, args, self.spoil)
             for result, faulty in zip(results, made, strict=True):
                 result[:] = faulty
 
@@ -128,6 +156,11 @@ ZONES = (
     Zone("neighbour", spans=(ArgumentRange(low=2.25, high=3),)),
     Zone("absolute", "2e-7", spans=(ArgumentRange(low=3, high=3.5),)),
 )
+FAR_ZONES = (
+    Zone("steps", "0", spans=(ArgumentRange(low=30.01, high=30.0101),)),
+    Zone("steps", "1"),
+)
+GROWING = (Zone("steps", "0", "0.0333"),)  # It reaches 1 just above 30.
 GATED = Thresholds(ulp=Fraction("1.7"), steps=2)
 RELATIVE = Thresholds(relative=Fraction("2e-7"))
 
@@ -149,6 +182,45 @@ FEW_CASES = (
     Case("cmul", "f32", (), 10_000, Rules(thresholds=GATED)),
     Case("idiv", "i64", (), 10_000, Rules(thresholds=GATED)),
 )
+TINY, FAR = "0x1.fep-40:0x1.02p-39", "30:34"
+# Faults within each shortcut: on each kind of piece, and where they begin and end.
+FEW_SHORTCUTS = {
+    "constant": Case("exp", "f32", ("0x1.fcp-60:0x1.04p-59",), spoil=steadily),
+    "plateau": Case("exp", "f32", ("0x1.fep-25:0x1.02p-24",), spoil=seldom),
+    "polynomial": Case("exp", "f32", ("0x1.fcp-1:0x1.04p0",), spoil=widely),
+    "overflow": Case("exp", "f32", ("0x1.fcp127:inf",), spoil=steadily),
+    "line and constant": Case("sincos", "f32", (TINY,), segments=("0x1.0123p-39",), spoil=seldom),
+    "two formulas": Case("sincos", "f32", ("-516:-510",), segments=("-515",), spoil=widely),
+    "integer": Case("lrint", "f32", ("0x1.fep62:0x1.02p63",), spoil=seldom),
+}
+
+
+def _ruled(function, span, spoil, **rules):
+    return Case(function, "f32", (span,), rules=Rules(**rules), spoil=spoil)
+
+
+SHORTCUTS = FEW_SHORTCUTS | {
+    "flushed results": _ruled("exp", "-106:-102", seldom, ftz=True, thresholds=GATED),
+    "flushed arguments": _ruled("sin", "-1e-39:1.3e-38", seldom, ftz=True),
+    "underflow": _ruled("exp", "-260:-250", steadily, thresholds=GATED),
+    "relative limit": _ruled("exp", "1:1.1", widely, thresholds=RELATIVE),
+    "directed constant": _ruled("tanh", FAR, steadily, rounding="down"),
+    "narrow zone": _ruled("tanh", FAR, steadily, thresholds=floor_of(FAR_ZONES)),
+    "growing limit": _ruled("tanh", FAR, steadily, thresholds=floor_of(GROWING)),
+    "end of a zone": _ruled("exp", "1.49:1.52", seldom, thresholds=floor_of(ZONES[1:])),
+    "many zones": _ruled("sin", "2.2:3.2", seldom, thresholds=floor_of(ZONES)),
+    "line": _ruled("sin", TINY, seldom),
+    "directed line": _ruled("sin", TINY, seldom, rounding="zero"),
+    "formula": Case("sin", "f32", ("-520:-508",), segments=("-513",), spoil=widely),
+    "float and integer": _ruled("frexp", "0.99:1.01", seldom),
+    "directed root": _ruled("log", "0.98:1.02", widely, rounding="up"),
+    "bessel": _ruled("j0", "31:33", widely),
+    "far bessel": _ruled("j0", "0x1.fep27:0x1.02p28", seldom),
+    "exact": _ruled("floor", "-1.02:-0.98", seldom),
+    "fullest sums": _ruled("floor", "1.25:1.375", evenly),
+    "wrong integers": _ruled("lrint", "1000:1050", steadily, thresholds=GATED),
+    "shader": _ruled("exp", "88.5:89", seldom, ftz=True, thresholds=GATED, dialect="vulkan"),
+}
 CASES = (
     *FEW_CASES,
     Case("exp", "f32", ("87:90",), rules=Rules(thresholds=GATED)),

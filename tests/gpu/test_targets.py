@@ -73,6 +73,10 @@ from ulpcheck.language import f32, routine
 @routine(function="sin")
 def cubic(x: f32) -> f32:
     return x - x * x * x * (1 / 6)
+
+@routine(function="sin", lanes=2)
+def swapped(x: tuple[f32, ...]) -> tuple[f32, ...]:
+    return x[1], x[0]
 """
 
 
@@ -148,6 +152,8 @@ def test_the_library_has_its_published_worst_case(measure, name):
         "ascend_vec:div_u64",
         "hsail:div_f32x4 --samples 100003",
         "mine.py:cubic --exhaustive --range 0.01:0.25",
+        "mine.py:swapped --exhaustive --range -1e-40:1.4e-40",
+        "sinf --exhaustive --range -1e-38:1.4e-40",
         "sinf --search 20000",
         "powf --samples 3e6 --range all --range -9:9",
         "sinf --samples 100",

@@ -1,29 +1,24 @@
-"""What needs no GPU: refusals, the device's rules compiled as C, and its sources under nvcc."""
+"""What needs no GPU: refusals, and the device's sources under nvcc."""
 
 import os
 import re
 import shutil
 import subprocess
 
-import numpy as np
 import pytest
-from gpu.faulty_jobs import FEW_CASES, faulty_results
+from gpu.faulty_jobs import FEW_CASES
 
 from ulpcheck.errors import RunError, UsageError
 from ulpcheck.formats import F16
 from ulpcheck.functions import find_function
 from ulpcheck.judge.arrays import Judge
-from ulpcheck.judge.compiled import Verdicts, address
-from ulpcheck.judge.kernels.single import READINGS, memory_word
-from ulpcheck.judge.tallying.tally import Grid
-from ulpcheck.judge.verdict import DOUBT, OUTCOME
-from ulpcheck.language import default_backend, native
+from ulpcheck.language import default_backend
 from ulpcheck.language.backends import cuda_map_source
 from ulpcheck.language.cuda_build import MAP_ENTRY
 from ulpcheck.routines import library
 from ulpcheck.run.gpu import counts
 from ulpcheck.run.gpu.inputs import inputs_source
-from ulpcheck.run.gpu.program import memory_size, tally_source, thread_judge
+from ulpcheck.run.gpu.program import tally_source
 from ulpcheck.targets import Request, abi, cuda, cuda_source, resolve
 from ulpcheck.targets.naming import settle
 
@@ -83,37 +78,6 @@ def test_bad_flags_are_refused_before_a_gpu_is_looked_for(flags, message):
         resolve(Request(**flags))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("case", FEW_CASES, ids=str)
-def test_the_device_judges_each_input_as_the_cpu_does(case):
-    job = case.job()
-    judge, count = judge_of(job), min(job.inputs.count, 30_000)
-    args = job.inputs.block(0, count)
-    got = faulty_results(case.function, job.signature, args)
-
-    kernel = native(thread_judge(judge), default_backend())
-    channels = len(got) + (len(got) > 1)
-    words = np.zeros((len(args) + len(got), READINGS), np.uint64)
-    memory = np.zeros(memory_size(judge), memory_word(job.signature))
-    one, seen = Verdicts.empty(channels), Verdicts.empty(channels * count)
-    tables = [word for screen in judge.screens for word in screen.table_arguments]
-    ranks = np.zeros(2, np.int32)
-    outputs = list(map(address, (one.codes, one.errors, one.steps, ranks)))
-    for i, column in enumerate(np.stack([*args, *got], axis=1, dtype=np.uint64)):
-        words[:, 0] = column
-        kernel(address(words), address(memory), *outputs, *tables)
-        seen.rows[:, i::count] = one.rows
-
-    settled = (seen.codes[:count] & OUTCOME) != DOUBT
-    for batch in judge.batches(args, got):
-        lanes = np.flatnonzero(settled[batch.start : batch.start + batch.size])
-        for index, channel in enumerate(batch.channels):
-            for name in ("codes", "errors", "steps"):
-                ours = getattr(seen, name)[index * count + batch.start + lanes]
-                np.testing.assert_array_equal(ours, getattr(channel, name)[lanes], name)
-    assert count - settled.sum() <= judge.escalated
-
-
 def ptx_of(source, folder):
     (folder / "kernel.cu").write_text(source, encoding="utf-8")
     subprocess.run(["nvcc", "-ptx", "kernel.cu"], cwd=folder, check=True)
@@ -121,12 +85,12 @@ def ptx_of(source, folder):
 
 
 @needs_nvcc
-@pytest.mark.parametrize("case", [FEW_CASES[3], FEW_CASES[-1]], ids=str)
+@pytest.mark.parametrize("case", [FEW_CASES[1], FEW_CASES[-1]], ids=str)
 def test_the_tally_compiles_with_the_layout_that_the_cpu_reads(case, tmp_path):
     job = case.job()
     results = len(job.signature.results)
     size = counts.totals_type(results + (results > 1), cells=1).itemsize
-    source = tally_source(judge_of(job), Grid.over(job.signature, job.inputs.ranges), "search")
+    source = tally_source(judge_of(job), job.inputs)
     ptx = ptx_of(f"{source}\nstatic_assert(sizeof(Totals) == {size});", tmp_path)
     assert re.findall(r"\.entry (\w+)", ptx) == ["tally", "gather"]
     assert ".ftz" not in ptx

@@ -184,9 +184,9 @@ def cuda_map_source(routine: Routine, settings: Settings = DEFAULTS) -> str:
     body = [
         f"const int used = {lanes} == 1 || count - i >= {lanes} ? {lanes} : count - i;",
         *(f"{types[n]} lanes{n}[{lanes}];" for n in columns),
-        *(f"{each_lane} lanes{n}[k] = column{n}[i + k % used];" for n in columns[:arity]),
+        *(f"{each_lane} lanes{n}[k] = column{n}[k % used];" for n in columns[:arity]),
         f"{apply}({lanes}, {', '.join(f'lanes{n}' for n in columns)});",
-        *(f"{each_lane} if (k < used) column{n}[i + k] = lanes{n}[k];" for n in columns[arity:]),
+        *(f"{each_lane} if (k < used) column{n}[k] = lanes{n}[k];" for n in columns[arity:]),
     ]
     return source + map_source(types, "\n        ".join(body), lanes)
 
@@ -194,7 +194,7 @@ def cuda_map_source(routine: Routine, settings: Settings = DEFAULTS) -> str:
 def device_map(routine: Routine, settings: Settings = DEFAULTS) -> "DeviceMap":
     from ulpcheck.language.cuda_build import DeviceMap, compile_cubin
 
-    return DeviceMap.of_cubin(compile_cubin(cuda_map_source(routine, settings)))
+    return DeviceMap.of_cubin(compile_cubin(cuda_map_source(routine, settings)), routine.lanes)
 
 
 def array_map(

@@ -18,18 +18,29 @@ from ulpcheck.storage import cache_folder, fingerprint, read_sealed, write_seale
 
 DeviceArray: TypeAlias = Any  # A contiguous cupy.ndarray.
 DeviceFill: TypeAlias = Callable[[Sequence[DeviceArray], Sequence[DeviceArray]], None]
+DeviceCount: TypeAlias = Callable[[int, Sequence[DeviceArray]], None]
 
 THREADS = 256  # In a block.
 MAP_ENTRY = "ulpcheck_map"
-_MAX_BLOCKS = 1 << 14  # Many times what a GPU runs at once; beyond that, each thread loops.
+_MAX_BLOCKS = 1 << 16  # Many times what a GPU runs at once; beyond that, each thread loops.
 
 _MAP = """
-extern "C" __global__ void {entry}({pointers}, unsigned long long count) {{
+extern "C" __global__ void {entry}(
+    {pointers}, unsigned long long count, unsigned long long first
+) {{
     const unsigned long long step = {lanes}ull * gridDim.x * blockDim.x;
     for (auto i = {lanes}ull * (blockIdx.x * blockDim.x + threadIdx.x); i < count; i += step) {{
+        {columns}
         {body}
     }}
 }}
+"""
+# Storing and loading counted inputs would take longer than most routines do.
+_COUNTING = """
+        const unsigned long long pattern = first + i;
+        {kind} item, *column0 = &item;
+        memcpy(&item, &pattern, sizeof item);
+        if (all0) item = all0[i];
 """
 
 
@@ -126,25 +137,41 @@ def blocks_for(count: int) -> int:
 
 
 def map_source(types: Sequence[str], body: str, lanes: int = 1) -> str:
-    """The kernel `MAP_ENTRY`. Its body handles item `i` of the arrays column0, column1, ..."""
-    pointers = ", ".join(f"{kind} *__restrict__ column{n}" for n, kind in enumerate(types))
-    return _MAP.format(entry=MAP_ENTRY, pointers=pointers, body=body, lanes=lanes)
+    """The kernel `MAP_ENTRY`. Its body handles the items at column0, column1, ..., of index `i`.
+
+    With one lane and no first array, it counts that argument's patterns up from `first`.
+    """
+    pointers = ", ".join(f"{kind} *__restrict__ all{n}" for n, kind in enumerate(types))
+    places = [f"auto *column{n} = all{n} + i;" for n in range(len(types))]
+    if lanes == 1:
+        places[0] = _COUNTING.format(kind=types[0])
+    columns = " ".join(places)
+    return _MAP.format(entry=MAP_ENTRY, pointers=pointers, columns=columns, body=body, lanes=lanes)
 
 
 class DeviceMap:
-    """A routine on the GPU. `fill` takes bit patterns that are there already, and need not wait."""
+    """A routine on the GPU. `fill` takes bit patterns that are there already, and need not wait.
 
-    def __init__(self, fill: DeviceFill) -> None:
-        self.fill = fill
+    `count_up` does the same for a lone argument's consecutive patterns, given the first.
+    """
+
+    def __init__(self, fill: DeviceFill, count_up: DeviceCount | None = None) -> None:
+        self.fill, self.count_up = fill, count_up
 
     @classmethod
-    def of_cubin(cls, cubin: bytes) -> "DeviceMap":
+    def of_cubin(cls, cubin: bytes, lanes: int = 1) -> "DeviceMap":
+        """Several lanes are never counted up, as a jump between patterns would regroup them."""
         launch = load_kernel(cubin, MAP_ENTRY)
 
         def fill(args: Sequence[DeviceArray], results: Sequence[DeviceArray]) -> None:
-            launch(blocks_for(len(args[0])), *args, *results, np.uint64(len(args[0])))
+            count = len(results[0])
+            launch(blocks_for(count), *args, *results, np.uint64(count), np.uint64(0))
 
-        return cls(fill)
+        def count_up(first: int, results: Sequence[DeviceArray]) -> None:
+            count = len(results[0])
+            launch(blocks_for(count), np.uint64(0), *results, np.uint64(count), np.uint64(first))
+
+        return cls(fill, count_up if lanes == 1 else None)
 
     def from_host(self, args: Sequence[NDArray[Any]], results: Sequence[NDArray[Any]]) -> None:
         if not len(results[0]):

@@ -117,7 +117,7 @@ def _type_of(fmt: Format) -> str:
 
 def library_source(name: str, signature: Signature) -> str:
     formats, arity = (*signature.args, *signature.results), len(signature.args)
-    items = [f"column{n}[i]" for n in range(len(formats))]
+    items = [f"column{n}[0]" for n in range(len(formats))]
     args, results, body = items[:arity], items[arity:], ""
     if _takes_array(name):
         body = f"const {_type_of(formats[0])} all[] = {{{', '.join(args)}}}; "

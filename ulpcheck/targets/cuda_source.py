@@ -27,6 +27,7 @@ from ulpcheck.language.cuda_build import (
     load_kernel,
     map_source,
 )
+from ulpcheck.language.cuda_text import CudaText
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets import abi, prototypes
 from ulpcheck.targets.calling import Convention
@@ -118,7 +119,7 @@ def _caller(index: int, prototype: Prototype, symbol: str) -> str:
     if convention.returns_first:
         kinds.insert(arity, f"{prototype.returned} &")
     items = [
-        f"{'&' * kind.endswith('*')}(({_in_cuda(kind).rstrip('*&')} *)columns[{n}])[i]"
+        f"{'&' * kind.endswith('*')}(({_in_cuda(kind).rstrip('*&')} *)columns[{n}])[0]"
         for n, kind in enumerate(kinds)
     ]
     outputs = (item.lstrip("&") for item in items[arity:])
@@ -126,7 +127,7 @@ def _caller(index: int, prototype: Prototype, symbol: str) -> str:
     assignment = f"{items.pop(arity)} = " if convention.returns_first else ""
     return (
         f"template <class Type = ulpcheck_type{index}> __device__ __forceinline__ void "
-        f"ulpcheck_call(ulpcheck_choice<{index}>, void *const *columns, unsigned long long i) {{ "
+        f"ulpcheck_call(ulpcheck_choice<{index}>, void *const *columns) {{ "
         f"{filling}{assignment}static_cast<Type *>(&{symbol})({', '.join(items)}); }}"
     )
 
@@ -145,9 +146,9 @@ def _entry_source(symbol: str, options: Sequence[Prototype]) -> str:
     if not options[0].convention.array:
         lines += [_caller(n, prototype, symbol) for n, prototype in enumerate(options)]
         columns = ", ".join(f"column{n}" for n in range(len(formats)))
-        call = "ulpcheck_call(ulpcheck_choice<ulpcheck_first>(), all, i);"
+        call = "ulpcheck_call(ulpcheck_choice<ulpcheck_first>(), all);"
         body = f"void *all[] = {{{columns}}}; {call}"
-        lines.append(map_source(["void"] * len(formats), body))
+        lines.append(map_source([CudaText.types[fmt.dtype.type] for fmt in formats], body))
     return "\n".join(lines)
 
 

@@ -8,7 +8,7 @@ sum high + low, and 2^-25 by the score that carries it. So a margin of 2^-19 hol
 error has the radius and two roundings, for which 2^-40 of itself is added to the margin.
 """
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ulpcheck.formats import F32
 from ulpcheck.judge.kernels.limits import ABSOLUTE, MOST_STEPS, RELATIVE, STEPS, ULP, KernelLimits
@@ -45,7 +45,9 @@ _VAGUE, _INEXACT, _MAY_EXCEED, _EXCEEDS, _MAY_STRAY, _STRAYS = (2 * ONE << n for
 
 
 @helper
-def _flagged(found: f64, flag: int, holds: Bool) -> f64:
+def _flagged(found: Any, flag: int, holds: Bool) -> Any:
+    if type(found) is u32:
+        return found | (u32(flag) if holds else u32(0))
     return found + (f64(flag / ONE) if holds else f64(0.0))
 
 
@@ -56,7 +58,7 @@ def _limit_tester(thresholds: Thresholds) -> tuple[Kernel, Kernel]:
     tolerant = has_relative or "absolute" in measures or thresholds.absolute is not None
 
     @helper
-    def flag_limits(found: f64, limits: KernelLimits, error: f64, size: f64, per_ulp: f64) -> f64:
+    def flag_limits(found: Any, limits: KernelLimits, error: f64, size: f64, per_ulp: f64) -> Any:
         """Whether an error exceeds the limit in ULP, and whether it strays from the tolerance."""
         least, most = fma(error, 1 - 2.0**-40, -_MARGIN), fma(error, 1 + 2.0**-40, _MARGIN)
         tolerance = limits[ABSOLUTE] * per_ulp
@@ -78,7 +80,8 @@ def _limit_tester(thresholds: Thresholds) -> tuple[Kernel, Kernel]:
     return flag_limits, hold_to
 
 
-def short_judge(rules: Rules) -> Kernel:
+def short_judge(rules: Rules, vectorised: bool = True) -> Kernel:
+    """Unless `vectorised`, the flags are kept in an integer, which a compiler can see through."""
     nearest, up, down = (rules.rounding == mode for mode in ("nearest", "up", "down"))
     gated, ftz = rules.thresholds != Thresholds(), rules.ftz
     flag_limits, hold_to = _limit_tester(rules.thresholds)
@@ -92,7 +95,8 @@ def short_judge(rules: Rules) -> Kernel:
         per_ulp = per_ulp_in(binade_of(exact))
         size, error = abs(exact) * per_ulp, ((f64(from_bits(got)) - high) - low) * per_ulp
         offset, inexact = size - rint(size), radius != 0 or low != 0
-        found = offset + (SCORE_SHIFTER + 1)
+        shifted = offset + (SCORE_SHIFTER + 1)
+        found: Any = shifted if vectorised else u32(bits(shifted)) & (2 * ONE - 1)
         if not nearest:  # The side of a float may be lost in a score.
             inexact = inexact or offset != 0
         vague = radius * per_ulp > _MAX_RADIUS or (scale != 0 and high != 0)
@@ -101,7 +105,7 @@ def short_judge(rules: Rules) -> Kernel:
             found = flag_limits(found, limits, abs(error), size, per_ulp)
         error = (error + SCORE_SHIFTER) - SCORE_SHIFTER if abs(error) < SCORE_RANGE else error
 
-        flags, rounded = u32(bits(found)), bits(f32(exact))
+        flags, rounded = u32(bits(found) if vectorised else found), bits(f32(exact))
         want, magnitude = i32(rounded & _MAGNITUDE), i32(got & _MAGNITUDE)
         fraction = i32(flags & (2 * ONE - 1)) - ONE
         at_power = want & (F32.min_normal_bits - 1) == 0 and abs(fraction) <= _NEAR

@@ -20,16 +20,20 @@ from ulpcheck.language.cuda_build import (
     load_kernel,
 )
 from ulpcheck.run.gpu.counts import totals_type
-from ulpcheck.run.gpu.inputs import expand, input_maker
+from ulpcheck.run.gpu.inputs import counted_runs, expand, input_maker, is_counted
 from ulpcheck.run.gpu.program import tally_source
 from ulpcheck.run.job import USUAL_BLOCK, Job
 from ulpcheck.run.strided import Runs
 from ulpcheck.run.watched import raised_by_routine
 from ulpcheck.workers.watch import WATCH
 
-_MAX_CHUNK = 1 << 27  # Inputs. About 2 ms of work, beside which the CPU's turn is short.
+_MAX_CHUNK = 1 << 27  # Inputs. Some milliseconds of work, beside which the CPU's turn is short.
+_IN_PLACE_GAIN = 4  # Where inputs are never stored the work is less, so chunks are longer.
 _MEMORY_SHARE = 8  # A chunk takes this part of the free memory at most; the routine may need more.
-_MAX_TILE = 1 << 15  # Inputs for one block of threads. Their count fits 16 bits, their shares 32.
+# Inputs for one block of threads. The shares of half of them fit 32 bits, and the count of
+# scattered ones fits 16.
+_MAX_TILE, _MAX_SCATTERED_TILE = 1 << 16, 1 << 15
+_LEAST_TILE = 4 * THREADS
 _LEAST_TILES = 2048  # So that a small chunk still fills the GPU.
 
 
@@ -46,27 +50,33 @@ class Device:
     ) -> None:
         cupy, signature = gpu(), job.signature
         grid = Grid.over(signature, job.inputs.ranges)
-        cubin = compile_cubin(tally_source(judge, grid, job.inputs.mode))
+        cubin = compile_cubin(tally_source(judge, job.inputs))
         self._tally, self._gather = load_kernel(cubin, "tally"), load_kernel(cubin, "gather")
         self._make, self._routine = input_maker(job.inputs), routine
         self._formats, self._arity = signature.args, len(signature.args)
+        self._counted = job.inputs if is_counted(job.inputs) else None
+        self._max_tile = _MAX_TILE if self._counted else _MAX_SCATTERED_TILE
+        self._in_place = bool(self._counted and routine.count_up)
 
         formats = (*signature.args, *signature.results)
         channels = len(signature.results) + (len(signature.results) > 1)
         bytes_each = sum(fmt.width // 8 for fmt in formats) + 4 + 8 * channels
         room = cupy.cuda.Device().mem_info[0] // (_MEMORY_SHARE * bytes_each)
-        self.blocks = max(min(room, _MAX_CHUNK) // job.block, 1)  # Of the job, in a chunk.
+        most = _MAX_CHUNK * (_IN_PLACE_GAIN if self._in_place else 1)
+        self.blocks = max(min(room, most) // job.block, 1)  # Of the job, in a chunk.
         self.capacity = length = min(self.blocks * job.block, job.inputs.count)
         if job.inputs.mode == "search":  # Its blocks are large, and may be cut anywhere.
             self.capacity = length = min(max(room, USUAL_BLOCK), job.block)
-        self._columns = [cupy.empty(length, fmt.dtype) for fmt in formats]
+        lengths = [0 if self._in_place else length, *[length] * (len(formats) - 1)]
+        self._columns = [cupy.empty(n, fmt.dtype) for n, fmt in zip(lengths, formats, strict=True)]
         self._doubts = cupy.empty(length, np.uint32)
         self._sizes = cupy.empty(length * channels, np.float64)
         self._totals_type = totals_type(channels, grid.cells)
-        self._totals = cupy.empty(self._totals_type.itemsize, np.uint8)
-        self._summed = cupy.empty(SIZES, np.int64)
+        # A row of sizes, and then the totals: they are cleared and fetched together.
+        self._counts = cupy.empty(SIZES + self._totals_type.itemsize // 8, np.int64)
+        self._totals = self._counts[SIZES:]
 
-        words = [column.data.ptr for column in self._columns]
+        words = [*(column.data.ptr for column in self._columns), 0, 0, 0]
         self._tables = []
         for table in (screen.table for screen in judge.screens):
             if table is None:
@@ -82,9 +92,14 @@ class Device:
     def run(self, span: range) -> None:
         """Make these inputs, and run the routine on them."""
         columns = [column[: len(span)] for column in self._columns]
-        self._make(span.start, columns[: self._arity])
-        WATCH.enter(span.start, columns, listed=True)
-        self._run(columns)
+        runs = counted_runs(self._counted, span) if self._counted else []
+        if runs:
+            gap, at = len(runs[0]), len(columns)
+            self._job["words"][0, at : at + 3] = gap, runs[0].start, (runs[-1].start - gap) % 2**64
+        if not self._in_place:
+            self._make(span.start, columns[: self._arity])
+        WATCH.enter(span.start, [span], listed=True)
+        self._run(columns, runs if self._in_place else [])
 
     def run_strided(self, runs: Runs, floor: float) -> None:
         """As `run`. From then on, `tally` also finds each run's worst error from `floor` up."""
@@ -107,17 +122,24 @@ class Device:
 
         Returns a record of `totals_type`, and a row of a tally's sizes.
         """
-        for cleared in (self._totals, self._summed):
-            cleared.data.memset_async(0, cleared.nbytes)
-        tile = min(max(count // _LEAST_TILES // THREADS, 4) * THREADS, _MAX_TILE)
+        self._counts.data.memset_async(0, self._counts.nbytes)
+        # A power of two, so that tiles start where pieces do.
+        tile = min(1 << (max(count // _LEAST_TILES, _LEAST_TILE).bit_length() - 1), self._max_tile)
         head = self._job, _struct([*keys, flag]), self._worst, np.uint32(count), np.uint32(tile)
-        self._tally(-(-count // tile), *head, self._totals, self._summed, self._doubts, self._sizes)
-        return self._totals.get().view(self._totals_type)[0], self._summed.get()
+        self._tally(-(-count // tile), *head, self._totals, self._counts, self._doubts, self._sizes)
+        counts = self._counts.get()
+        return counts[SIZES:].view(self._totals_type)[0], counts[:SIZES]
 
-    def _run(self, columns: list[DeviceArray]) -> None:
+    def _run(self, columns: list[DeviceArray], runs: Sequence[range] = ()) -> None:
         """The routine's turn. Waiting for its end lays a fault or a hang at its door."""
         try:
-            self._routine.fill(columns[: self._arity], columns[self._arity :])
+            args, results = columns[: self._arity], columns[self._arity :]
+            if runs and self._routine.count_up:
+                for run in runs:
+                    self._routine.count_up(run.start, [result[: len(run)] for result in results])
+                    results = [result[len(run) :] for result in results]
+            else:
+                self._routine.fill(args, results)
             gpu().cuda.Device().synchronize()
         except UlpcheckError:
             raise

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from importlib.resources import files
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -44,6 +44,23 @@ def input_maker(inputs: Inputs) -> Maker:
             if _draws_alike(inputs, make := _drawer(inputs, sample)):
                 return make
     return partial(_upload, inputs)
+
+
+def is_counted(inputs: Inputs) -> TypeGuard[Exhaustive]:
+    """Whether a kernel can tell each input from its index, so that none need be stored."""
+    return (
+        isinstance(inputs, Exhaustive) and len(inputs.formats) == 1 and _are_plain(inputs.formats)
+    )
+
+
+def counted_runs(inputs: Exhaustive, span: range) -> list[range]:
+    """The patterns of these inputs: one run, or one of each sign."""
+    axis = inputs.axes[0][0]
+    first, length = axis.next_run(span.start)
+    if length >= len(span):
+        return [range(first, first + len(span))]
+    second = axis.next_run(span.start + length)[0]
+    return [range(first, first + length), range(second, second + len(span) - length)]
 
 
 def _are_plain(formats: Sequence[Format]) -> bool:

@@ -1,10 +1,12 @@
-"""The CUDA source that judges and tallies a job: the rules, emitted, and then `tally.cu`."""
+"""The CUDA source that judges and tallies a job: the rules, emitted, and then the .cu files."""
 
 from importlib.resources import files
 from typing import Any
 
+from ulpcheck.inputs import Inputs
 from ulpcheck.judge import verdict
 from ulpcheck.judge.arrays import Judge
+from ulpcheck.judge.kernels.scores import ONE
 from ulpcheck.judge.kernels.single import (
     GIVEN,
     KIND,
@@ -31,12 +33,18 @@ from ulpcheck.judge.tallying.tally import Grid
 from ulpcheck.language import Array, Bool, emit_functions, f64, helper, i32, i64, u32, u64
 from ulpcheck.language.cuda_build import THREADS
 from ulpcheck.language.cuda_text import CudaText
+from ulpcheck.run.gpu import shortcuts
+from ulpcheck.run.gpu.inputs import is_counted
+from ulpcheck.screen import pieces
 from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.pieces import CONSTANT, tier_of
+from ulpcheck.screen.values import SCORE_RANGE
 
 _VERDICT_NAMES = ("SKIPPED", "COMPARED", "DOUBT", "OUTCOME", "MISROUNDED", "OVER_LIMIT")
 _TALLY_NAMES = ("HISTOGRAM_AT", "CELLS_AT", "CELL_WITNESSES", "BINS", "SCORED_BINS")
 _SIZE_NAMES = ("MAX_ABSOLUTE", "MAX_RELATIVE", "SCORES_LOW", "BIN_SUMS_AT")
+_PIECE_NAMES = ("CONSTANT", "LINE", "POLYNOMIAL", "PLATEAU", "FORMULA")
+_FILES = ("totals.cu", "shortcuts.cu", "tally.cu")
 
 
 def memory_size(judge: Judge) -> int:
@@ -131,14 +139,21 @@ def _helpers(judge: Judge, grid: Grid) -> dict[str, Kernel]:
     }
 
 
-def tally_source(judge: Judge, grid: Grid, mode: str) -> str:
-    """`mode` is that of the inputs."""
-    helpers, signature = _helpers(judge, grid), judge.signature
+def tally_source(judge: Judge, inputs: Inputs) -> str:
+    signature, mode = judge.signature, inputs.mode
+    grid = Grid.over(signature, inputs.ranges)
+    takes_shortcuts = is_counted(inputs) and shortcuts.has_shortcuts(signature)
+    helpers = _helpers(judge, grid) | (shortcuts.shortcut_helpers(judge) if takes_shortcuts else {})
     emitted, names = emit_functions(list(helpers.values()), "cuda")
     formats, results = (*signature.args, *signature.results), len(signature.results)
     constants = {
         **{name: getattr(verdict, name) for name in _VERDICT_NAMES},
         **{name: getattr(tally, name) for name in _TALLY_NAMES + _SIZE_NAMES},
+        **{name: getattr(pieces, name) for name in _PIECE_NAMES},
+        "ROW_LENGTH": tier_of(signature).row_length,
+        "ONE": ONE,
+        "SCORE_RANGE": int(SCORE_RANGE),
+        "PIECE_WORDS": shortcuts.PIECE_WORDS,
         "AXES_WORDS": SEGMENTS,
         "CELLS": grid.cells,
         "THREADS": THREADS,
@@ -151,7 +166,11 @@ def tally_source(judge: Judge, grid: Grid, mode: str) -> str:
         "CHANNELS": judge.setup.channels,
         "GATED": int(judge.rules.thresholds != verdict.Thresholds()),
         "ASCENDING": int(mode == "exhaustive"),  # A later input always has a higher pattern.
+        "COUNTED": int(is_counted(inputs)),
         "SEARCHING": int(mode == "search"),
+        "FTZ": int(judge.rules.ftz),
+        "HAS_FLOATS": int(any(screen.table is not None for screen in judge.screens)),
+        "HAS_FORMULA": int(judge.formulas[0] is not None),
     }
     widths = "".join(f"column == {n} ? {fmt.width} : " for n, fmt in enumerate(formats))
     tables = (f"(u64 *)t[{n}][0], t[{n}][1], (double *)t[{n}][2]" for n in range(results))
@@ -165,6 +184,7 @@ def tally_source(judge: Judge, grid: Grid, mode: str) -> str:
         *(f"#define {ours} {theirs}" for ours, theirs in zip(helpers, names, strict=True)),
         f"#define width_of(column) ({widths}0)",
         f"#define TABLES(t) {', '.join(tables)}",
-        files(__package__).joinpath("tally.cu").read_text(encoding="utf-8"),
+        f"#define SHORTCUTS {int(takes_shortcuts)}",
+        *(files(__package__).joinpath(name).read_text(encoding="utf-8") for name in _FILES),
     ]
     return "\n".join(lines)

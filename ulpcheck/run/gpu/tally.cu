@@ -1,139 +1,17 @@
-// Judges a chunk of inputs and tallies their verdicts. program.py puts the job's constants, and the
-// functions that hold the rules, before this file; counts.py reads what it leaves.
+// Judges a chunk of inputs and tallies their verdicts.
 //
-// A block takes one tile of consecutive inputs. Each thread sums up a streak of inputs of one group
-// in registers; streaks of the tile's first cell meet in shared memory; and the rest, with the
-// block's totals, go to global memory. Only sums and maxima are kept, so order cannot show.
-
-struct Job {
-    u64 columns[COLUMNS];  // The addresses of the arguments, then of the results.
-    u64 tables[RESULTS][3];
-    u64 axes[AXES_WORDS];
-};
-
-// A pass counts the inputs whose first argument has a key in this range, and whose headline verdict
-// has this flag.
-struct Filter {
-    u64 low, high, flag;
-};
-
-// For a search, whose inputs come in runs of 2^shift: where to name each run's worst one, if it is
-// misrounded by `floor` or more. A word holds the error as a float, above the inverted index.
-struct Worst {
-    u64 *of_runs, shift;
-    double floor;
-};
-
-// The inputs of one cell that have one outcome. An input is named by its index plus one.
-struct Group {
-    u64 not_low, high;  // Of the errors' ranks, or of the mismatches' keys.
-    u32 count, misrounded;
-    u32 champion;  // The largest error, and among equals the lowest pattern.
-    u32 unused;
-};
-
-struct Channel {
-    u64 most_steps;
-    u32 first_over_limit, unused;
-    u32 sums[CELLS_AT];  // By verdict code, then by bin of the histogram.
-};
-
-struct Totals {
-    u32 digest[2];
-    u32 doubts, unused;
-    Channel channels[CHANNELS];
-    Group groups[CHANNELS][CELL_WITNESSES];  // The headline's come last, for every cell in turn.
-};
-
-struct Streak {
-    int group;  // Negative while there is none.
-    u32 count, misrounded, champion;
-    u64 low, high;
-    double size;  // Of the champion's error.
-};
-
-#define FOR_EACH(n, count) _Pragma("unroll") for (int n = 0; n < (count); n++)
-#define INLINE static __device__ __forceinline__
-
-INLINE u64 word_at(const Job &job, int column, u32 i) {
-    const u64 at = job.columns[column];
-    switch (width_of(column)) {
-        case 8: return __ldg((const unsigned char *)at + i);
-        case 16: return __ldg((const unsigned short *)at + i);
-        case 32: return __ldg((const u32 *)at + i);
-        default: return __ldg((const u64 *)at + i);
-    }
-}
-
-// Whether one input has a lower pattern than another.
-INLINE bool precedes(const Job &job, u32 one, u32 other) {
-    if (!ASCENDING) {
-        FOR_EACH(column, COLUMNS) {
-            const u64 a = word_at(job, column, one - 1), b = word_at(job, column, other - 1);
-            if (a != b) return a < b;
-        }
-    }
-    return one < other;
-}
-
-// Nearly every value is too small to matter, and a read is far cheaper than an atomic.
-INLINE void raise_to(u64 *most, u64 value) {
-    if (value > *(volatile u64 *)most) atomicMax(most, value);
-}
-
-// A champion leaves the size of its error in `sizes`, for its challengers to read.
-template <bool by_size>
-INLINE void challenge(
-    const Job &job, u32 *champion, u32 input, double size, volatile double *sizes
-) {
-    u32 holder = *(volatile u32 *)champion;
-    while (true) {
-        if (holder) {
-            const double held = by_size ? sizes[holder - 1] : size;
-            if (size < held || (size == held && !precedes(job, input, holder))) return;
-        }
-        if (by_size) {
-            sizes[input - 1] = size;
-            __threadfence();
-        }
-        const u32 found = atomicCAS(champion, holder, input);
-        if (found == holder) return;
-        holder = found;
-    }
-}
-
-INLINE void raise_group(const Job &job, Group *into, const Group &sum, double size, double *sizes) {
-    raise_to(&into->not_low, sum.not_low);
-    raise_to(&into->high, sum.high);
-    challenge<true>(job, &into->champion, sum.champion, size, sizes);
-}
-
-INLINE void merge(const Job &job, Group *into, const Group &sum, double size, double *sizes) {
-    atomicAdd(&into->count, sum.count);
-    if (sum.misrounded) atomicAdd(&into->misrounded, sum.misrounded);
-    raise_group(job, into, sum, size, sizes);
-}
-
-// Whether a group of compared inputs has met errors beyond these. Its extremes only grow, so a
-// stale copy from the cache will do. The larger of two words is the rank of the larger size.
-INLINE bool surpasses(const Group *group, const Group &sum) {
-    const u64 not_low = __ldca(&group->not_low), high = __ldca(&group->high);
-    const bool larger = max(not_low, high) > max(sum.not_low, sum.high) + 1;
-    return larger && not_low >= sum.not_low && high >= sum.high;
-}
+// A block takes one tile of consecutive inputs, and gives what the shortcuts leave of it to the
+// rules. Each thread sums up a streak of inputs of one group in registers; streaks of the tile's
+// first cell meet in shared memory; and the rest, with the block's totals, go to global memory.
+// Only sums and maxima are kept, so order cannot show.
 
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
     const __grid_constant__ Job job, const Filter filter, const Worst worst, u32 count, u32 tile,
     Totals *totals, u64 *summed, u32 *doubts, double *sizes
 ) {
-    __shared__ Totals own;
-    __shared__ u32 bin_sums[BINS];
-    // Scattered inputs change their cell each time, so their counts meet here: the compared in the
-    // low half of a word, and the misrounded in the high half.
-    __shared__ u32 scattered[ASCENDING ? 1 : CELLS];
-    for (u32 n = threadIdx.x; n < (ASCENDING ? 1 : CELLS); n += THREADS) scattered[n] = 0;
-    for (u32 n = threadIdx.x; n < BINS; n += THREADS) bin_sums[n] = 0;
-    for (u32 n = threadIdx.x; n < sizeof own / sizeof(u32); n += THREADS) ((u32 *)&own)[n] = 0;
+    __shared__ Block block;
+    Totals &own = block.totals;
+    for (u32 n = threadIdx.x; n < sizeof block / sizeof(u32); n += THREADS) ((u32 *)&block)[n] = 0;
     __syncthreads();
 
     const u32 begin = blockIdx.x * tile, end = min(count, begin + tile);
@@ -162,52 +40,76 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
             merge(job, into, sum, streak.size, sizes + (u64)channel * count);
             return;
         }
-        atomicAdd(scattered + streak.group / CELL_WITNESSES, sum.count | sum.misrounded << 16);
+        const int cell = streak.group / CELL_WITNESSES;
+        atomicAdd(block.scattered + cell, sum.count | sum.misrounded << 16);
         if (!surpasses(into, sum)) raise_group(job, into, sum, streak.size, sizes);
     };
+
+    Sums sums = {};
+    u64 most_steps[CHANNELS] = {};
+    Streak streaks[CHANNELS] = {};
+    FOR_EACH(channel, CHANNELS) streaks[channel].group = -1;
+    const bool whole = filter.low == 0 && filter.high == ~0ull;
+    const auto is_filtered_out = [&] {
+        return !whole && first_key_of(words, axes) - filter.low > filter.high - filter.low;
+    };
+
+    Left left = {begin + threadIdx.x, begin + threadIdx.x + THREADS};
+#if SHORTCUTS
+    const auto passes_at = [&](u32 i) {
+        words[0] = word_at(job, 0, i);
+        return !is_filtered_out();
+    };
+    if (one_cell && !filter.flag && passes_at(begin) && passes_at(end - 1)) {
+        take_shortcuts(job, begin, end, left, block, sums, streaks, most_steps);
+        FOR_EACH(n, CHANNELS) if (streaks[n].count) streaks[n].group = first_group(n);
+    }
+#endif
 
     MemoryWord memory[MEMORY] = {};
     i64 codes[CHANNELS] = {};
     double errors[CHANNELS] = {};
-    u64 steps[CHANNELS] = {}, most_steps[CHANNELS] = {};
-    u32 first_over_limit[CHANNELS] = {}, digest[2] = {};
-    int ranks[2] = {}, top_ranks[2] = {};  // Of the absolute and the relative error.
-    u64 scores = 0;
-    const bool whole = filter.low == 0 && filter.high == ~0ull;
-    Streak streaks[CHANNELS] = {};
-    FOR_EACH(channel, CHANNELS) streaks[channel].group = -1;
+    u64 steps[CHANNELS] = {};
+    u32 first_over_limit[CHANNELS] = {};
+    int ranks[2] = {};
 
-    u32 i = begin + threadIdx.x;
-    FOR_EACH(column, COLUMNS) ahead[column] = word_at(job, column, min(i, end - 1));
-    for (; i < end; i += THREADS) {
+    FOR_EACH(column, COLUMNS) ahead[column] = word_at(job, column, min(left.next, end - 1));
+    while (left.next < end) {
         // The next input is fetched while this one is judged.
+        const u32 i = left.take();
         FOR_EACH(column, COLUMNS) {
             words[column * READINGS] = ahead[column];
-            ahead[column] = word_at(job, column, min(i + THREADS, end - 1));
+            ahead[column] = word_at(job, column, min(left.next, end - 1));
         }
-        if (!whole && first_key_of(words, axes) - filter.low > filter.high - filter.low) continue;
-        add_to_digest(words, digest);
+        if (is_filtered_out()) continue;
+        if (!SHORTCUTS || !left.alike) add_to_digest(words, sums.digest);
         judge_input(words, memory, codes, errors, steps, ranks, TABLES(job.tables));
+        // Doubts are listed singly, a run of mismatches has to give both its ends, and a relative
+        // limit that the first input misses may be met further along a line.
+        const bool leads = SHORTCUTS && left.alike && i < begin + THREADS;
+        const bool for_all = leads && (codes[0] & (OUTCOME | OVER_LIMIT)) <= COMPARED;
+        const u32 weight = for_all ? left.alike : 1;
+        if (for_all) left.next = end;
         if ((codes[0] & OUTCOME) == DOUBT) {
             doubts[atomicAdd(&totals->doubts, 1u)] = i;
             continue;
         }
         if (GATED && (codes[0] & filter.flag) != filter.flag) continue;
-        FOR_EACH(n, 2) top_ranks[n] = max(top_ranks[n], ranks[n]);
+        FOR_EACH(n, 2) sums.ranks[n] = max(sums.ranks[n], ranks[n]);
         FOR_EACH(channel, CHANNELS) {
             const int code = codes[channel], outcome = code & OUTCOME;
-            u32 *const sums = own.channels[channel].sums;
-            atomicAdd(sums + code, 1u);
+            u32 *const counts = own.channels[channel].sums;
+            atomicAdd(counts + code, weight);
             if (outcome == SKIPPED) continue;
 
             const double size = fabs(errors[channel]);
-            const u64 error = __double_as_longlong(errors[channel]);
-            u64 rank = error ^ (((i64)error >> 63) | 1ull << 63);  // Ordered as the errors are.
+            u64 rank = rank_of(errors[channel]);
             if (outcome == COMPARED) {
                 const int bin = histogram_bin(size);
-                atomicAdd(sums + HISTOGRAM_AT + bin, 1u);
-                if (!channel && bin < SCORED_BINS) scores += share_of(size);
-                if (!channel && bin >= SCORED_BINS) atomicAdd(bin_sums + bin, (u32)share_of(size));
+                const u64 shares = share_of(size) * weight;
+                atomicAdd(counts + HISTOGRAM_AT + bin, weight);
+                if (!channel && bin < SCORED_BINS) sums.scores += shares;
+                if (!channel && bin >= SCORED_BINS) add_shares(block, bin, shares);
                 most_steps[channel] = max(most_steps[channel], steps[channel]);
                 if (SEARCHING && !channel && code & MISROUNDED && size >= worst.floor) {
                     const u64 rough = __float_as_uint(size);
@@ -229,11 +131,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
                     streak = {group, 0, 0, i + 1, rank, rank, size};
                 }
             }
-            streak.count += 1;
-            streak.misrounded += (code & MISROUNDED) != 0;
+            streak.count += weight;
+            streak.misrounded += code & MISROUNDED ? weight : 0;
             streak.low = min(streak.low, rank);
             streak.high = max(streak.high, rank);
-            const bool tied = !ASCENDING && size == streak.size;
+            const bool tied = (SHORTCUTS || !ASCENDING) && size == streak.size;
             if (size > streak.size || (tied && precedes(job, i + 1, streak.champion))) {
                 streak.size = size;
                 streak.champion = i + 1;
@@ -241,13 +143,15 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
         }
     }
 
-    for (int apart = 16; apart; apart /= 2) scores += __shfl_xor_sync(~0u, scores, apart);
-    if (threadIdx.x % 32 == 0) atomicAdd(summed + SCORES_LOW, scores);
-    raise_to(summed + MAX_ABSOLUTE, top_ranks[0]);
-    raise_to(summed + MAX_RELATIVE, top_ranks[1]);
-    FOR_EACH(n, 2) atomicAdd(&own.digest[n], digest[n]);
+    FOR_EACH(round, 5) sums.scores += __shfl_xor_sync(~0u, sums.scores, 1 << round);
+    if (threadIdx.x % 32 == 0 && sums.scores) atomicAdd(&block.sums.scores, sums.scores);
+    FOR_EACH(n, 2) {
+        atomicMax(&block.sums.ranks[n], sums.ranks[n]);
+        atomicAdd(&block.sums.digest[n], sums.digest[n]);
+    }
     FOR_EACH(channel, CHANNELS) {
         Channel &ours = own.channels[channel];
+        if (ASCENDING) join_streaks(streaks[channel]);
         finish(channel, streaks[channel]);
         raise_to(&ours.most_steps, most_steps[channel]);
         if (const u32 first = first_over_limit[channel]) {
@@ -259,15 +163,19 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
     for (int channel = 0; channel < CHANNELS; channel++) {
         const Channel &ours = own.channels[channel];
         Channel &all = totals->channels[channel];
-        double *const left = sizes + (u64)channel * count;
+        double *const held = sizes + (u64)channel * count;
         for (u32 n = threadIdx.x; n < CELLS_AT; n += THREADS) {
             if (ours.sums[n]) atomicAdd(&all.sums[n], ours.sums[n]);
+        }
+        for (u32 n = threadIdx.x; n < EIGHTHS; n += THREADS) {
+            const u32 found = block.eighths[channel][n];
+            if (found) atomicAdd(all.sums + HISTOGRAM_AT + histogram_bin(n / 8.0), found);
         }
         for (u32 n = threadIdx.x; n < CELL_WITNESSES; n += THREADS) {
             const Group &sum = own.groups[channel][n];
             if (!sum.count) continue;
-            const double size = ((volatile double *)left)[sum.champion - 1];
-            merge(job, global_groups(channel) + first_group(channel) + n, sum, size, left);
+            const double size = ((volatile double *)held)[sum.champion - 1];
+            merge(job, global_groups(channel) + first_group(channel) + n, sum, size, held);
         }
         if (threadIdx.x == THREADS - 1) {
             raise_to(&all.most_steps, ours.most_steps);
@@ -278,13 +186,19 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) tally(
     }
     for (u32 n = threadIdx.x; !ASCENDING && n < CELLS; n += THREADS) {
         Group &all = global_groups(0)[n * CELL_WITNESSES];
-        if (scattered[n]) atomicAdd(&all.count, scattered[n] & 0xFFFF);
-        if (scattered[n] >> 16) atomicAdd(&all.misrounded, scattered[n] >> 16);
+        if (block.scattered[n]) atomicAdd(&all.count, block.scattered[n] & 0xFFFF);
+        if (block.scattered[n] >> 16) atomicAdd(&all.misrounded, block.scattered[n] >> 16);
     }
     for (u32 n = threadIdx.x; n < BINS; n += THREADS) {
-        if (bin_sums[n]) atomicAdd(summed + BIN_SUMS_AT + n, (u64)bin_sums[n]);
+        const u64 shares = (u64)block.bin_sums[0][n] + block.bin_sums[1][n];
+        if (shares) atomicAdd(summed + BIN_SUMS_AT + n, shares);
     }
-    for (u32 n = threadIdx.x; n < 2; n += THREADS) atomicAdd(&totals->digest[n], own.digest[n]);
+    if (threadIdx.x == THREADS / 2) {  // Its warp has no other merge to wait for.
+        atomicAdd(summed + SCORES_LOW, block.sums.scores);
+        atomicMax(summed + MAX_ABSOLUTE, (u64)block.sums.ranks[0]);
+        atomicMax(summed + MAX_RELATIVE, (u64)block.sums.ranks[1]);
+        FOR_EACH(n, 2) atomicAdd(&totals->digest[n], block.sums.digest[n]);
+    }
 }
 
 // Copies some inputs, with their results, into the rows of a matrix.
