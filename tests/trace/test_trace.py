@@ -79,6 +79,22 @@ def test_the_polynomial_in_asinf():
     assert "polynomial" in trace.causes[0] and "8 terms" in trace.causes[0]
 
 
+def test_a_polynomial_is_not_called_short_for_a_fault_elsewhere(written):
+    series = "1.0 + x * (1.0 + x * (0.5 + x * (0.16666667 + x * 0.041666668)))"
+    assert "about the last term" in traced(written("exp", f"return {series}"), "0.25").causes[0]
+    # Its own error at 1/4 is 8.49e-6, so with this constant it is 3e-7 too high.
+    cause = traced(written("exp", f"return {series} + 8.8e-6"), "0.25").causes[0]
+    assert "by far less than the last term" in cause
+
+
+def test_a_rounded_constant_with_no_name(written):
+    # The three constants would cancel if they were not rounded. At 2^-9 the products are exact.
+    lines = "t = x * x", "p = 1.0 + t * (-0.16666667 + t * (0.008333334 + t * -0.0001984127))"
+    routine = written("sin", *lines, "return x * p + (x * 30.3 - x * 20.2 - x * 10.1)")
+    (cause,) = traced(routine, "0x1p-9").causes
+    assert "rounding of its constants" in cause and "x * 30.3" in cause
+
+
 def test_a_clamp_is_not_blamed_on_a_polynomial():
     assert "polynomial" not in traced("atanf", "1e9").causes[0]
 

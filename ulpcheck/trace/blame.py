@@ -14,6 +14,7 @@ from ulpcheck.trace.tape import Entry, Tape
 
 _LEAST_CANCELLED = 3  # Bits.
 _LEAST_TERMS = 3
+_FAR_LESS = 32
 _CONSTANTS: dict[str, Callable[[], Mpf]] = {
     "pi": lambda: +mpmath.pi,
     "1/pi": lambda: 1 / mpmath.pi,
@@ -76,9 +77,22 @@ def of_approximation(tape: Tape, result: Entry, shadow: Values, exact: Mpf) -> s
                 f"The formula is off because {_located(user)} uses a rounded {name}. Split that "
                 "constant in two, or reduce the argument before it is used."
             )
+    shifts = dict(_shifts_by_constants(tape, live, shadow, result))
+    if error <= sum(shifts.values()):
+        return (
+            "The formula is off by no more than the rounding of its constants can cause. The one "
+            f"that counts most is in {_located(max(shifts, key=shifts.__getitem__))}. Split it in "
+            "two, or use a form in which it counts for less."
+        )
     # The terms of a convergent series shrink, so its error is no larger than about its last one.
     for terms, last, leading in sorted(_polynomials(live), key=lambda found: -found[0]):
-        if abs(shadow_of(tape, {leading: mpmath.mpf(0)})[result] - shadow[result]) > error / 4:
+        last_term = abs(shadow_of(tape, {leading: mpmath.mpf(0)})[result] - shadow[result])
+        if last_term > _FAR_LESS * error:  # As for a fitted polynomial, or for a fault elsewhere.
+            return (
+                "The formula is off even with no rounding, by far less than the last term of the "
+                f"polynomial in {_located(last)}. Look at its fit, and at the other constants."
+            )
+        if last_term > error / 4:
             return (
                 f"The formula is off by about the last term of the polynomial in {_located(last)}, "
                 f"which has {terms} terms. Add terms, fit it to its interval, or narrow that."
@@ -100,6 +114,25 @@ def _known_constants(live: Sequence[Entry]) -> Iterator[tuple[str, Entry, Entry,
                     if type(significand)(float(value)) == abs(significand):
                         true = mpmath.ldexp(value, int(exponent)) * mpmath.sign(as_run(constant))
                         yield name, user, constant, true
+
+
+def _shifts_by_constants(
+    tape: Tape, live: Sequence[Entry], shadow: Values, result: Entry
+) -> Iterator[tuple[Entry, Mpf]]:
+    """For each step, how far the result moves if its constants are off by half a ULP.
+
+    A constant of a few bits, such as 0.5, is taken to be exact.
+    """
+    for user in (entry for entry in live if entry.is_step):
+        for constant in user.operands:
+            value = constant.value
+            if constant.varies or constant.operation or not isinstance(value, np.floating):
+                continue
+            if np.isfinite(value) and as_run(constant).bc > np.finfo(value.dtype).nmant // 2 + 1:
+                moved = as_run(constant) + mpmath.mpf(float(np.spacing(value))) / 2
+                shift = abs(shadow_of(tape, {constant: moved})[result] - shadow[result])
+                if mpmath.isfinite(shift):
+                    yield user, shift
 
 
 def _polynomials(live: Sequence[Entry]) -> Iterator[tuple[int, Entry, Entry]]:
