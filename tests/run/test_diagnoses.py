@@ -95,6 +95,16 @@ PLANTED = {
         rounded(lambda x: np.where(x < 0.6, taylor_exp(x, 7), np.exp(x))),
         *("exp", "0:1", {"approximation": 0.59, "seam": 0.6}),
     ),
+    "subnormals kept until an overflow": (
+        lambda x: F(1) / (F(1) + rounded(np.exp)(-x)),
+        *("sigmoid", "-100:0", {}),
+    ),
+    "a wrong factor for large arguments": (
+        rounded(lambda x: np.sin(x) * np.where(x > 100, 1.00001, 1)),
+        *("sin", "0:1000", {}),
+    ),
+    "an underflow at a root": (rounded(lambda x: np.sin(x) * (x > 1e-20)), "sin", "0:1", {}),
+    "a clamp": (rounded(lambda x: np.tanh(x.clip(-9, 5))), "tanh", "all", {"approximation": 1e38}),
     "correctly rounded": (rounded(np.sin), "sin", "all", {}),
     "rounding noise": (noisy_exp, "exp", "0:80", {}),
     "a sawtooth": (short_exp, "exp", "1:2", {}),
@@ -144,6 +154,19 @@ def test_planted(sweep, name):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_built_in(sweep, name):
     assert_shows(sweep(name, samples=200_000), BUILT_IN[name])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("part", "expected"), [(0, {"near_root": 1e-6}), (1, {})])
+def test_a_root_counts_only_in_the_result_that_is_wrong(sweep, part, expected):
+    def routine(x):
+        results = [rounded(np.sin)(x), rounded(np.cos)(x)]
+        results[0] = (results[0] + F(1)) - F(1) if part == 0 else results[0]
+        results[1] = results[1] - F(1e-4) * (x < 1e-3) * (x > 1e-4) if part else results[1]
+        return tuple(results)
+
+    options = {"function": "sincos", "format": "f32", "range": ("1e-7:1",)}
+    assert_shows(sweep("planted", routine=routine, **options, samples=20_000), expected)
 
 
 @pytest.mark.slow

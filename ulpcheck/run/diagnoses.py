@@ -15,14 +15,14 @@ from statistics import median
 import numpy as np
 from numpy.typing import NDArray
 
-from ulpcheck.formats import FloatFormat
+from ulpcheck.formats import FloatFormat, show_bits
 from ulpcheck.result import Case, CloseUp, Diagnosis, DiagnosisKind, MismatchRange, Result
 
 _TEXTS: dict[DiagnosisKind, str] = {
     "flush": "Subnormal numbers are treated as zero. If that is meant, add --ftz; if not, look "
     "for a flush-to-zero mode or -ffast-math.",
-    "early_overflow": "The routine overflows although the exact result is finite. Scale the "
-    "intermediate that grows largest, or use the asymptotic form there.",
+    "early_overflow": "The result is infinite or NaN although the exact one is finite, as when an "
+    "intermediate overflows. Scale the one that grows largest, or use the asymptotic form there.",
     "near_root": "The error is large only beside a root, as when nearly equal terms cancel. "
     "Expand about the root, or judge it there with --abs-tol.",
     "range_reduction": "The error grows with |x|, as when the argument is reduced with too few "
@@ -73,9 +73,17 @@ class _Evidence:
         pairs = zip(self.result.signature.args, case.args, strict=True)
         return [(fmt, int(text, 16)) for fmt, text in pairs if isinstance(fmt, FloatFormat)]
 
-    def first_results(self, case: Case) -> tuple[float, float]:
-        """got and want."""
-        return self.out.value(int(case.got[0], 16)), self.out.value(int(case.want[0], 16))
+    def results(self, case: Case) -> tuple[float, float]:
+        """got and want, of the result that is at fault. NaN if it has another format."""
+        # A mismatch has no error. The headline of a complex result is its larger part's own error.
+        gaps = [
+            0 if error is None else abs(abs(error) - case.ulp) if case.ulp else 1
+            for error in case.errors
+        ]
+        part = gaps.index(min(gaps)) if gaps else 0
+        if self.result.signature.results[part] != self.out:
+            return math.nan, math.nan
+        return self.out.value(int(case.got[part], 16)), self.out.value(int(case.want[part], 16))
 
     def _sample(self, close_up: CloseUp) -> _Sample:
         errors = np.array(close_up.errors, np.float64)
@@ -127,25 +135,36 @@ class _Evidence:
             first -= 1
         while any((size or 0) > above for size in self.bin_errors[last + 1 : last + 3]):
             last += 1
-        return profile.low[first], profile.high[last]
+        held = [n for n in range(first, last + 1) if self.bin_errors[n] is not None] or [first]
+        return self._number(profile.low[held[0]]), self._number(profile.high[held[-1]])
+
+    def _number(self, pattern: str) -> str:
+        """The end of a bin, or in place of a NaN the largest float of that sign."""
+        if not math.isnan(self.value(pattern)):
+            return pattern
+        is_low = self.axis.key(int(pattern, 16)) < self.axis.key(self.axis.lowest_bits)
+        return show_bits(self.axis.lowest_bits if is_low else self.axis.max_bits, self.axis)
 
 
 def _flush(seen: _Evidence) -> Iterator[Extent]:
     """Zero for a subnormal result or argument, and never elsewhere, as cancellation would give."""
     least_normal, zeros, keeps_subnormals = seen.out.least_normal, {}, False
     for case in seen.result.worst:
-        got, want = seen.first_results(case)
-        got_tiny, want_tiny = (seen.out.is_subnormal(int(r[0], 16)) for r in (case.got, case.want))
+        got, want = seen.results(case)
         if got == 0 and want != 0 and (case.ulp or 0) >= 3:
             from_subnormal = any(fmt.is_subnormal(bits) for fmt, bits in seen.arguments(case))
-            zeros[seen.at(case)] = want_tiny or abs(want) == least_normal or from_subnormal
-        keeps_subnormals |= got_tiny
+            zeros[seen.at(case)] = abs(want) <= least_normal or from_subnormal
+        keeps_subnormals |= 0 < abs(got) < least_normal
+    for zoom in seen.zooms if zeros else ():  # As 1 / (1 + e^-x) does, until e^-x overflows.
+        is_tiny = (abs(zoom.values) < least_normal / 2) & (abs(zoom.errors) < 2)
+        ulps = np.ldexp(abs(zoom.values[is_tiny]) / least_normal, seen.out.fraction_bits)
+        keeps_subnormals |= bool((ulps > 4).any())
     if all(zeros.values()) and not keeps_subnormals:
         yield from (seen.stretch(pattern, 2) for pattern in zeros)
     for found in seen.result.mismatch_ranges:  # As log gives -inf for a flushed argument.
         ends = (int(end, 16) for end in (found.low, found.high))
         if all(map(seen.axis.is_subnormal, ends)) and found.count > 1:
-            got, want = seen.first_results(found.example)
+            got, want = seen.results(found.example)
             if math.isinf(got) and math.isfinite(want):
                 yield found.low, found.high
 
@@ -153,7 +172,7 @@ def _flush(seen: _Evidence) -> Iterator[Extent]:
 def _early_overflow(seen: _Evidence) -> Iterator[Extent]:
     """Infinity for a huge result; or infinity or NaN from some input to the end of the range."""
     for found in seen.result.mismatch_ranges:
-        got, want = seen.first_results(found.example)
+        got, want = seen.results(found.example)
         sizes = [abs(fmt.value(bits)) for fmt, bits in seen.arguments(found.example)]
         if math.isfinite(got) or not all(map(math.isfinite, [want, *sizes])) or max(sizes) < 1:
             continue
@@ -195,11 +214,14 @@ def _range_reduction(seen: _Evidence) -> Iterator[Extent]:
         return
     if _PERIODIC.fullmatch(seen.result.function):
         # Beside a root the error falls off as 1 / distance, so it is not large all around.
-        if np.median(abs(seen.zooms[0].errors)) < 2 * base:
+        # But a wrong angle costs far more ULP there than elsewhere, as a wrong factor does not.
+        usual, high = np.quantile(abs(seen.zooms[0].errors), (0.5, 0.75))
+        has_bits_left = high < 2.0 ** (seen.out.precision - 4)
+        if usual < 2 * base or (has_bits_left and seen.size < 4 * high):
             return
     else:
         # A reduction's error is that of moving x by a few floats, and it grows by degrees.
-        got, want = seen.first_results(worst)
+        got, want = seen.results(worst)
         local = finest.values[max(near - 8, 0) : near + 9]
         onset = next(end for end, size, _ in bins if size > 2 * base)
         step = np.median(abs(np.diff(local)))
@@ -212,7 +234,7 @@ def _range_reduction(seen: _Evidence) -> Iterator[Extent]:
 def _near_root(seen: _Evidence) -> Iterator[Extent]:
     """The worst case lies beside a root, and where the function is larger the errors are not."""
     worst = seen.result.cases_to_show[0]
-    x, (_, want) = seen.value(seen.at(worst)), seen.first_results(worst)
+    x, (_, want) = seen.value(seen.at(worst)), seen.results(worst)
     if 0 < abs(x) < seen.axis.least_normal <= abs(want):
         return  # It is the subnormal argument that is special, as in a cube root.
     at_zero = 0 < abs(x) <= 1 / 8 and abs(x) ** 4 / 1024 <= abs(want) <= 8 * abs(x)
@@ -228,7 +250,10 @@ def _near_root(seen: _Evidence) -> Iterator[Extent]:
         larger = (each.errors[abs(each.values) >= 32 * abs(want)] for each in seen.zooms)
         away = abs(np.concatenate([*larger])).tolist()
     if len(away) >= 4 and median(away) <= seen.size / 16:
-        yield seen.stretch(seen.at(worst), max(_LARGE / 2, 4 * float(np.quantile(away, 0.05))))
+        span = seen.stretch(seen.at(worst), max(_LARGE / 2, 4 * float(np.quantile(away, 0.05))))
+        # Cancellation at zero fades as 1 / x. An error that ends far sooner is an underflow.
+        if not at_zero or max(abs(seen.value(end)) for end in span) >= 2.0**-seen.out.precision:
+            yield span
 
 
 def _has_root_beside(zoom: _Sample, x: float) -> bool:
