@@ -49,7 +49,9 @@ def test_the_error_is_within_the_radius(name, wide):
 
 
 def test_no_formula_claims_a_proof_that_it_lacks():
-    listed = {name: tiers for name, tiers in formulas._listed().items() if not callable(tiers)}
+    listed = {
+        name: tiers for name, tiers in formulas.listed_formulas().items() if not callable(tiers)
+    }
     assert {name for name, tiers in listed.items() if any(f.proved for f in tiers)} == set(PROOFS)
 
 
