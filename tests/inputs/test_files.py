@@ -323,3 +323,48 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(RunError, match="No space left"):
         write_inputs(FullDisk(), [F32], path)
     assert [entry.read_text() for entry in tmp_path.iterdir()] == ["old."]
+
+
+@pytest.mark.parametrize(
+    ("names", "side", "wanted"),
+    [
+        ("arg2,arg1", "argument", [2, 1]),
+        ("got2,got", "result", [2, 1]),
+        ("y,x", "argument", [1, 2]),
+    ],
+)
+def test_numbered_fields_of_an_array_are_taken_by_number(folder, names, side, wanted):
+    array = np.rec.fromarrays(np.float32([[1], [2]]), names=names)
+    rows = read_rows(save(folder, "fields.npy", array), [F32, F32], side)
+    assert [column.view(np.float32)[0] for column in rows.block(0, 1)] == wanted
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"1.5\n2.5\n3.5\n", "is text"),
+        (b"x\r\n0x3f800000\r\n" * 1000, "is text"),
+        (b"version https://git-lfs.github.com/spec/v1\nsize 123\n", "Git LFS pointer"),
+    ],
+    ids=["decimals", "patterns", "pointer"],
+)
+def test_text_that_is_named_bin_is_not_read_as_patterns(folder, content, words):
+    (path := folder / "text.bin").write_bytes(content)
+    with pytest.raises(UsageError, match=words):
+        read_inputs(path, [F32])
+
+
+def test_an_archive_that_is_named_bin_is_not_read_as_patterns(folder):
+    with (path := folder / "archive.bin").open("wb") as file:
+        np.savez(file, np.ones(3, np.float32))
+    with pytest.raises(UsageError, match="zip archive"):
+        read_inputs(path, [FORMATS["e4m3"]])
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "count"), [("f16", 0x0A20, 95), ("f32", 0x04034B50, 99), ("e4m3", 0x20, 95)]
+)
+def test_patterns_that_resemble_text_or_an_archive_are_read(folder, name, first, count):
+    patterns = np.arange(first, first + count, dtype=FORMATS[name].dtype)
+    patterns.tofile(path := folder / "alike.bin")
+    assert read_inputs(path, [FORMATS[name]]).block(0, count)[0].tolist() == patterns.tolist()

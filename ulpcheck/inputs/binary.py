@@ -2,7 +2,9 @@
 
 import io
 import math
+import re
 import tokenize
+import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +15,11 @@ from numpy.lib import format as npy
 
 from ulpcheck.errors import RunError, UsageError
 from ulpcheck.formats import Bits, Format
+from ulpcheck.inputs.columns import in_numbered_order
 
 _LONGEST_HEADER = 1 << 16  # NumPy takes 10,000 bytes, but first reads as many as a header claims.
+_PRINTABLE_LINES = re.compile(rb"(?:[ -~\t]*+\r?\n)++[ -~\t]*\r?")
+_WRITTEN_NUMBER = re.compile(rb"\d\.\d|0x[0-9a-fA-F]{2}")
 
 
 @dataclass(frozen=True)
@@ -65,9 +70,8 @@ def packed_record(formats: Sequence[Format]) -> np.dtype[np.void]:
 
 def read_bin(path: Path, formats: Sequence[Format]) -> BinaryRows:
     record = packed_record(formats)
-    with path.open("rb") as file:
-        if file.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX:
-            raise UsageError(f"{path} has NumPy's header; rename it to end in .npy")
+    if mistake := _other_kind(path):
+        raise UsageError(f"{path} {mistake}")
     size = path.stat().st_size
     count, extra = divmod(size, record.itemsize)
     if extra:
@@ -76,6 +80,21 @@ def read_bin(path: Path, formats: Sequence[Format]) -> BinaryRows:
             f"rows ({', '.join(map(str, formats))}); check --format, and that the file is complete"
         )
     return BinaryRows(path.absolute(), count, 0, record, formats)
+
+
+def _other_kind(path: Path) -> str | None:
+    """Any bytes read as bit patterns, so a misnamed file would be judged, and might pass."""
+    with path.open("rb") as file:
+        opening = file.read(4096)
+    if opening.startswith(npy.MAGIC_PREFIX):
+        return "has NumPy's header; rename it to end in .npy"
+    if opening.startswith(b"PK\3\4") and zipfile.is_zipfile(path):
+        return "is a zip archive, as torch.save and numpy.savez write; use numpy.save, to .npy"
+    if opening.startswith(b"version https://git-lfs"):
+        return "is a Git LFS pointer, not the data; run `git lfs pull`"
+    if _PRINTABLE_LINES.fullmatch(opening) and _WRITTEN_NUMBER.search(opening):
+        return "is text, not bit patterns; rename it to end in .csv"
+    return None
 
 
 def read_npy(path: Path, formats: Sequence[Format]) -> BinaryRows:
@@ -134,7 +153,7 @@ def _read_header(path: Path, file: BinaryIO) -> tuple[tuple[int, ...], bool, np.
 def _cells(dtype: np.dtype[Any]) -> list[tuple[np.dtype[Any], int]]:
     """The type and offset of each real number in one element of an array."""
     if dtype.names and dtype.fields:
-        fields = (dtype.fields[name] for name in dtype.names)
+        fields = (dtype.fields[name] for name in in_numbered_order(dtype.names))
         return [(cell, field[1] + start) for field in fields for cell, start in _cells(field[0])]
     if dtype.kind == "c":
         part = np.empty(0, dtype).real.dtype

@@ -69,6 +69,14 @@ def pick_columns(titles: Sequence[str], formats: Sequence[Format], side: Side) -
     return places
 
 
+def in_numbered_order(titles: Sequence[str]) -> list[str]:
+    """Titles that are all numbered arguments, or all results, by number. Others as they are."""
+    names = dict(enumerate(map(column_name, titles)))
+    orders = (_numbered(names, pattern) for pattern in (_NUMBERED_ARGUMENT, _RESULT))
+    places = next((order for order in orders if len(order) == len(titles)), list(names))
+    return [titles[place] for place in places]
+
+
 def _numbered(names: dict[int, str], pattern: re.Pattern[str]) -> list[int]:
     """The places of the names that match, in the order of the numbers that end them."""
     matches = {place: match for place, name in names.items() if (match := pattern.fullmatch(name))}
