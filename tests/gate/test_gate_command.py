@@ -216,8 +216,18 @@ def test_a_search_is_held_to_its_limit_at_what_an_earlier_one_found(project, tmp
     assert found["reasons"][0].startswith("over the limit of 1 ULP at 1629 ")
 
 
+ONE_RECORD = '{"schema": 2, "checks": {"a": {"sweep": {}, "max_ulp": 1, %s}}}'
+
+
 @pytest.mark.parametrize(
-    "baseline, words", [("<<<<<<< HEAD", "is not a baseline"), ('{"schema": 9}', "has schema 9")]
+    "baseline, words",
+    [
+        ("<<<<<<< HEAD", "is not a baseline"),
+        ('{"schema": 9}', "has schema 9"),
+        (ONE_RECORD % '"max_ulp": 9', 'it has "max_ulp" more than once'),
+        (ONE_RECORD % '"worst": {"0X3F800000": 1}', "matching regex"),
+        (ONE_RECORD % '"above": {"1": -1}', "Expected `int` >= 0"),
+    ],
 )
 def test_a_bad_baseline_is_refused_and_kept(project, tmp_path, baseline, words):
     (file := tmp_path / "my project/gate.baseline.json").write_text(baseline)

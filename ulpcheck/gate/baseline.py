@@ -1,14 +1,16 @@
 """Recorded figures, and how a later run differs from them."""
 
+import json
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from ulpcheck.errors import RunError, UsageError
@@ -30,16 +32,20 @@ KEPT_INPUTS = 3
 _SHOWN_RANGES = 5
 _TAIL_EDGES = (1, 2, 4, 16, 256, 1 << 16, 1 << 32)  # In ULP. Each is an edge of the histogram.
 
+_Count: TypeAlias = Annotated[int, Meta(ge=0)]
+# An input that is spelt in another way would match no case, and so be held to nothing.
+_Input: TypeAlias = Annotated[str, Meta(pattern=r"^0x[0-9a-f]+( 0x[0-9a-f]+)*$")]
+
 
 class Record(Struct, frozen=True, forbid_unknown_fields=True):
     """The figures of one check."""
 
     sweep: dict[str, str]  # What must be the same for figures to compare.
     max_ulp: float | None
-    counts: dict[str, int] = {}  # Those above zero. For each, fewer is better.
-    above: dict[int, int] = {}  # How many errors pass each of _TAIL_EDGES, where any does.
-    over_limit: dict[str, int] = {}  # From the limits, in words, to how many inputs miss them.
-    worst: dict[str, float] = {}  # From an input's bit patterns to its error.
+    counts: dict[str, _Count] = {}  # Those above zero. For each, fewer is better.
+    above: dict[int, _Count] = {}  # How many errors pass each of _TAIL_EDGES, where any does.
+    over_limit: dict[str, _Count] = {}  # From the limits, in words, to how many inputs miss them.
+    worst: dict[_Input, float] = {}  # From an input's bit patterns to its error.
     sample: dict[str, int | str] = {}  # The options that drew a sample, with its edition.
     ranges: dict[str, StretchFigures] = {}  # Each stretch of the axis that has a fault.
 
@@ -71,13 +77,21 @@ def read_baseline(path: Path) -> dict[str, Record]:
             raise UsageError(
                 f"{path} has schema {schema}, but {SCHEMA} is the newest known; upgrade ulpcheck"
             )
+        json.loads(text, object_pairs_hook=_refuse_repeats)
         return msgspec.json.decode(text, type=_File).checks
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}; --update records it") from None
-    except (msgspec.DecodeError, RecursionError) as error:
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise UsageError(
             f"{path} is not a baseline ({error}); restore it, or delete it and run with --update"
         ) from None
+
+
+def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
+    """A merge that kept both sides leaves a key twice, and the later might be the looser."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f'it has "{key}" more than once')
 
 
 def under_todays_names(
