@@ -57,3 +57,11 @@ def test_it_runs_elsewhere_and_falls_to_numba_without_a_compiler(installed, tmp_
     done = run("ulpcheck", "run", "sqrtf", "--backend", "c")
     assert done.returncode == 2
     assert "needs a C compiler" in done.stderr
+
+
+def test_a_source_whose_package_is_missing_is_no_unknown_topic(tmp_path):
+    (tmp_path / "pyopencl.py").write_text("raise ImportError('absent')\n")
+    command = [sys.executable, "-m", "ulpcheck", "list", "opencl"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert done.stderr == "ulpcheck: opencl: targets need pyopencl (absent); pip install pyopencl\n"

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import click
 
 from ulpcheck.cli import options
-from ulpcheck.errors import UsageError, unknown_name
+from ulpcheck.errors import CannotStart, UsageError, unknown_name
 
 Rows: TypeAlias = list[dict[str, Any]]
 
@@ -69,7 +69,7 @@ def _offered(source: str, given: dict[str, Any]) -> Rows:
         with Engine(Execution(jobs=1)) as engine:
             offers = offers_of(engine, source, given)
     except UsageError as error:
-        if not source.isidentifier():
+        if isinstance(error, CannotStart) or not source.isidentifier():
             raise
         raise unknown_name("topic", source, _topics(), f"As a source: {error}") from None
     return [

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ulpcheck.errors import UsageError, unknown_name
+from ulpcheck.errors import CannotStart, UsageError, unknown_name
 from ulpcheck.formats import Bits, Format, Signature
 from ulpcheck.functions import find_function, resolve_signature
 from ulpcheck.targets import abi
@@ -59,7 +59,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         package = module.partition(".")[0]
-        raise UsageError(
+        raise CannotStart(
             f"{extra}: targets need {package} ({error}); pip install {package}"
         ) from None
 
