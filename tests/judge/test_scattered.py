@@ -15,6 +15,7 @@ from ulpcheck.judge.tallying import recorder as recording
 from ulpcheck.judge.tallying.recorder import Recorder
 from ulpcheck.judge.verdict import Rules, Thresholds
 from ulpcheck.options.zones import Zone
+from ulpcheck.screen.formulas.elementary import split_about_one, split_normal_about_one
 from ulpcheck.screen.tables import prepare_screens
 from ulpcheck.targets import Request, function_named, resolve
 
@@ -22,6 +23,7 @@ pytestmark = pytest.mark.slow
 
 BLOCK = 30001  # No multiple of a vector.
 MIDDLE = "0.0625:16"
+WILD = -1  # A spoilt result keeps its fraction, but has any sign and exponent.
 
 
 class Subject:
@@ -44,8 +46,13 @@ class Subject:
             args.append(fmt.from_keys(drawn.clip(keys.low, keys.high)))
         got = [np.zeros(BLOCK, fmt.dtype) for fmt in self.signature.results]
         self.routine(0, args, got)
-        off = np.random.default_rng(number).integers(-spoil, spoil + 1, len(got[0][::64]))
-        got[0][::64] += off.astype(got[0].dtype)
+        random, spoilt = np.random.default_rng(number), got[0][::64]
+        if spoil == WILD:
+            fmt = self.signature.results[0]
+            flips = random.integers(0, 1 << fmt.width - fmt.fraction_bits, len(spoilt))
+            spoilt ^= flips.astype(fmt.dtype) << fmt.fraction_bits
+        else:
+            spoilt += random.integers(-spoil, spoil + 1, len(spoilt)).astype(spoilt.dtype)
         return args, got
 
     def recorder(self, monkeypatch, shortcut):
@@ -58,15 +65,22 @@ class Subject:
     [
         ("exp", [MIDDLE], Rules(), 0),
         ("exp", ["-760:-600"], Rules(), 300),
+        ("exp", ["-745:-700"], Rules(), WILD),
+        ("exp", ["690:710"], Rules(), WILD),
+        ("exp", ["-1.0000001:-1"], Rules(), 2),
         ("log", ["0.5:2"], Rules(), 3),
+        ("log", ["1e-20:1e20"], Rules(), 1),
         ("log", [MIDDLE], Rules(thresholds=Thresholds(ulp=Fraction(3, 2))), 3),
         ("sin", ["-1e6:-0.001"], Rules(), 2),
         ("expf", ["0.001:100"], Rules(rounding="zero"), 3),
         ("powf", [MIDDLE, "-40:-0.001"], Rules(), 40),
+        ("powf", [MIDDLE, "-40:-0.001"], Rules(), WILD),
+        ("ldexpf", ["-16:-0.0625", "-20:20"], Rules(), 2),
         ("pow", [MIDDLE, "0.001:400"], Rules(), 1),
         ("atan2f", ["all", "all"], Rules(thresholds=floor_of((Zone("ulp", Fraction(2)),))), 4),
         ("hypotf", ["0:1e-30", "0:1e-30"], Rules(ftz=True), 1),
         ("fmaxf", [MIDDLE, MIDDLE], Rules(), 0),
+        ("fmaxf", ["all", "all"], Rules(), 0),
     ],
 )
 def test_the_tally_is_that_of_the_rules(name, spans, rules, spoil, monkeypatch):
@@ -102,3 +116,10 @@ def test_the_audit_sees_a_wrong_score(monkeypatch):
     recorder._scattered.score = lambda *given: score(*given) + (1 << 12)
     with pytest.raises(RunError, match="the audit failed"):
         recorder.audit(args, got, 1)
+
+
+def test_the_quick_split_is_the_proved_one():
+    root = np.float64(2.0**0.5)
+    near = [1.0, np.nextafter(root, 0), root, np.nextafter(root, 2), np.nextafter(2, 0)]
+    for x in np.outer(near, [2.0**-1022, 0.5, 1.0, 2.0**1023]).ravel():
+        assert split_normal_about_one(x) == split_about_one(x)

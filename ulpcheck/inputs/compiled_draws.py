@@ -77,6 +77,7 @@ def _kernel(fmt: Format) -> Callable[..., Any]:
         ratio: f64,
         seeds: Array[u64],
         words: Array[u64],
+        misses: Array[i64],
     ) -> None:
         """A share of 0 says that the count of keys is a power of two."""
         reciprocal = ~u64(0) // share
@@ -100,16 +101,22 @@ def _kernel(fmt: Format) -> Callable[..., Any]:
             for i in range(size):
                 words[i] = _mixed(state)
                 state += GOLDEN
+            missed = i64(0)
             for i in range(size):
-                offset, attempt = _divided(words[i], share, reciprocal), i64(1)
-                while offset > last:
-                    again = _mixed(origin + u64(i) * GOLDEN + seeds[attempt])
-                    offset, attempt = _divided(again, share, reciprocal), attempt + 1
-                words[i] = offset
+                words[i] = _divided(words[i], share, reciprocal)
+                if words[i] > last:
+                    misses[missed] = i64(i)
+                    missed += 1
+            for number in range(missed):
+                miss, attempt = misses[number], i64(1)
+                while words[miss] > last:
+                    again = _mixed(origin + u64(miss) * GOLDEN + seeds[attempt])
+                    words[miss] = _divided(again, share, reciprocal)
+                    attempt += 1
             for i in range(size):
                 patterns[start + i] = pattern_of(lane(low + words[i]))
 
-    return native(draw, default_backend())
+    return native(draw, default_backend(), interleave=True)
 
 
 class _UniformDraws:
@@ -118,7 +125,7 @@ class _UniformDraws:
     def __init__(self, fmt: Format, keys: KeyRange, stream: str) -> None:
         self._kernel = _kernel(fmt)
         seeds = [stream_seed(stream + "+" * attempt) for attempt in range(_ATTEMPTS)]
-        self._arrays = np.array(seeds, np.uint64), np.empty(_CHUNK, np.uint64)
+        self._arrays = np.array(seeds, np.uint64), *np.empty((2, _CHUNK), np.uint64)
         share = 0 if keys.size.bit_count() == 1 else (1 << 64) // keys.size
         division = share, (1 << 64) / max(share, 1)
         self._rest = keys.low, keys.size - 1, *division, *(a.ctypes.data for a in self._arrays)

@@ -55,7 +55,9 @@ def dispatch(
         while len(running) < sizes.tasks and (
             left := without(blocks, [*swept.done, *(task for task, _ in running.values())])
         ):
-            task = left[0][: min(size, -(-sum(map(len, left)) // sizes.tasks))]
+            # The last tasks shrink so that workers end together. A lone one gains nothing by that.
+            shares = sizes.tasks if pool.size > 1 else 1
+            task = left[0][: min(size, -(-sum(map(len, left)) // shares))]
             if job.target.is_program:  # Batches of one size reuse their memory.
                 task = task[: len(task) - len(task) % (BATCH // job.block)] or task
             running[pool.submit(sweep_blocks, job, task)] = task, time.monotonic()

@@ -1,18 +1,18 @@
 """Estimating a batch of inputs that come in any order, a vector at a time.
 
-Each estimator copies a batch's arguments and result into `values`, in an order that suits it, and
-notes in `lanes` where each came from. Its estimates are those of `estimates.py` to the bit, or
-else unknown.
+Each estimator stores `measure(result, estimate)` for each lane. Its estimates are those of
+`estimates.py` to the bit, or else unknown.
 """
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ulpcheck.formats import FloatFormat, Signature
-from ulpcheck.language import Array, f64, helper, i64, u32, u64
-from ulpcheck.screen.estimates import piece_evaluator, piece_reader, store, table_pattern
+from ulpcheck.language import Array, f64, helper, i64, isnan, u32, u64
+from ulpcheck.screen.estimates import piece_evaluator, piece_reader, table_pattern
 from ulpcheck.screen.formulas.model import Formula, Kernel
 from ulpcheck.screen.pieces import (
     CONSTANT,
@@ -20,31 +20,39 @@ from ulpcheck.screen.pieces import (
     LINE,
     PLATEAU,
     POLYNOMIAL,
+    RADIUS,
     Pieces,
     Tier,
     tier_of,
 )
-from ulpcheck.screen.values import BATCH, STRIDE, formula_caller
+from ulpcheck.screen.values import decoder, takes_tuple
 
 # The first piece for each prefix of a pattern, and the last pattern of each piece. Then room to
-# work in: a zero for each piece, the piece of each lane, and a list of pieces.
+# work in: a place for each piece and one more, and the piece and the place of each lane.
 Index: TypeAlias = tuple[Array[u32], Array[u64], Array[u32], Array[u32], Array[u32]]
 
 _PREFIX_BITS = 16
-_VECTOR = 16  # No vector has more lanes, and a row has so many to spare.
+VECTOR = 16  # No vector has more lanes. `grouped` and `measures` have so many to spare.
+_GROUP, _LARGEST_BATCH = 64, 1 << 16
 
 
-def index_of(table: Pieces | None, tier: Tier) -> tuple[NDArray[Any], ...]:
+def batch_for(table: Pieces | None, least: int) -> int:
+    """How many inputs to sort at a time: few enough for the cache, but many for each piece."""
+    fitted = int(np.isfinite(table.rows[:, RADIUS]).sum()) if table else 0
+    return least * max(min(fitted * _GROUP, _LARGEST_BATCH) // least, 1)
+
+
+def index_of(table: Pieces | None, tier: Tier, batch: int) -> tuple[NDArray[Any], ...]:
     """The arrays of an `Index`. With no table, they are not read."""
     starts, fmt = table.starts if table else np.zeros(1, np.uint64), tier.format
     prefixes = np.arange(1 << _PREFIX_BITS, dtype=np.uint64) << np.uint64(fmt.width - _PREFIX_BITS)
     firsts = np.append(np.searchsorted(starts, prefixes, "right"), len(starts)) - 1
     lasts = np.append(starts[1:] - np.uint64(1), np.uint64(fmt.mask))
-    room = (np.zeros(size, np.uint32) for size in (len(starts), BATCH, BATCH + 1))
+    room = (np.zeros(size, np.uint32) for size in (len(starts) + 1, batch, batch))
     return firsts.astype(np.uint32), lasts, *room
 
 
-def grouped_estimator(signature: Signature, formula: Formula | None) -> Kernel:
+def grouped_estimator(signature: Signature, formula: Formula | None, measure: Kernel) -> Kernel:
     """Sorts the inputs by their piece of a table, so that a piece's coefficients are scalars."""
     tier, fmt = tier_of(signature), signature.args[0]
     assert isinstance(fmt, FloatFormat)
@@ -59,12 +67,12 @@ def grouped_estimator(signature: Signature, formula: Formula | None) -> Kernel:
         count: i64,
         table: Any,
         index: Index,
-        values: Array[u64],
-        lanes: Array[u32],
-        estimates: Array[f64],
+        grouped: Any,
+        measures: Array[f64],
     ) -> None:
-        (given, got), (firsts, lasts, places, owners, seen) = columns, index
-        distinct = i64(0)
+        """`grouped` gets the argument and the result, in the order of the measures."""
+        (given, got), (firsts, lasts, places, owners, ranks) = columns, index
+        # A counting sort. Its short loops are a third quicker apart than joined.
         for i in range(count):
             pattern = widen(u64(given[first + i]))
             piece = i64(firsts[i64(pattern >> shift)])
@@ -74,44 +82,49 @@ def grouped_estimator(signature: Signature, formula: Formula | None) -> Kernel:
                     half = (piece + last) >> 1
                     piece, last = (half + 1, last) if pattern > lasts[half] else (piece, half)
             owners[i] = u32(piece)
-            if places[piece] == 0:
-                seen[distinct] = u32(piece)
-                distinct += 1
-            places[piece] += 1
+        lowest, highest = owners[0], owners[0]
+        for i in range(count):
+            lowest, highest = min(lowest, owners[i]), max(highest, owners[i])
+        for number in range(i64(lowest), i64(highest) + 1):
+            places[number] = u32(0)
+        for i in range(count):
+            rank = places[i64(owners[i])]
+            places[i64(owners[i])] = rank + 1
+            ranks[i] = rank
         taken = u32(0)
-        for number in range(distinct):  # Each piece's count becomes its first place.
-            size = places[i64(seen[number])]
-            places[i64(seen[number])] = taken
+        for number in range(i64(lowest), i64(highest) + 2):  # A count becomes a first place.
+            size = places[number]
+            places[number] = taken
             taken += size
         for i in range(count):
-            place = places[i64(owners[i])]
-            places[i64(owners[i])] = place + 1
-            lanes[i64(place)] = u32(i)
-            values[i64(place)] = u64(given[first + i])
-            values[STRIDE + i64(place)] = u64(got[first + i])
+            ranks[i] += places[i64(owners[i])]
+        for i in range(count):
+            grouped[0][i64(ranks[i])] = given[first + i]
+            grouped[1][i64(ranks[i])] = got[first + i]
 
-        begin = i64(0)
-        for number in range(distinct):
-            piece = i64(seen[number])
-            size_of_group = i64(places[piece]) - begin
-            places[piece] = u32(0)
-            found, at, middle, _ = piece_at(piece, *table)
+        for number in range(i64(lowest), i64(highest) + 1):
+            begin = i64(places[number])
+            size_of_group = i64(places[number + 1]) - begin
+            found, at, middle, _ = piece_at(i64(number), *table)
             for kind in kinds:
                 if found == kind:
                     # A lone lane of a polynomial costs as much as a whole vector, so the last
                     # vector runs on into the next group, which is written later.
-                    spare = -size_of_group & (_VECTOR - 1) if kind in (POLYNOMIAL, PLATEAU) else 0
+                    spare = -size_of_group & (VECTOR - 1) if kind in (POLYNOMIAL, PLATEAU) else 0
                     for i in range(begin, begin + size_of_group + spare):
-                        estimate = evaluate(kind, widen(values[i]), middle, table[2], at)
-                        store(estimates, i, estimate)
-            begin += size_of_group
+                        pattern = widen(u64(grouped[0][i]))
+                        estimate = evaluate(kind, pattern, middle, table[2], at)
+                        measures[i] = measure(grouped[1][i], estimate)
 
     return estimate_grouped
 
 
-def usual_estimator(signature: Signature, formula: Formula) -> Kernel:
+def usual_estimator(signature: Signature, formula: Formula | None, measure: Kernel) -> Kernel:
     """Applies a formula, or its part that has no branches."""
-    apply = formula_caller(formula.usual or formula.kernel, signature.args)
+    assert formula is not None
+    kernel, arity = formula.usual or formula.kernel, len(signature.args)
+    decoders, is_packed = tuple(enumerate(map(decoder, signature.args))), takes_tuple(kernel)
+    floats = tuple(row for row, fmt in enumerate(signature.args) if isinstance(fmt, FloatFormat))
 
     @helper
     def estimate_usual(
@@ -120,15 +133,14 @@ def usual_estimator(signature: Signature, formula: Formula) -> Kernel:
         count: i64,
         table: Any,
         index: Index,
-        values: Array[u64],
-        lanes: Array[u32],
-        estimates: Array[f64],
+        grouped: Any,
+        measures: Array[f64],
     ) -> None:
         for i in range(count):
-            lanes[i] = u32(i)
-            for row, column in enumerate(columns):
-                values[row * STRIDE + i] = u64(column[first + i])
-        for i in range(count):
-            store(estimates, i, apply(values, STRIDE, i))
+            args = tuple(decode(u64(columns[row][first + i])) for row, decode in decoders)
+            high, low, radius, scale = kernel(args) if is_packed else kernel(*args)
+            for row in floats:  # These decoders do not keep a NaN's quiet bit.
+                radius = f64(math.inf) if isnan(args[row]) else radius
+            measures[i] = measure(columns[arity][first + i], (high, low, radius, scale))
 
     return estimate_usual

@@ -155,18 +155,22 @@ def _argument_decoder(fmt: Format) -> Kernel:
     return decode_argument
 
 
+def takes_tuple(formula: Kernel) -> bool:
+    """Whether a formula has one parameter for all of its arguments."""
+    shapes = [*formula.parameters.values()]
+    return len(shapes) == 1 and not isinstance(shapes[0], type)
+
+
 def formula_caller(formula: Kernel, formats: tuple[Format, ...]) -> Kernel:
     """A helper that applies a formula to column i of a matrix with the given stride."""
     decoders = tuple(map(_argument_decoder, formats))
     rows = tuple(enumerate(decoders))
-    takes_tuple = len(formula.parameters) == 1 and not isinstance(
-        next(iter(formula.parameters.values())), type
-    )
+    is_packed = takes_tuple(formula)
 
     @helper
     def apply(values: Array[u64], stride: i64, i: i64) -> Any:
         args = tuple(decode(values[row * stride + i]) for row, decode in rows)
-        if takes_tuple:
+        if is_packed:
             return formula(args)
         return formula(*args)
 

@@ -102,10 +102,10 @@ class Recorder:
             self.judge_and_count(args, got)
             return
         columns = [np.ascontiguousarray(column) for column in (*args, *got)]
-        lanes = self._scattered.count(columns, self._counters)
-        if len(lanes) > count * _MOST_LEFT:
+        left = self._scattered.count(columns, self._counters)
+        if len(left[0]) > count * _MOST_LEFT:
             self._before_shortcut = _PAUSE * count
-        self._waiting.append([column[lanes] for column in columns])
+        self._waiting.append(left)
         if sum(len(each[0]) for each in self._waiting) > _MOST_WAITING:
             self._judge_waiting()
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from flint import arb, ctx
 
-from ulpcheck.language import bits, f64, fma, helper, horner, i32, i64, table
+from ulpcheck.language import bits, f64, fma, from_bits, helper, horner, i32, i64, table, u64
 from ulpcheck.screen.formulas import doubledouble as dd
 from ulpcheck.screen.formulas.doubledouble import Pair
 
@@ -29,6 +29,7 @@ PI = dd.pair("3.14159265358979323846264338327950288419716939937511")
 _SHIFTER = 1.5 * 2.0**52
 _SHIFTER_BITS = 0x4338000000000000
 _STEPS = 128
+_BELOW_TWO = int(bits(f64(2.0)) - bits(f64(2.0**0.5))) - 1  # Doubles between sqrt(2) and 2.
 
 # The tables hold 2^(j/128) for j from 0 up, and log(128/j) for 128 values of j from here up.
 _FIRST_RECIPROCAL = 64
@@ -92,9 +93,20 @@ def split_about_one(x: f64) -> tuple[f64, i64]:
 
 
 @helper
+def split_normal_about_one(x: f64) -> tuple[f64, i64]:
+    """The same for a positive, normal x. A significand above sqrt(2) carries into the field."""
+    exponent = i64((bits(x) + _BELOW_TWO) >> 52) - 1023
+    return from_bits(bits(x) - (u64(exponent) << 52)), exponent
+
+
+@helper
 def log(x: f64) -> f64:
     """log x within LOG_ERROR, for a finite, positive x. log 1 is 0."""
-    significand, exponent = split_about_one(x)
+    return log_of_split(*split_about_one(x))
+
+
+@helper
+def log_of_split(significand: f64, exponent: i64) -> f64:
     offset = significand - 1.0
     # log(1 + f) = 2 atanh s for s = f / (2 + f), and 2s = f - sf keeps the leading term exact.
     ratio = offset / (2.0 + offset)

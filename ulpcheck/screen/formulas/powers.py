@@ -151,7 +151,7 @@ def is_usual(x: f64, y: f64) -> Bool:
 
 @helper
 def usual_narrow_power(x: f64, y: f64) -> Estimate:
-    logarithm = y * elementary.log(x)
+    logarithm = y * elementary.log_of_split(*elementary.split_normal_about_one(x))
     estimate = narrow_exp(logarithm)
     return estimate if is_usual(x, y) and 2.0**-22 <= abs(logarithm) <= 200 else unknown()
 
