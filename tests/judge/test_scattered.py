@@ -10,9 +10,12 @@ from ulpcheck.errors import RunError
 from ulpcheck.inputs.draws import uniform_below
 from ulpcheck.inputs.ranges import parse_ranges
 from ulpcheck.judge.arrays import Judge
+from ulpcheck.judge.kernels.scores import ONE, TROUBLE
+from ulpcheck.judge.kernels.verdicts import ABSOLUTE, RELATIVE, STEPS
 from ulpcheck.judge.piecewise_limits import floor_of
 from ulpcheck.judge.tallying import recorder as recording
 from ulpcheck.judge.tallying.recorder import Recorder
+from ulpcheck.judge.tallying.tally import MAX_ABSOLUTE, MAX_RELATIVE
 from ulpcheck.judge.verdict import Rules, Thresholds
 from ulpcheck.options.zones import Zone
 from ulpcheck.screen.formulas.elementary import split_about_one, split_normal_about_one
@@ -65,7 +68,7 @@ class Subject:
     [
         ("exp", [MIDDLE], Rules(), 0),
         ("exp", ["-760:-600"], Rules(), 300),
-        ("exp", ["-745:-700"], Rules(), WILD),
+        ("exp", ["-710:-690"], Rules(), WILD),
         ("exp", ["690:710"], Rules(), WILD),
         ("exp", ["-1.0000001:-1"], Rules(), 2),
         ("log", ["0.5:2"], Rules(), 3),
@@ -104,6 +107,38 @@ def test_the_tally_is_that_of_the_rules(name, spans, rules, spoil, monkeypatch):
     assert quick.escalated == plain.escalated
     for ours, theirs in zip(quick.arrays(), plain.arrays(), strict=True):
         assert ours.tobytes() == theirs.tobytes()
+
+
+@pytest.mark.parametrize("name", ["exp", "expf"])
+@pytest.mark.parametrize("row", [ABSOLUTE, RELATIVE, STEPS])
+def test_a_lane_that_passes_one_record_alone_is_left(name, row, monkeypatch):
+    subject = Subject(name, [MIDDLE], Rules())
+    scattered, (args, got) = subject.recorder(monkeypatch, True)._scattered, subject.block(0, 20)
+    sizes = subject.judge.verdicts(args, got).rows[row]
+    record, spare = np.sort(sizes)[-200], scattered._spare
+    if row == STEPS:
+        spare.channels[0].highs[0] = record
+    else:
+        spare.sizes[0, MAX_ABSOLUTE if row == ABSOLUTE else MAX_RELATIVE] = record
+    left, _ = scattered.count([*args, *got], scattered._spare_at)
+    passing = set(args[0][sizes > record].tolist())
+    assert passing and passing <= set(left.tolist()) and len(left) < 400
+
+
+@pytest.mark.parametrize("name", ["exp", "expf"])
+def test_no_score_is_wrong_where_the_ulp_changes(name, monkeypatch):
+    subject = Subject(name, ["-760:-0.5"], Rules())
+    scattered, (fmt,) = subject.recorder(monkeypatch, True)._scattered, subject.signature.args
+    powers = np.array([-1, -2, fmt.emin, fmt.emin - 1.5, fmt.emin - 8.5])
+    near = fmt.encode(powers * np.log(2))[:, None] + np.arange(100, dtype=fmt.dtype) - 50
+    args = [near.ravel().repeat(3)]
+    got = [np.zeros_like(args[0])]
+    subject.routine(0, args, got)
+    got[0] += np.resize([-20, 0, 20], len(got[0])).astype(fmt.dtype)
+    errors = subject.judge.verdicts(args, got).errors
+    scores = np.array([scattered.score([*args, *got], lane) for lane in range(len(errors))])
+    is_scored = scores != TROUBLE
+    assert is_scored.any() and (scores[is_scored] == errors[is_scored] * ONE).all()
 
 
 def test_the_audit_sees_a_wrong_score(monkeypatch):

@@ -328,6 +328,7 @@ class Scattered:
         self._spare = spare = Tally.empty(signature, ranges)
         spare.channels[0].peaks[:], spare.channels[0].highs[0] = np.inf, CLEARANCE
         spare.sizes[0, [MAX_ABSOLUTE, MAX_RELATIVE]] = 1 << 32
+        self._axes = axes  # Kept alive, as the kernel has only its address.
         self._spare_at = [*map(address, (axes, spare.sizes, *spare.channels[0].arrays))]
 
     def count(self, columns: Sequence[Bits], tally: Sequence[int]) -> list[Bits]:
