@@ -27,7 +27,7 @@ CENTRES = {
     "sincos": (2.0**-40, 1.5707964, 1e20),
     "lrint": (0.5, 2.0**23, -(2.0**63)),
     "frexp": (1e-42, 1.0),
-    "cos": (1e-5, 2.0**-13, 0.5, 3.1415927, 1e20),
+    "cos": (1e-5, 2.0**-13, 0.5, 1.0471976, 1.5707964, 3.1415927, 1e20),
 }
 DOUBLES = (1e-12, 0.6931471805599453, 3.0, 700.0, -708.3964185322641)  # For exp.
 ZONES = (
@@ -95,10 +95,10 @@ def rounded(name, patterns, signature):
         # The result with the smaller error may be the one that is more steps off.
         ("sincos", F32, Rules(rounding="zero", thresholds=Thresholds(steps=1))),
         ("log", F32, Rules("down", thresholds=Thresholds(steps=40, relative=Fraction(1, 10**5)))),
-        ("cos", F32, Rules(thresholds=Thresholds(ulp=Fraction(1020), absolute=Fraction(1, 10**5)))),
+        ("cos", F32, Rules(thresholds=Thresholds(ulp=Fraction(1), absolute=Fraction(3, 10**7)))),
         ("lrint", F32, Rules()),
         ("frexp", F32, Rules()),
-        ("exp", F64, Rules(thresholds=Thresholds(ulp=Fraction(3)))),
+        ("exp", F64, Rules(thresholds=Thresholds(ulp=Fraction(3), relative=Fraction(1, 10**15)))),
     ],
 )
 def test_tallies_equal_those_of_judging_each_input(name, fmt, rules):

@@ -25,17 +25,17 @@ EITHER_NEIGHBOUR: Final = 6
 UNDEFINED: Final = 7
 
 _LARGEST = sys.float_info.max
-_NO_STEP_LIMIT = (1 << 64) - 1
+NO_STEP_LIMIT = (1 << 64) - 1
 _ROUNDINGS = 2.0**-50  # Bounds the relative error of limit + growth * |x| in doubles.
 
 
 def limits_for(thresholds: Thresholds, fmt: Format) -> tuple[Any, ...]:
     """The limits for a result in this format. Anything near an inexact one is left in doubt."""
     ulp, steps, absolute = thresholds.effective_ulp, thresholds.steps, thresholds.absolute
-    steps = _NO_STEP_LIMIT if steps is None else steps
+    steps = NO_STEP_LIMIT if steps is None else steps
     if isinstance(fmt, IntFormat):  # Its error, its steps and its absolute error are one number.
         steps = max(steps if ulp is None else min(steps, int(ulp)), int(absolute or 0))
-    steps, limit = min(steps, _NO_STEP_LIMIT), _double(ulp, math.inf)
+    steps, limit = min(steps, NO_STEP_LIMIT), _double(ulp, math.inf)
     exact = ulp is None or (ulp == limit and (ulp * (1 << 20)).denominator == 1)
     slack = 0.0 if exact else limit * 2.0**-51 + 2.0**-99
     tolerances = (_double(each, -math.inf) for each in (absolute, thresholds.relative))
@@ -108,7 +108,7 @@ def _zone_limits(zone: Zone, fmt: Format) -> Kernel:
         if grows and measure == "steps":
             least, most = limit * (1 - _ROUNDINGS), limit * (1 + _ROUNDINGS)
             steps = small_to_integer(floor(min(least, f64(2.0**51))))
-            most_steps = small_to_integer(floor(most)) if most < 2.0**51 else u64(_NO_STEP_LIMIT)
+            most_steps = small_to_integer(floor(most)) if most < 2.0**51 else u64(NO_STEP_LIMIT)
             return cast(KernelLimits, (*fixed[:STEPS], steps, most_steps, *fixed[ABSOLUTE:]))
         if grows and measure == "ulp":
             return cast(KernelLimits, (limit, limit * _ROUNDINGS, *fixed[STEPS:]))

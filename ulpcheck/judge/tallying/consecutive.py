@@ -52,6 +52,7 @@ from ulpcheck.judge.tallying.scored_spans import (
     span_counter,
     work_type_of,
 )
+from ulpcheck.judge.tallying.span_limits import score_limiter
 from ulpcheck.judge.tallying.tally import (
     Route,
 )
@@ -69,7 +70,7 @@ from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.pieces import CONSTANT, LINE
 
 _LEAST_UNIFORM = 16
-_TRIAL_SPAN = 512  # After a span that did not score, the next try risks only so many lanes.
+_TRIAL_SPAN = 512  # The first try, and one after a span that did not score, risks so many lanes.
 
 
 def is_supported(signature: Signature) -> bool:
@@ -129,6 +130,7 @@ def _quick_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) -
     find_stretch, hash_stretch = stretch_finder(signature), _stretch_hasher(signature)
     count_uniform = uniform_counter(setup, helpers)
     count_span = span_counter(setup, formulas, routes, fetch)
+    limiters = tuple((n, score_limiter(setup, own)) for n, own in enumerate(formats))
     fmt: Any = signature.args[0]
     results_type: Any = results_type_of(signature)
     single_type: Any = single_type_of(signature)
@@ -149,7 +151,7 @@ def _quick_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) -
         work: work_type,
     ) -> u64:
         """Returns the digest. `left` lists where each part for the full kernel begins and ends."""
-        length, sum_a, sum_b = i64(MAX_SPAN), u32(0), u32(0)
+        length, sum_a, sum_b = i64(_TRIAL_SPAN), u32(0), u32(0)
         # The last span goes first, so that an error that only grows sets few records.
         begin = wrap = max(count - MAX_SPAN, i64(0))
         doubts[0], left[0], stop = 0, 0, count
@@ -175,7 +177,8 @@ def _quick_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) -
                 begin = end if done else begin
             while begin < end and not flushes:
                 span = (first, begin, min(end - begin, length))
-                if not count_span(span, got, pieces, single, limits, tally, where, work):
+                widest = tuple(widen(span, got[n], limits[n]) for n, widen in limiters)
+                if not count_span(span, got, pieces, single, widest, tally, where, work):
                     length = i64(_TRIAL_SPAN)
                     break
                 for n in range(work[1][0]):

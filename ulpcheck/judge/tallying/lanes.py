@@ -39,6 +39,7 @@ from ulpcheck.judge.tallying.counting import (
     segment_of,
 )
 from ulpcheck.judge.tallying.digest import canonical
+from ulpcheck.judge.tallying.span_limits import has_uneven_limits, zone_tester
 from ulpcheck.judge.tallying.tally import Route
 from ulpcheck.judge.verdict import COMPARED, DOUBT
 from ulpcheck.language import Array, Bool, helper, i64, u32, u64
@@ -46,7 +47,6 @@ from ulpcheck.screen.estimates import piece_finder
 from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.pieces import FORMULA, tier_of
 from ulpcheck.screen.tables import has_table
-from ulpcheck.screen.values import decoder
 
 _STRETCH = 1 << 15  # Its results stay in the L2 cache.
 
@@ -141,28 +141,6 @@ def lane_helpers(
                 count_verdict(own, place_on(route, *where), sample, key, verdict, weight)
 
     return fetch, judge_lane, count_lane
-
-
-def zone_tester(setup: Setup) -> Kernel:
-    """A helper that says whether no zone ends between two patterns of one sign and binade."""
-    spans = [span for zone in setup.rules.thresholds.zones for span in zone.spans]
-    zone_ends = tuple(sorted({abs(end) for span in spans for end in (span.low, span.high) if end}))
-    decode = decoder(setup.signature.args[0])
-
-    @helper
-    def in_one_zone(first: u64, last: u64) -> Bool:
-        alike = True
-        for zone_end in zone_ends:
-            alike = alike and not abs(decode(first)) <= zone_end <= abs(decode(last))
-        return alike
-
-    return in_one_zone
-
-
-def has_uneven_limits(setup: Setup) -> bool:
-    """A zone of fractions may hold any input, and an inherited limit rises and falls like a saw."""
-    zones = setup.rules.thresholds.zones
-    return any(own.inherits or any(s.fraction is not None for s in own.spans) for own in zones)
 
 
 def uniform_counter(setup: Setup, helpers: Any, strided: bool = False) -> Kernel:

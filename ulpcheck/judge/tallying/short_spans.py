@@ -35,7 +35,8 @@ from ulpcheck.judge.tallying.counting import (
     share_of,
     worst_error,
 )
-from ulpcheck.judge.tallying.lanes import has_uneven_limits, may_flush, zone_tester
+from ulpcheck.judge.tallying.lanes import may_flush
+from ulpcheck.judge.tallying.span_limits import has_uneven_limits, zone_tester
 from ulpcheck.judge.tallying.tally import (
     CELL_HIGHS,
     CELL_PEAKS,
@@ -55,6 +56,7 @@ from ulpcheck.judge.verdict import (
     NAN,
     OUTCOME,
     OVER_LIMIT,
+    SKIPPED,
     ZERO_SIGN,
 )
 from ulpcheck.language import (
@@ -72,6 +74,7 @@ from ulpcheck.language import (
     u64,
 )
 from ulpcheck.screen.estimates import load
+from ulpcheck.screen.formulas.estimate import UNDEFINED
 from ulpcheck.screen.formulas.model import Kernel
 from ulpcheck.screen.values import STRIDE
 
@@ -169,6 +172,13 @@ def _integer_judge(setup: Setup, fmt: IntFormat, modulus: int) -> Kernel:
     ) -> Bool:
         """It also returns False if some count of steps needs over 32 bits."""
         (first, begin, count), (codes, errors, steps), records = span, into, i64(0)
+        defined = u64(0)
+        for i in range(count):
+            defined |= estimates[STRIDE + i] ^ u64(UNDEFINED)
+        if defined == 0:  # As for two fifths of lrint's inputs, which are out of its range.
+            for i in range(count):
+                codes[i], errors[i], steps[i] = i32(SKIPPED), f64(0.0), u32(0)
+            return True
         for i in range(count):
             estimate = estimates[i], i64(estimates[STRIDE + i])
             limits = find_limits((first + u64(begin + i),), given)
