@@ -11,6 +11,7 @@ import numpy as np
 from ulpcheck.formats import Bits, ExtendedFormat, Format
 from ulpcheck.inputs.model import KeyRange
 from ulpcheck.language import Array, default_backend, helper, i64, native
+from ulpcheck.language.backends import address
 from ulpcheck.storage import fingerprint
 
 _CACHE_LINE = 64
@@ -132,6 +133,6 @@ class Exhaustive:
         axis = self.axes[0][0]
         first, left = axis.next_run(start)
         if _RAMP_LENGTH < len(into) <= left and axis.spacing == 1:
-            _counter(axis.dtype)(first, len(into), into.ctypes.data)
+            _counter(axis.dtype)(first, len(into), address(into))
         else:
             axis.cycle(start, len(into), into)

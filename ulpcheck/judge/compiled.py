@@ -14,6 +14,7 @@ from ulpcheck.formats import FloatFormat, Format, IntFormat, Signature
 from ulpcheck.functions import Definition
 from ulpcheck.judge.kernels.verdicts import VERDICT_ROWS
 from ulpcheck.language import native
+from ulpcheck.language.backends import address as address
 from ulpcheck.screen import estimates
 from ulpcheck.screen.enclosure import Ball, Certain
 from ulpcheck.screen.formulas import find_formula
@@ -22,10 +23,6 @@ from ulpcheck.screen.formulas.model import Formula, Kernel
 from ulpcheck.screen.pieces import Pieces, tier_of
 from ulpcheck.screen.tables import has_table
 from ulpcheck.screen.values import STRIDE
-
-
-def address(array: NDArray[Any]) -> int:
-    return array.ctypes.data
 
 
 @lru_cache(maxsize=256)

@@ -94,6 +94,14 @@ def native(
     return _function(types, (name, ctypes.CDLL(str(library))))
 
 
+def address(array: NDArray[Any]) -> int:
+    """As a kernel takes an array. Between blocks, `ctypes.data` takes three times as long."""
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
+    except (TypeError, ValueError):  # It is read-only, strided or empty.
+        return array.ctypes.data
+
+
 def _translated(kernel: Callable[..., Any], settings: Settings) -> tuple["Program", list[str]]:
     """With the type of its result and of each parameter: NumPy's name, "*", or "" for none."""
     from ulpcheck.language.program import translate
@@ -230,7 +238,7 @@ def array_map(
         compiled = native(kernel, backend, settings, rounding)
 
         def run(count: int, arrays: Arrays) -> None:
-            compiled(count, *[array.ctypes.data for array in arrays])
+            compiled(count, *map(address, arrays))
 
     def fill(inputs: Arrays, outputs: Arrays) -> None:
         arrays, count = (*inputs, *outputs), len(outputs[0])

@@ -15,6 +15,7 @@ from ulpcheck.errors import UsageError
 from ulpcheck.formats import BF16, F16, F32, F64, F80, F128, TF32, Bits, Format, Signature
 from ulpcheck.functions import Function
 from ulpcheck.functions.complex_arithmetic import OPERATORS
+from ulpcheck.language import backends
 from ulpcheck.targets.fences import FencedArrays
 from ulpcheck.targets.loops import cached_loop
 from ulpcheck.targets.model import BlockMap
@@ -96,7 +97,7 @@ def _looped_map(address: int, convention: Convention) -> BlockMap:
     def run(start: int, args: Sequence[Bits], results: Sequence[Bits]) -> None:
         vectors, spare = divmod(len(args[0]), lanes)
         if vectors:
-            loop(address, vectors, *[array.ctypes.data for array in (*args, *results)])
+            loop(address, vectors, *map(backends.address, (*args, *results)))
         if spare:
             # Idle lanes repeat the last input, so they bring in no value of their own.
             padded = [np.pad(array[-spare:], (0, lanes - spare), "edge") for array in args]
