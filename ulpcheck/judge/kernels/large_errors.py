@@ -80,8 +80,11 @@ def _limit_tester(thresholds: Thresholds) -> tuple[Kernel, Kernel]:
     return flag_limits, hold_to
 
 
-def short_judge(rules: Rules, vectorised: bool = True) -> Kernel:
-    """Unless `vectorised`, the flags are kept in an integer, which a compiler can see through."""
+def short_judge(rules: Rules, on_gpu: bool = False) -> Kernel:
+    """`on_gpu`, a mismatch or a missed limit is left as DOUBT too, which saves steps.
+
+    The flags are then kept in an integer, which a compiler can see through.
+    """
     nearest, up, down = (rules.rounding == mode for mode in ("nearest", "up", "down"))
     gated, ftz = rules.thresholds != Thresholds(), rules.ftz
     flag_limits, hold_to = _limit_tester(rules.thresholds)
@@ -96,7 +99,7 @@ def short_judge(rules: Rules, vectorised: bool = True) -> Kernel:
         size, error = abs(exact) * per_ulp, ((f64(from_bits(got)) - high) - low) * per_ulp
         offset, inexact = size - rint(size), radius != 0 or low != 0
         shifted = offset + (SCORE_SHIFTER + 1)
-        found: Any = shifted if vectorised else u32(bits(shifted)) & (2 * ONE - 1)
+        found: Any = u32(bits(shifted)) & (2 * ONE - 1) if on_gpu else shifted
         if not nearest:  # The side of a float may be lost in a score.
             inexact = inexact or offset != 0
         vague = radius * per_ulp > _MAX_RADIUS or (scale != 0 and high != 0)
@@ -105,7 +108,7 @@ def short_judge(rules: Rules, vectorised: bool = True) -> Kernel:
             found = flag_limits(found, limits, abs(error), size, per_ulp)
         error = (error + SCORE_SHIFTER) - SCORE_SHIFTER if abs(error) < SCORE_RANGE else error
 
-        flags, rounded = u32(bits(found) if vectorised else found), bits(f32(exact))
+        flags, rounded = u32(found if on_gpu else bits(found)), bits(f32(exact))
         want, magnitude = i32(rounded & _MAGNITUDE), i32(got & _MAGNITUDE)
         fraction = i32(flags & (2 * ONE - 1)) - ONE
         at_power = want & (F32.min_normal_bits - 1) == 0 and abs(fraction) <= _NEAR
@@ -124,9 +127,12 @@ def short_judge(rules: Rules, vectorised: bool = True) -> Kernel:
         measured = magnitude <= F32.max_bits and not (steps == 0 and opposite)
         if gated:
             may_fail, fails = hold_to(limits, flags, steps)
+            fails = fails and not on_gpu
             code |= i32(OVER_LIMIT) if fails else i32(0)
             doubt = doubt or (measured and may_fail and not fails) or (has_neighbour and steps == 1)
         doubt = doubt or (ftz and magnitude == 0 and 0 < want <= F32.min_normal_bits)
+        if on_gpu:
+            return i32(DOUBT) if doubt or not measured else code, error, steps, per_ulp, size
         mismatch = i32(NAN) if magnitude > F32.overflow_bits else i32(INF)
         code = code if measured else i32(ZERO_SIGN) if magnitude == 0 else mismatch
         return i32(DOUBT) if doubt else code, error, steps, per_ulp, size

@@ -186,7 +186,7 @@ def _comparers(judge: Judge, judges: tuple[Kernel, ...]) -> tuple[Kernel, ...]:
 def _float_judge(judge: Judge, result: int, estimate_one: Kernel) -> Kernel:
     """The short rule's verdict. Ranks take a division, so they are 0 unless they may be records."""
     rules, given, uneven = judge.rules, judge.setup.limits[result], _has_uneven_limits(judge)
-    judge_shortly, rank_score = short_judge(rules, vectorised=False), score_ranker(F32)
+    judge_shortly, rank_score = short_judge(rules, on_gpu=True), score_ranker(F32)
     limits_at = limit_finder(rules.thresholds.zones, (F32,), F32)
     score_single = single_scorer(rules, level=False, bounded=False)
 
