@@ -22,6 +22,7 @@ DeviceCount: TypeAlias = Callable[[int, Sequence[DeviceArray]], None]
 
 THREADS = 256  # In a block.
 MAP_ENTRY = "ulpcheck_map"
+_NVRTC_CACHES_FROM = (12, 9)
 _MAX_BLOCKS = 1 << 16  # Many times what a GPU runs at once; beyond that, each thread loops.
 
 _MAP = """
@@ -105,6 +106,9 @@ def describe_gpu() -> dict[str, str]:
 def compile_cubin(source: str, options: Sequence[str] = ()) -> bytes:
     """Machine code for the current GPU, by NVRTC. Subnormals stay on, as they do under nvcc."""
     options = [f"-arch={architecture()}", *options]
+    # NVRTC's own cache ignores options such as -ftz, and would give code built under others.
+    if tuple(map(int, nvrtc_version().split("."))) >= _NVRTC_CACHES_FROM:
+        options.append("--no-cache")
     path = cache_folder("cuda") / f"{fingerprint(source, nvrtc_version(), *options)}.cubin"
     if (cubin := read_sealed(path)) is not None:
         return cubin
