@@ -66,13 +66,13 @@ def often(first, patterns, fmt, dice):
 
 def seldom(first, patterns, fmt, dice):
     """Of a GPU's threads, most meet no fault, many meet one, and a few meet several."""
-    return np.where(dice >> 24 & 0x7F, patterns, spoilt(patterns, fmt, dice))
+    return np.where(dice >> 24 & 0xFF, patterns, spoilt(patterns, fmt, dice))
 
 
 def steadily(first, patterns, fmt, dice):
-    """Long stretches are all a step off, all far off, or all mismatched."""
+    """Whole tiles are all a step off, all far off, or all mismatched."""
     choices = np.stack([patterns ^ 1, patterns ^ 0x1234, patterns ^ fmt.sign_bit, ~(patterns & 0)])
-    return seldom(first, np.choose(first >> 15 & 3, choices), fmt, dice)
+    return seldom(first, np.choose(first >> 16 & 3, choices), fmt, dice)
 
 
 def widely(first, patterns, fmt, dice):
@@ -84,6 +84,11 @@ def widely(first, patterns, fmt, dice):
 def evenly(first, patterns, fmt, dice):
     """Every result is 64 steps too large."""
     return patterns + 64
+
+
+def flushing(first, patterns, fmt, dice):
+    """Every subnormal result is a zero."""
+    return np.where(patterns & fmt.overflow_bits, patterns, patterns & fmt.sign_bit)
 
 
 def faulty_results(function, signature, args, spoil=often):
@@ -202,6 +207,7 @@ def _ruled(function, span, spoil, **rules):
 SHORTCUTS = FEW_SHORTCUTS | {
     "flushed results": _ruled("exp", "-106:-102", seldom, ftz=True, thresholds=GATED),
     "flushed arguments": _ruled("sin", "-1e-39:1.3e-38", seldom, ftz=True),
+    "wrongly flushed": _ruled("exp", "-89:-86", flushing),
     "underflow": _ruled("exp", "-260:-250", steadily, thresholds=GATED),
     "relative limit": _ruled("exp", "1:1.1", widely, thresholds=RELATIVE),
     "directed constant": _ruled("tanh", FAR, steadily, rounding="down"),
