@@ -24,7 +24,8 @@ from ulpcheck.run.merging import merge
 from ulpcheck.run.planning import inputs_of
 from ulpcheck.run.progress import Progress
 from ulpcheck.run.search.candidates import Candidates, Quota
-from ulpcheck.run.search.runs import runs_beyond
+from ulpcheck.run.search.elite import among
+from ulpcheck.run.search.runs import opposite, runs_beyond
 from ulpcheck.run.search.space import keys_of
 from ulpcheck.targets import Request, function_named, resolve
 
@@ -50,6 +51,23 @@ double peak(double x) { return raised(sqrt(x), height(fabs(x - 2.7182), 6, 46));
 double decoyed(double x) { return x > 100 && x < 1e6 ? raised(sqrt(x), 12) : peak(x); }
 double needle(double x) { return raised(sqrt(x), height(fabs(x - 2.7182), 30, 46)); }
 double gap(double x) { return x >= 2.7182 && x <= 2.7183 ? NAN : sqrt(x); }
+/* A gap of 2^-16 of each binade, and errors elsewhere that draw the search away. */
+double gaps(double x) {
+    int exponent;
+    if (fabs(frexp(x, &exponent) - 0.7 - exponent / 99.0) < 0x1p-18) return NAN;
+    return raised(sqrt(x), x > 100 && x < 101 ? 3 : 0);
+}
+/* Eight sawteeth of 3.5 ULP, and a rounding. One input in 8e8 is within 1.3 ULP of their sum. */
+double teeth(double x) {
+    uint64_t bits, factor = 0x9E3779B97F4A7C15;
+    double sum = 0, y = sqrt(x);
+    memcpy(&bits, &x, 8);
+    for (int i = 0; i < 8; i++, factor *= 0xD1342543DE82EF95) sum += bits * factor >> 11;
+    return y + (fma(-y, y, x) / (2 * y) + sum * 3.5 * 0x1p-105);
+}
+double fenced(double x, double y) {
+    return x < 1 || x > 1.000000001 || y > -3 || y < -3.00000001 ? NAN : hypot(x, y);
+}
 double pair(double x, double y) {
     return raised(x * y, height(fmax(fabs(x - 1.234), fabs(y + 5.678)), 1, 21));
 }
@@ -121,6 +139,45 @@ def test_a_search_in_runs_climbs_too_and_spends_its_budget(run, planted, budget)
     found = run(f"{planted}:decoyed", search=budget, **SQRT)
     assert (found.count, found.max_steps, found.unproved) == (budget, 40, 0)
     assert found.audited >= 256
+
+
+@pytest.mark.slow
+def test_a_search_in_runs_comes_upon_narrow_faults(run, planted):
+    """So many single draws would meet each gap about nine times."""
+    found = run(f"{planted}:gaps", search=70_000_000, range=("0x1p-8:0x1p8",), **SQRT)
+    assert [math.frexp(double(gap.low))[1] for gap in found.mismatch_ranges] == [*range(-7, 9)]
+
+
+@pytest.mark.parametrize("near", [False, True])
+def test_runs_cover_as_much_ground_as_single_draws(near):
+    space, indices = space_of("libm:exp", search=10**8), np.arange(1 << 21, dtype=np.uint64)
+    centres = keys_of(space.formats, [np.full(len(indices), 3.0).view(np.uint64)])
+    singles = space.near(centres, indices) if near else space.explore(indices)
+    draws = keys_of(space.formats, singles)[:, : len(indices) // 32]
+    centres = centres[:, : draws.shape[1]] if near else opposite(space, draws)
+    in_runs = runs_beyond(space, draws, centres, 32).columns()
+    in_order = np.sort(in_runs[0]), np.sort(singles[0])
+    for width in (46, 40, 34):  # Of a fault, in bits.
+        covered, due = (np.count_nonzero(np.diff(own >> np.uint64(width))) for own in in_order)
+        assert covered > 0.9 * due
+
+
+@pytest.mark.slow
+def test_evolution_lines_up_roundings_whatever_the_workers(run, planted):
+    flags = {"target": f"{planted}:teeth", "search": 17_000_000, "range": ("1:2",), **SQRT}
+    alone, shared = (run(**flags, jobs=jobs) for jobs in (1, 2))
+    assert alone.count == 17_000_000
+    assert 28.5 - 1.3 < alone.max_ulp <= 28.5
+    shared.timing = alone.timing
+    assert shared == alone
+
+
+@pytest.mark.slow
+def test_evolution_stays_in_range(run, planted):
+    ranges = ("1:1.000000001", "-3.00000001:-3")
+    found = run(f"{planted}:fenced", function="hypot", format="f64", search=1 << 24, range=ranges)
+    assert (found.count, sum(found.mismatches.values())) == (1 << 24, 0)
+    assert found.misrounded > 0
 
 
 def test_each_shard_climbs_on_draws_of_its_own(run, planted):
@@ -245,7 +302,8 @@ def test_draws_stay_in_range_in_any_format(target, ranges):
     centres = space.anchors[:, indices % space.anchors.shape[1]]
     near = space.near(centres, indices)
     runs = runs_beyond(space, keys_of(space.formats, near), centres, 64)
-    for columns in (space.block(0, 30_000), near, runs.columns()):
+    close = among(space, keys_of(space.formats, near), np.arange(6000), indices)
+    for columns in (space.block(0, 30_000), near, close, runs.columns()):
         for fmt, keys, column in zip(space.formats, space.ranges, columns, strict=True):
             assert column.dtype == fmt.dtype
             assert keys.low <= fmt.keys(column).min() <= fmt.keys(column).max() <= keys.high

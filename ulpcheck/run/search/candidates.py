@@ -91,7 +91,7 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.errors)
 
-    @property
+    @cached_property
     def floor(self) -> float:
         """No smaller error can become a candidate."""
         return float(self.errors[-1]) if len(self) == self.quota.size else LEAST_ERROR
@@ -134,12 +134,16 @@ class Board:
 
     A mismatch ranks by its outcome. Draws around a region's first and last one find where a range
     of them ends, which is also where results tend to be furthest off.
+
+    What evolution breeds is kept apart too. It raises errors in some places and not in others, so
+    it would crowd out a better place that only draws can climb.
     """
 
     formats: tuple[Format, ...]
     best: Candidates
     regions: Candidates
     elite: Candidates  # From niches so narrow that they crowd where large errors are likeliest.
+    bred: Candidates  # In the same niches.
     first_mismatches: Candidates
     last_mismatches: Candidates
 
@@ -147,15 +151,17 @@ class Board:
     def none(
         cls, formats: tuple[Format, ...], best: Quota, regions: Quota, elite: Quota
     ) -> "Board":
-        quotas = best, regions, elite, regions, replace(regions, descending=True)
+        quotas = best, regions, elite, elite, regions, replace(regions, descending=True)
         return cls(formats, *map(Candidates.none, quotas))
 
     @property
     def _all(self) -> tuple[Candidates, ...]:
-        return self.best, self.regions, self.elite, self.first_mismatches, self.last_mismatches
+        errors = self.best, self.regions, self.elite, self.bred
+        return *errors, self.first_mismatches, self.last_mismatches
 
-    @property
-    def floor(self) -> float:
+    def floor(self, bred: bool = False) -> float:
+        if bred:
+            return self.bred.floor
         return min(self.best.floor, self.regions.floor, self.elite.floor)
 
     def narrowed(self, *quotas: Quota) -> "Board":
@@ -165,17 +171,18 @@ class Board:
         pairs = zip(self._all, other._all, strict=True)
         return Board(self.formats, *(own.joined(more.keys, more.errors) for own, more in pairs))
 
-    def contenders(self, verdicts: Verdicts) -> NDArray[np.intp]:
+    def contenders(self, verdicts: Verdicts, bred: bool) -> NDArray[np.intp]:
         """The lanes of all inputs that `joined` might take, and of few others."""
-        is_large = np.abs(verdicts.errors) >= self.floor
+        is_large = np.abs(verdicts.errors) >= self.floor(bred)
         return np.flatnonzero(is_large | (verdicts.codes & OUTCOME >= ZERO_SIGN))
 
-    def joined(self, args: Sequence[Bits], verdicts: Verdicts) -> "Board":
+    def joined(self, args: Sequence[Bits], verdicts: Verdicts, bred: bool = False) -> "Board":
         """The best of these candidates and some more inputs."""
         outcomes = verdicts.codes & OUTCOME
         mismatches = np.where((outcomes >= ZERO_SIGN) & (outcomes <= NAN), outcomes, 0.0)
         joined = list(self._all)
-        kinds = ((0, 1, 2), errors_of(verdicts), self.floor), ((3, 4), mismatches, 1)
+        ranked = (3,) if bred else (0, 1, 2)
+        kinds = (ranked, errors_of(verdicts), self.floor(bred)), ((4, 5), mismatches, 1)
         for places, merits, floor in kinds:
             if len(lanes := np.flatnonzero(merits >= floor)):
                 keys = keys_of(self.formats, [column[lanes] for column in args])

@@ -4,7 +4,7 @@ An error is mostly a sum of a few roundings, and each is a sawtooth in the input
 way, each sawtooth keeps its period. If two inputs both have every rounding near its peak, the
 stride between them is therefore nearly a whole number of each period, and leads from a third such
 input to a fourth. So a population of the worst inputs so far breeds worse ones, and finds in some
-ten thousand evaluations what draws find in ten million or more.
+thousand evaluations what draws may need millions for.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ulpcheck.formats import Bits, FloatFormat, Format
 from ulpcheck.inputs.draws import Words
 from ulpcheck.judge.compiled import address, compiled
-from ulpcheck.language import Array, bits, f64, helper, i64, u64
+from ulpcheck.language import Array, f64, helper, i64
 from ulpcheck.run.search.space import Space
 from ulpcheck.screen.formulas.model import Kernel
 
@@ -24,15 +24,14 @@ Errors: TypeAlias = NDArray[np.float64]
 # From argument columns and the length of a brood to the size of each error, or None to stop.
 Measure: TypeAlias = Callable[[Sequence[Bits], int], Errors | None]
 
-_MEMBERS = 64
-# Each stage's generations, and the size of a population's brood. Only the populations with the
-# largest mean error go on to the next stage, so few that its generations are no larger.
-_STAGES = ((4, 128), (8, 256), (16, 512), (20, 1024))
-_GENERATIONS = sum(generations for generations, _ in _STAGES)
-_LAST_BROOD = _STAGES[-1][1]
-_MOST_LANES = 1 << 16  # In a generation.
-# The first brood spreads over so many of the fraction's bits. Past a half, periods drift too much.
-_SPREADS = 0.2, 0.45
+_MEMBERS, _BROOD = 32, 256
+# The generations of each stage. The half with the largest mean errors goes on to the next.
+_STAGES = 12, 12, 16
+_FOUNDER_COST = _BROOD * sum(generations >> stage for stage, generations in enumerate(_STAGES))
+_FEWEST_FOUNDERS, _MOST_FOUNDERS = 1 << len(_STAGES) - 1, 256
+# The first brood spreads over so many of the fraction's bits. The next ones spread ever further,
+# and past a half, periods drift too much.
+_SPREADS = 0.2, 0.36
 
 
 def reach_bits(fmt: Format) -> int:
@@ -42,102 +41,94 @@ def reach_bits(fmt: Format) -> int:
 
 def founder_count(budget: int) -> int:
     """How many populations can evolve on so many evaluations."""
-    lanes = min(budget // _GENERATIONS, _MOST_LANES) // _LAST_BROOD * _LAST_BROOD
-    return lanes // _STAGES[0][1]
+    return min(budget // _FOUNDER_COST // _FEWEST_FOUNDERS * _FEWEST_FOUNDERS, _MOST_FOUNDERS)
 
 
 def _selector(arity: int) -> Kernel:
     @helper
     def select(
         populations: i64,
-        brood: i64,
         errors: Array[f64],
         offspring: Array[i64],
-        merits: Array[i64],
+        merits: Array[f64],
         members: Array[i64],
     ) -> None:
-        """Each input takes the place of the weakest member, unless some member has its error.
-
-        That keeps out copies. A merit is an error's bits, with the member's place in the lowest.
-        """
+        """Members stand in falling order of error. An input with a member's error is a copy."""
         for population in range(populations):
             first = i64(population) * _MEMBERS
-            weakest = _least(merits, first)
-            for lane in range(population * brood, (population + 1) * brood):
-                merit = i64(bits(errors[lane])) | (_MEMBERS - 1)
-                if merit > weakest | (_MEMBERS - 1):
-                    copies = i64(0)
+            last = first + _MEMBERS - 1
+            for lane in range(population * _BROOD, (population + 1) * _BROOD):
+                error = errors[lane]
+                if error > merits[last]:
+                    place = first
                     for i in range(first, first + _MEMBERS):
-                        copies += i64(merits[i] | (_MEMBERS - 1) == merit)
-                    if copies == 0:
-                        place = first + (weakest & (_MEMBERS - 1))
-                        merits[place] = merit & (weakest | -_MEMBERS)
+                        place += i64(merits[i] > error)
+                    if merits[place] != error:
+                        for i in range(last, place, -1):
+                            merits[i] = merits[i - 1]
+                        merits[place] = error
                         for row in range(arity):
-                            own = offspring[row * populations * brood + lane]
-                            members[row * populations * _MEMBERS + place] = own
-                        weakest = _least(merits, first)
+                            at = row * populations * _MEMBERS
+                            for i in range(at + last, at + place, -1):
+                                members[i] = members[i - 1]
+                            members[at + place] = offspring[row * populations * _BROOD + lane]
 
     return select
 
 
-@helper
-def _least(merits: Array[i64], first: i64) -> i64:
-    least = merits[first]
-    for i in range(first, first + _MEMBERS):
-        least = min(least, merits[i])
-    return least
-
-
-def _breeder(arity: int) -> Kernel:
+def _breeder() -> Kernel:
     @helper
     def breed(
-        populations: i64,
-        brood: i64,
-        picks: Array[u64],
-        members: Array[i64],
-        ends: Array[i64],
-        offspring: Array[i64],
+        rows: i64, picks: Array[i64], members: Array[i64], ends: Array[i64], offspring: Array[i64]
     ) -> None:
-        """For each pick, every member of a population moves by the stride between two of them."""
-        each = brood // _MEMBERS
-        for row in range(arity * populations):
+        """For each three picks, one member moves by the stride between the other two."""
+        for row in range(rows):
             first, low, high = i64(row) * _MEMBERS, ends[2 * row], ends[2 * row + 1]
-            for number in range(each):
-                pick = picks[row % populations * each + number]
-                one = i64(pick % _MEMBERS)
-                other = (one + 1 + i64((pick >> 32) * (_MEMBERS - 1) >> 32)) % _MEMBERS
-                stride = members[first + one] - members[first + other]
-                at = (row * each + number) * _MEMBERS
-                for i in range(_MEMBERS):
-                    offspring[at + i] = min(max(members[first + i] + stride, low), high)
+            for i in range(_BROOD):
+                stride = members[first + picks[3 * i]] - members[first + picks[3 * i + 1]]
+                moved = members[first + picks[3 * i + 2]] + stride
+                offspring[row * _BROOD + i] = min(max(moved, low), high)
 
     return breed
 
 
+def _picks(words: Words) -> NDArray[np.int64]:
+    """Three ranks from each word: a high one moves by the stride from any one to a high one.
+
+    Unless a rounding wraps, the errors add as the inputs do, so only such a move can gain much.
+    """
+    shares = words.view(np.uint16).reshape(-1, 4)[:, :3] * 2.0**-16
+    end, other, moved = (shares ** (2, 1, 2) * _MEMBERS).astype(np.int64).T
+    moved += (moved == end) * np.where(end, -1, 1)
+    for _ in range(2):
+        other = (other + ((other == end) | (other == moved))) % _MEMBERS
+    return np.stack([end, other, moved], axis=1)
+
+
 def evolve(space: Space, founders: Words, index: int, measure: Measure, backend: str) -> None:
     """Breed a population from each founder. `index` numbers the random words."""
-    arity, lanes = len(founders), founders.shape[1] * _STAGES[0][1]
-    select, breed = (compiled(backend, kernel, arity) for kernel in (_selector, _breeder))
-    indices = np.arange(index, index + arity * lanes, dtype=np.uint64)
-    ends, offspring = _first_brood(space, founders, space.words("founding", indices))
-    members = offspring[:, :, :_MEMBERS].copy()
-    merits = np.tile(np.arange(_MEMBERS), (members.shape[1], 1))  # Each has the error 0.
-    rows = offspring.view(np.uint64).reshape(arity, lanes)
-    words = space.words("pick", indices[: _GENERATIONS * lanes // _MEMBERS])
-    picks = iter(words.reshape(_GENERATIONS, -1))
-    for stage, (generations, brood) in enumerate(_STAGES):
-        best = np.argsort(-merits.view(np.float64).sum(axis=1), kind="stable")[: lanes // brood]
+    arity, count = founders.shape
+    select, breed = compiled(backend, _selector, arity), compiled(backend, _breeder)
+    indices = np.arange(index, index + max(founders.size, sum(_STAGES)) * _BROOD, dtype=np.uint64)
+    words = space.words("founding", indices[: founders.size * _BROOD])
+    ends, offspring = _first_brood(space, founders, words)
+    members, merits = offspring[:, :, :_MEMBERS], np.zeros((count, _MEMBERS))
+    words = space.words("pick", indices[: sum(_STAGES) * _BROOD])
+    picks = iter(_picks(words).reshape(sum(_STAGES), -1))
+    for stage, generations in enumerate(_STAGES):
+        best = np.argsort(-merits.sum(axis=1), kind="stable")[: count >> stage]
         merits, members, ends = merits[best], members.take(best, 1), ends.take(best, 1)
+        rows = offspring.view(np.uint64).ravel()[: arity * len(best) * _BROOD].reshape(arity, -1)
         bred = address(members), address(ends), address(offspring)
         selected = address(offspring), address(merits), address(members)
         for generation in range(generations):
             if stage or generation:
-                breed(len(best), brood, address(next(picks)), *bred)
+                breed(arity * len(best), address(next(picks)), *bred)
             pairs = zip(space.formats, rows, strict=True)
-            errors = measure([row.astype(fmt.dtype, copy=False) for fmt, row in pairs], brood)
+            errors = measure([row.astype(fmt.dtype, copy=False) for fmt, row in pairs], _BROOD)
             if errors is None:
                 return
-            select(len(best), brood, address(errors), *selected)
+            select(len(best), address(errors), *selected)
 
 
 def _first_brood(space: Space, founders: Words, words: Words) -> tuple[NDArray[np.int64], ...]:

@@ -23,10 +23,12 @@ _Drawer: TypeAlias = Callable[[Words], tuple[Sequence[Bits], Words]]
 
 # Shares of a block. The rest is more exploration.
 _ANCHORED, _NEAR_BEST, _NEAR_REGIONS, _NEAR_MISMATCHES = 1 / 8, 3 / 4, 1 / 8, 1 / 16
-# The elite take their share from the draws closest to the best candidates, which cover no new
-# ground. So some of the rest are of the widest moves only, and those stay as many.
-_ELITE, _FAR_FROM_BEST = 3 / 8, 1 / 4
-_FOUNDERS_A_BEST = 2
+# The elite and evolution take their shares from the draws closest to the best candidates, which
+# cover no new ground. So most of the rest are of the widest moves only, and those stay as many.
+_ELITE, _EVOLVED, _FAR_FROM_BEST = 1 / 8, 5 / 16, 1 / 4
+# Shares of evolution's founders, from near the best and from among the elite. The rest are from
+# among what it has bred.
+_FOUNDERS_NEAR_BEST, _FOUNDERS_AMONG_ELITE = 1 / 8, 1 / 4
 _ELITE_FAVOUR = 2
 _FAVOUR = 3  # The first of the best candidates are picked more often.
 # Next to a root, the exact judge may get nearly every draw, at a thousand times the cost. So a
@@ -46,8 +48,7 @@ class Round:
 
     board: Board  # As the round began.
     follows: bool  # Whether it draws near the largest errors, or else near the anchors.
-    refines: bool  # Whether a share goes to the elite,
-    evolves: bool  # and is spent on evolution.
+    refines: bool  # Whether a share goes to the elite, and on the CPU one to evolution.
     audit_step: int  # One block in so many is audited,
     audits: int  # at so many inputs.
     keeps_inputs: bool  # Whether the caller wants to see them all.
@@ -86,7 +87,8 @@ class _Probe:
         trials.begin_block(block, span, 0 if block % plan.audit_step else plan.audits)
         self._try_listed(min(space.seed_count, span.stop))
         is_guided = span.start >= space.seed_count
-        evolved = is_guided and plan.evolves and self._evolve(int(len(span) * _ELITE))
+        evolves = is_guided and plan.refines and not self.job.target.on_gpu
+        evolved = evolves and self._evolve(int(len(span) * _EVOLVED))
         runs = (span.stop - trials.index) // (self.length + 1) if self.length else 0
         stop, self.settled = span.stop - runs * self.length, []
         near_best = self._try_guided(len(span) // (self.length + 1), evolved) if is_guided else 0
@@ -113,16 +115,23 @@ class _Probe:
             doubts += more
             return None if doubts > self._most_doubts(budget) else errors
 
-        while count := founder_count(stop - trials.index):
-            indices = self._indices(count)
-            some = count // _FOUNDERS_A_BEST
-            near = self._near(self.plan.board.best.keys, _FAVOUR)(indices[:some])[0]
-            close = self._among_elite(indices[some:])[0]
-            founders = np.hstack([keys_of(space.formats, own) for own in (near, close)])
-            evolve(space, founders, trials.index, measure, trials.sweeper.backend)
-            if doubts > self._most_doubts(budget):
-                break
+        with trials.breeding():
+            while count := founder_count(stop - trials.index):
+                evolve(space, self._founders(count), trials.index, measure, trials.sweeper.backend)
+                if doubts > self._most_doubts(budget):
+                    break
         return trials.index > start
+
+    def _founders(self, count: int) -> Words:
+        board, shares = self.plan.board, (_FOUNDERS_NEAR_BEST, _FOUNDERS_AMONG_ELITE)
+        draws = (
+            self._near(board.best.keys, _FAVOUR),
+            self._among(board.elite.keys),
+            self._among((board.bred or board.elite).keys),
+        )
+        parts = np.split(self._indices(count), (np.cumsum(shares) * count).astype(int))
+        pairs = zip(draws, parts, strict=True)
+        return np.hstack([keys_of(self.space.formats, draw(part)[0]) for draw, part in pairs])
 
     @staticmethod
     def _most_doubts(count: int) -> float:
@@ -132,12 +141,13 @@ class _Probe:
         """Takes its shares of so many draws. Returns how many settled ones are near the best."""
         board, near_best = self.plan.board, 0
         if self.plan.follows:
-            share = _NEAR_BEST - (_ELITE + _FAR_FROM_BEST) * self.plan.refines
+            share = _NEAR_BEST - (_ELITE + _EVOLVED + _FAR_FROM_BEST) * self.plan.refines
             self._try_many(self._near(board.best.keys, _FAVOUR), draws * share)
             if self.plan.refines:
                 far = self._near(board.best.keys, _FAVOUR, far=True)
                 self._try_many(far, draws * _FAR_FROM_BEST)
-                self._try_many(self._among_elite, 0 if evolved else draws * _ELITE)
+                share = _ELITE if evolved else _ELITE + _EVOLVED
+                self._try_many(self._among(board.elite.keys), draws * share)
             near_best = sum(own.shape[1] for own, _ in self.settled)
             self._try_many(self._near(board.regions.keys), draws * _NEAR_REGIONS)
         else:
@@ -159,16 +169,23 @@ class _Probe:
 
         return draw
 
-    def _among_elite(self, indices: Words) -> tuple[Sequence[Bits], Words]:
-        elite = self.plan.board.elite.keys
-        places = self._places(elite.shape[1], indices, _ELITE_FAVOUR)
-        return among(self.space, elite, places, indices), elite[:, places]
+    def _among(self, elite: Words) -> _Drawer:
+        def draw(indices: Words) -> tuple[Sequence[Bits], Words]:
+            places = self._places(elite.shape[1], indices, _ELITE_FAVOUR)
+            return among(self.space, elite, places, indices), elite[:, places]
+
+        return draw
 
     def _try_many(self, draw: _Drawer, most: float) -> None:
-        stop, step, rate = self.trials.index + int(most), min(_FIRST_STEP, int(most)), 0.0
-        while step and rate * step <= _MOST_ESCALATED:
-            rate = self._try_draws(*draw(self._indices(step))) / step
-            step = min(step * _GROWTH, USUAL_BLOCK, stop - self.trials.index)
+        stop, step, rate = self.trials.index + int(most), _FIRST_STEP, 0.0
+        while count := min(stop - self.trials.index, USUAL_BLOCK):
+            (args, centres), done = draw(self._indices(count)), 0
+            while size := min(step, count - done):
+                if rate * size > _MOST_ESCALATED:
+                    return
+                part = slice(done, done := done + size)
+                rate = self._try_draws([own[part] for own in args], centres[:, part]) / size
+                step = min(step * _GROWTH, USUAL_BLOCK)
 
     def _try_draws(self, args: Sequence[Bits], centres: Words | None) -> int:
         """Returns how many of them the screen left in doubt."""

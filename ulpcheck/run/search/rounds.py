@@ -28,8 +28,9 @@ from ulpcheck.screen.values import SCORE_RANGE
 
 _ROUNDS = 32
 _EXPLORING_ROUNDS, _NARROWING_ROUNDS = 6, 18  # The rest wait for luck where it is likeliest.
-# Evolution raises errors so far that no other place could compete, so draws choose places first.
-_FIRST_EVOLVING = 16
+# More draws give a place a larger error, and so more draws. The elite and evolution would settle on
+# whichever place is ahead by luck, so they wait until each has had a fair trial.
+_FIRST_REFINING = 16
 _LEAST_REFINED = 1 << 24
 _TASK_INPUTS, _TASK_INPUTS_ON_GPU = 1 << 23, 1 << 31  # About a second's work.
 _DRAWS_A_CANDIDATE = 512  # In a round, at the start. Fewer would rank the candidates by luck.
@@ -65,11 +66,8 @@ def hunt(
             begun, found = (found.restored(rows) for rows in saved)
             begun, saved = found if missing[0] == whole else begun, []
         follows = number >= _EXPLORING_ROUNDS and bool(begun.best)
-        refines = follows and _is_worth_refining(job, begun)
-        evolves = refines and number >= _FIRST_EVOLVING and not job.target.on_gpu
-        plan = Round(
-            begun, follows, refines, evolves, *audits, keeps_inputs=bool(seen), on_host=bool(seen)
-        )
+        refines = follows and number >= _FIRST_REFINING and _is_worth_refining(job, begun)
+        plan = Round(begun, follows, refines, *audits, keeps_inputs=bool(seen), on_host=bool(seen))
         begun_rows = begun.rows()
         for done, haul in _share_out(job, plan, missing[0], pool):
             found = found.merged(haul.board)

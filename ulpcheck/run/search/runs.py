@@ -15,7 +15,7 @@ from ulpcheck.run.search.space import Space
 from ulpcheck.run.strided import Runs
 
 _LEAST_DRAWS = 1 << 19  # A search makes about so many single draws at least, if it has the budget.
-_SHORTEST, _LONGEST, _LONGEST_ON_GPU = 8, 256, 16384
+_SHORTEST, _LONGEST, _LONGEST_ON_GPU = 8, 1024, 16384
 _JITTER = 16  # Strides vary by so little that a run's end moves by a 16th of one.
 
 

@@ -119,8 +119,8 @@ def _own_seeds(
     everything = Exhaustive(formats, sample.ranges)
     if everything.count <= room:
         return everything, (
-            f"The search tried all {everything.count:,} inputs in range, so no error there is "
-            "larger. --exhaustive is quicker, and counts each input once.",
+            f"The budget holds all {everything.count:,} inputs in range, so a complete search "
+            "finds the largest error there. --exhaustive is quicker, and counts each input once.",
         )
     turns = keys_of(formats, _quarter_turns(sample))
     keys = np.hstack([edges, turns, _binades(sample, moves)])

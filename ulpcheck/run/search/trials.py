@@ -1,7 +1,8 @@
 """Running and judging a search's inputs, and keeping those that may become candidates."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
@@ -35,6 +36,7 @@ class Trials:
         self.tried: list[Sequence[Bits]] = []  # Argument columns, if it keeps inputs.
         self.doubts: Doubts = []  # What a GPU left open. It is not yet in the tally.
         self._keeps_inputs = keeps_inputs
+        self._breeds = False  # Whether the inputs under way are evolution's.
         self._on_gpu = job.target.on_gpu and self.judge.screened and not on_host
         is_quick = not job.target.on_gpu and run_length(job) >= LEAST_RUN
         self.strided = self.recorder.strided if is_quick else None
@@ -48,6 +50,14 @@ class Trials:
     def begin_block(self, block: int, span: range, audits: int) -> None:
         self._audits, self.index = random.Random(block).choices(span, k=audits), span.start
 
+    @contextmanager
+    def breeding(self) -> Iterator[None]:
+        self.take_candidates()
+        self._breeds = True
+        yield
+        self.take_candidates()
+        self._breeds = False
+
     def take_candidates(self) -> None:
         self._judge_left()
         if self._notable:
@@ -56,11 +66,14 @@ class Trials:
             # Which are notable depends on the floor, and so on the task. The tally must not.
             with self.judge.uncounted():
                 self._sight([args], self.judge.verdicts([args], got))
+        self._join_sighted()
+
+    def _join_sighted(self) -> None:
         if self._sighted:
             columns, verdicts = zip(*self._sighted, strict=True)
             joined = [np.concatenate(parts) for parts in zip(*columns, strict=True)]
             together = Verdicts(np.hstack([own.rows for own in verdicts]))
-            self.found, self._sighted = self.found.joined(joined, together), []
+            self.found, self._sighted = self.found.joined(joined, together, self._breeds), []
 
     def try_draws(self, args: Sequence[Bits]) -> tuple[int, NDArray[np.bool_] | slice]:
         """Also gives the lanes that were not in doubt."""
@@ -108,7 +121,7 @@ class Trials:
         assert isinstance(self.sweeper, GpuSweeper)
         count, doubts = len(runs) * runs.length, Doubts()
         audits = self._due_audits(count)
-        self._sighted += self.sweeper.sweep_runs(runs, self.found.floor, audits, doubts)
+        self._sighted += self.sweeper.sweep_runs(runs, self.found.floor(), audits, doubts)
         self.index += count
         self.doubts += doubts
         return sum(len(columns[0]) for columns in doubts)
@@ -120,8 +133,9 @@ class Trials:
         audits, got = self._due_audits(len(args[0])), self._run(args)
         for lane in audits:
             self.recorder.audit_run(args[0], got, lane)
-        rest = self.recorder.count_runs(args[0], got, length, self.found.floor)
-        self._notable.append([column[rest.notable] for column in (*args, *got)])
+        rest = self.recorder.count_runs(args[0], got, length, self.found.floor(self._breeds))
+        if len(rest.notable):
+            self._notable.append([column[rest.notable] for column in (*args, *got)])
         left = [column[rest.lanes] for column in (*args, *got)]
         if len(rest.lanes) > most_unscored * len(args[0]):
             rest.errors[rest.lanes] = _sizes(self._count(left))
@@ -149,12 +163,10 @@ class Trials:
         return got, verdicts
 
     def _sight(self, args: Sequence[Bits], verdicts: Verdicts) -> None:
-        if len(lanes := self.found.contenders(verdicts)):
+        if len(lanes := self.found.contenders(verdicts, self._breeds)):
             self._sighted.append(([own[lanes] for own in args], Verdicts(verdicts.rows[:, lanes])))
         if sum(len(columns[0]) for columns, _ in self._sighted) > USUAL_BLOCK:
-            sighted, self._sighted = self._sighted, []
-            for columns, own in sighted:
-                self.found = self.found.joined(columns, own)
+            self._join_sighted()
 
     def _run(self, args: Sequence[Bits]) -> Sequence[Bits]:
         got = self.sweeper.run(args, self.index)
