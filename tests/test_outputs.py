@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 from report.made_results import EXAMPLES, make
 
-from ulpcheck import outputs
+from ulpcheck import check, outputs
 from ulpcheck.cli import main
 from ulpcheck.errors import RunError, UsageError
 from ulpcheck.outputs import reserve, write_files
@@ -296,3 +296,15 @@ def test_a_report_that_the_routine_reads_stays():
     assert "overwrite out/worst.csv" in refused(f"run r.py:f {ABSOLUTE} --out out")
     cli(f"run r.py:f {ABSOLUTE} --out out --no-report")
     assert Path("out/worst.csv").read_text() == "ulp\n"
+
+
+@pytest.mark.parametrize("in_caller", [False, True])
+def test_a_callable_replaces_its_dump_unless_it_reads_it(monkeypatch, in_caller):
+    monkeypatch.setattr("ulpcheck.api.cannot_fork", lambda *_: in_caller)
+    options = {"function": "fabs", "format": "f32", "range": "1:2", "dump": "rows.csv", "jobs": 1}
+    for samples in 10, 20:
+        count = check(lambda x: x, samples=samples, **options).count
+        assert len(Path("rows.csv").read_text().splitlines()) == count + 1
+    with pytest.raises(UsageError, match="this command reads"):
+        check(lambda x: Path("rows.csv").read_text() and x, samples=10, **options)
+    assert len(Path("rows.csv").read_text().splitlines()) == count + 1

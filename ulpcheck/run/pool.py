@@ -86,7 +86,9 @@ class TargetPool(Pool):
         return self.place(self._for_first, self._order(task, args))
 
     def submit_apart(self, task: Callable[..., T], *args: Any) -> Future[T]:
-        """Run a task in a new process on this machine, which then ends."""
+        """Run a task in a new process on this machine, which then ends; or else in the caller."""
+        if self._caller:
+            return self.submit_first(task, *args)
         queue = Queue()
         self.add_worker(Supervisor(self._recipe, reuse=False), [queue])
         return self.place(queue, self._order(task, args))
@@ -113,8 +115,7 @@ class TargetPool(Pool):
 
     def _ship(self, job: Job, task: Callable[..., T], args: Sequence[Any]) -> Future[T]:
         if self._shipped is None or self._shipped[0] is not job:
-            submit = self.submit_first if self._caller else self.submit_apart
-            traits, modules = submit(shipping.traits_and_modules, job).result()
+            traits, modules = self.submit_apart(shipping.traits_and_modules, job).result()
             self._shipped = job, _parcel(shipping.pack(job, modules)), traits
         _, parcel, traits = self._shipped
         order = self._order(shipping.run_if_alike, (job, traits, task, *args), parcel)
