@@ -199,7 +199,10 @@ def test_a_complex_definition_has_its_limits(load):
         ("sin(x + 1 / x) - sin(x)", INF),
         ("x + atan(tan(x))", INF),
         ("gamma(x) * sinpi(x)", -INF),
-        ("legendre(3, x)", INF),  # mpmath gives 1.
+        # mpmath gives 1, 0 and a complex number for these.
+        ("legendre(3, x)", INF),
+        ("airyai(x, derivative=1)", -INF),
+        ("gammainc(2, x)", -INF),
     ],
 )
 def test_a_limit_that_is_not_known_is_undecided_until_it_is_declared(load, formula, x):

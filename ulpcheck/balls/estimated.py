@@ -6,6 +6,7 @@ The rest of the definition still runs on balls, which keeps track of any cancell
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import mpmath
@@ -84,21 +85,22 @@ def _is_empty_interval(points: Any) -> bool:
     return bool(gaps) and all(isinstance(gap, Real) and gap.is_zero() for gap in gaps)
 
 
-def _is_approached(name: str, args: tuple[Any, ...], limit: Any) -> bool:
-    """Whether large arguments bear out a real value at infinity. mpmath's legendre(3, inf) is 1."""
-    if not isinstance(limit, mpmath.mpf) or mpmath.isnan(limit):
+def _is_approached(function: Callable[..., Any], args: tuple[Any, ...], limit: Any) -> bool:
+    """Whether large arguments bear out a value at infinity. mpmath's legendre(3, inf) is 1."""
+    if isinstance(limit, mpmath.mpf) and mpmath.isnan(limit):
+        return True
+    if not isinstance(limit, mpmath.mpf | mpmath.mpc) or any(isinstance(x, Complex) for x in args):
         return True
     with mpmath.workprec(2 * _FAR_BITS):
         given = _to_mpmath(args, False)
         try:
             near, far = (
-                getattr(mpmath, name)(*(_finite(arg, bits) for arg in given))
-                for bits in (_NEAR_BITS, _FAR_BITS)
+                function(*(_finite(arg, bits) for arg in given)) for bits in (_NEAR_BITS, _FAR_BITS)
             )
         except (NoConvergence, ValueError, ArithmeticError, MemoryError) as error:
             return isinstance(error, ZeroDivisionError) and mpmath.isinf(limit)  # As 0 ** -inf is.
-        if not (isinstance(near, mpmath.mpf) and isinstance(far, mpmath.mpf)):
-            return False
+        if mpmath.mpc in (type(near), type(far), type(limit)):
+            return type(far) is type(limit) is mpmath.mpc
         if mpmath.isinf(limit):
             return bool(far * limit > 0 and abs(far) >= 2 * abs(near))
         return bool(abs(far - limit) <= max(abs(near - limit) / 2, abs(limit) * 2.0**-_FAR_BITS))
@@ -136,7 +138,7 @@ def estimate(name: str, *args: Any, **keywords: Any) -> Any:
                     raise kind(str(error)) from None
                 raise Unsettled(f"mpmath.{name} gives up here") from None
     fine, coarse = results
-    if at_a_limit and not keywords and not _is_approached(name, args, fine):
+    if at_a_limit and not _is_approached(partial(getattr(mpmath, name), **named), args, fine):
         raise NoValue(f"mpmath.{name} does not tend to its value at infinity")
     if (
         at_a_limit
