@@ -29,7 +29,10 @@ CENTRES = {
     "frexp": (1e-42, 1.0),
     "cos": (1e-5, 2.0**-13, 0.5, 1.0471976, 1.5707964, 3.1415927, 1e20),
 }
-DOUBLES = (1e-12, 0.6931471805599453, 3.0, 700.0, -708.3964185322641)  # For exp.
+DOUBLES = {
+    "exp": (1e-12, 0.6931471805599453, 3.0, 700.0, -708.3964185322641),
+    "tanh": (1e-310, -1e-200, 2.0**-100, 1e-20),
+}
 ZONES = (
     Zone("absolute", "1e-6", spans=(ArgumentRange(low=1, high=1.5707964),)),
     Zone(
@@ -99,12 +102,13 @@ def rounded(name, patterns, signature):
         ("lrint", F32, Rules()),
         ("frexp", F32, Rules()),
         ("exp", F64, Rules(thresholds=Thresholds(ulp=Fraction(3), relative=Fraction(1, 10**15)))),
+        ("tanh", F64, Rules(thresholds=Thresholds(steps=2, absolute=Fraction(1, 10**45)))),
     ],
 )
 def test_tallies_equal_those_of_judging_each_input(name, fmt, rules):
     backend, random, function = default_backend(), np.random.default_rng(7), find_function(name)
     signature = resolve_signature(function, fmt.name)
-    centres = fmt.encode(CENTRES[name] if fmt == F32 else DOUBLES).tolist()
+    centres = fmt.encode((CENTRES if fmt == F32 else DOUBLES)[name]).tolist()
     cuts = sorted(fmt.key(centre + 1000) for centre in centres) if name != "exp" else []
     for centre in centres:
         first = max(centre - LENGTH // 2, 0)

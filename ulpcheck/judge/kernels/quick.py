@@ -20,6 +20,7 @@ from ulpcheck.screen.formulas.model import Formula, Kernel
 from ulpcheck.screen.pieces import (
     FORMULA,
     LEAD,
+    LINE,
     NARROW,
     PLATEAU,
     POLYNOMIAL,
@@ -85,7 +86,8 @@ def _single_scorer(formula: Formula | None, rules: Rules) -> Kernel:
     evaluate = piece_evaluator(NARROW, formula)
     # A fitted piece's radius is small enough by its tier's accuracy; a formula's must be checked.
     assert 2.0 ** (F32.precision - NARROW.accuracy) <= MAX_RADIUS[F32]
-    # A polynomial that is not level is scored as a plateau whose lead is 0, which spares a loop.
+    # To spare loops, a line is scored as a plateau whose rest is constant, and a polynomial that is
+    # not level as a plateau whose lead is 0.
     ways = [
         (kind, level) for kind in (PLATEAU, *[FORMULA] * bool(formula)) for level in (True, False)
     ]
@@ -109,7 +111,8 @@ def _single_scorer(formula: Formula | None, rules: Rules) -> Kernel:
         may_be_zero = found == POLYNOMIAL and rows[at + RADIUS] == 0 and level == NOT_LEVEL
         if rows[at + SCALE] != 0 or may_be_zero:
             return i64(NOT_SCORED)
-        found = i64(PLATEAU) if found == POLYNOMIAL and level == NOT_LEVEL else found
+        if found == LINE or (found == POLYNOMIAL and level == NOT_LEVEL):
+            found = i64(PLATEAU)
         binade = (max(level >> F32.fraction_bits, i64(1)) + (1022 + F32.emin)) << 52
         for kind, is_level, score_single in scorers:
             if found == kind and (level != NOT_LEVEL) == is_level:
@@ -164,14 +167,14 @@ def _double_scorer(rules: Rules) -> Kernel:
         limits: KernelLimits,
     ) -> i64:
         (first, begin, count), (kind, at, middle, _) = span, piece
-        if kind != POLYNOMIAL and kind != PLATEAU:
+        if kind != POLYNOMIAL and kind != PLATEAU and kind != LINE:
             return i64(NOT_SCORED)
         half = i32(count >> 1)
         centre, step = first + u64(begin + i64(half)), rows[at + STEP]
         high, low, radius, _ = (
-            evaluate(PLATEAU, centre, middle, rows, at)
-            if kind == PLATEAU
-            else evaluate(POLYNOMIAL, centre, middle, rows, at)
+            evaluate(POLYNOMIAL, centre, middle, rows, at)
+            if kind == POLYNOMIAL
+            else evaluate(PLATEAU, centre, middle, rows, at)
         )
         t = f64(i64(centre - middle)) * step
         reach, scale = f64(half) * step, small_whole(rows[at + SCALE])
