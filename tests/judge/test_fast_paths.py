@@ -63,7 +63,7 @@ def spoiled(right, fmt, random):
     ends = floats.encode([0.0, -np.nan]).astype(fmt.dtype)
     yield np.where(random.random(count) < 0.002, random.choice(ends, count), moved(1))
     yield from (np.full(count, special) for special in specials[:5])
-    yield from planted(right, fmt, specials.astype(fmt.dtype), random)
+    yield from planted(right, fmt, [*specials.astype(fmt.dtype), fmt.dtype.type(fmt.mask)], random)
 
 
 def planted(right, fmt, specials, random):
@@ -71,8 +71,11 @@ def planted(right, fmt, specials, random):
     count, kind = len(right), fmt.dtype.type
     wrap = count - MAX_SPAN  # Where the kernel starts.
     edges = [0, 1, 7, 8, 511, 512, MAX_SPAN - 1, MAX_SPAN, wrap - 1, wrap, count - 2, count - 1]
-    noise = random.integers(0, 50, count).astype(fmt.dtype)
-    for usual in (right, right + kind(1000), right + kind(1000) + noise):
+    noisy, uneven = right + random.integers(1000, 1050, count).astype(fmt.dtype), right + kind(1000)
+    # The least results then hold every record but that of the absolute error.
+    least = count - 64 + np.argsort(right[-64:] & kind(fmt.sign_bit - 1))[:2]
+    uneven[least] = right[least] + np.array([3000, -3000]).astype(fmt.dtype)
+    for usual in (right, noisy, uneven):
         faults = [usual + kind(1), usual - kind(3), usual + kind(60), usual + kind(1 << 23), right]
         faults += [usual ^ kind(fmt.sign_bit), *(np.full(count, each) for each in specials)]
         for fault in faults:
