@@ -1,13 +1,15 @@
 """The true results of C's complex functions, by MPC."""
 
 import math
+from functools import partial
 
 import gmpy2 as mp
 
 from tests.functions.mpfr_judge import LIMIT
 
 _EXACT_BITS = 4400
-_BY_NAME = "sqrt exp log sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh"
+_BY_NAME = "sqrt exp log sin cos tan sinh cosh tanh atan atanh"
+_ARCS = "asin acos asinh acosh"
 
 
 def _log1p(z):
@@ -16,8 +18,21 @@ def _log1p(z):
     return mp.log(moved)
 
 
+def _off_the_hyperbola(function, z):
+    """MPC's arcsine, which these four share, never ends where 1 - z^2 has a real part of zero.
+
+    Off the axes, as at 1.25 + 0.75i, both parts of the result are irrational and the function is
+    smooth, so a step that is far below the precision changes no rounding.
+    """
+    if z.real and z.imag and abs(mp.mpq(z.real) ** 2 - mp.mpq(z.imag) ** 2) == 1:
+        with mp.context(precision=_EXACT_BITS):
+            z = mp.mpc(z.real + mp.exp2(100 - _EXACT_BITS), z.imag)
+    return function(z)
+
+
 JUDGES = {
     **{f"c{name}": getattr(mp, name) for name in _BY_NAME.split()},
+    **{f"c{name}": partial(_off_the_hyperbola, getattr(mp, name)) for name in _ARCS.split()},
     "cabs": abs,
     "carg": mp.phase,
     "clog1p": _log1p,

@@ -48,6 +48,13 @@ def test_values_are_those_of_mpc(name):
             assert code_of(name, args, got) == COMPARED, args
 
 
+@pytest.mark.parametrize("name", ["casin", "cacos", "casinh", "cacosh"])
+@pytest.mark.parametrize("args", [(1.25, -0.75), (0.75, 1.25)])
+def test_values_where_one_less_the_square_is_imaginary(name, args):
+    got = [float(answers[0]) for answers in true_results(name, args, 160)]
+    assert code_of(name, args, got) == COMPARED
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("fmt", [F32, F64], ids=str)
 @pytest.mark.parametrize("name", JUDGES)
