@@ -173,6 +173,20 @@ def test_a_slope_at_zero_over_zero_is_its_limit_or_else_not_known(load):
     assert enclosed(load("lambertw(x) / x", "f'"), math.inf)[0] is None
 
 
+@pytest.mark.parametrize(
+    ("text", "args", "proved"),
+    [
+        ("f = lambda x: sin(x) / x", (0.0,), True),
+        ("f = lambda x: sin(x) / x", (math.inf,), True),
+        ("f = lambda x: sin(x) + sin(2 * x)", (math.inf,), False),
+        ("f = lambda x, y: sin(x * y) / (x * y)", (0.0, 0.0), False),
+    ],
+)
+def test_a_limit_is_proved_only_if_it_covers_every_approach(load, text, args, proved):
+    enclosure = Enclosure(load(text).results[0], args)
+    assert list(enclosure) and enclosure.proved is proved
+
+
 def test_a_pole_raises_what_mpmath_does(load):
     text = "def f(x):\n try: return gamma(x) / (x - 1)\n except ZeroDivisionError: return 1"
     function = load(f"{text}\n except ValueError: return 2")

@@ -41,6 +41,7 @@ def right_answers(text: Text, args: Args, is_part: bool) -> list[Any]:
     A path on which the text gives NaN, or no number, is outside the domain. That is the answer only
     if there is no other path.
     """
+    working().has_sampled_limit |= len(_places(args)) > 1
     outside: list[Any] = []
     by_sides = _ends(text, list(_lines(args)), outside)
     ends = [end for sides in by_sides for end in sides]
@@ -105,8 +106,10 @@ def _ends(text: Text, groups: Sequence[Sequence[Path]], outside: list[Any]) -> l
 
     found = [[end for path in paths for end in along(path)] for paths in groups]
     known = [end for ends in found for end in ends if isinstance(end, Real) or _is_infinite(end)]
-    if waves and _agree(known) and not any(_has_no_limit(text, path) for path in waves):
-        raise next(iter(waves.values()))
+    if waves and _agree(known):
+        if not any(_has_no_limit(text, path) for path in waves):
+            raise next(iter(waves.values()))
+        state.has_sampled_limit = True
     return found
 
 

@@ -53,6 +53,7 @@ class Working:
     is_symbolic: bool = False  # Whether a form or a limit gave a value, which mpmath cannot follow.
     terms: int = 0  # Those that a germ keeps; 0 unless a limit is being taken.
     has_wave: bool = False  # Whether a germ has had a coefficient that swings, as sin t has.
+    has_sampled_limit: bool = False  # One that rests on a few of the paths, or of a wave's values.
 
 
 # FLINT's precision and mpmath's are shared between threads, so one lock guards both.

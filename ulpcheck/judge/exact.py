@@ -60,7 +60,7 @@ class Judgement:
 
     @property
     def proved(self) -> bool:
-        return not any(enclosure.estimated for enclosure in self.enclosures)
+        return all(enclosure.proved for enclosure in self.enclosures)
 
     @property
     def cause(self) -> str:

@@ -168,7 +168,7 @@ class Enclosure:
     """What is known of one result at one input: (precision, value) pairs, narrower each time.
 
     They end with an exact value, or where no more can be learnt. `cause` then says why, and
-    `estimated` names whatever the last value rests on that is not proved.
+    `estimated` names the call, if any, for which the last value rests on mpmath alone.
     """
 
     def __init__(
@@ -181,7 +181,7 @@ class Enclosure:
         self.clamps = clamps
         self.definition, self.args, self.precisions = definition, args, precisions
         self.cause = self.estimated = ""
-        self.reach, self._is_symbolic = 0.0, False
+        self.reach, self._is_symbolic, self._has_sampled_limit = 0.0, False, False
         self._has_minus_zero = any(arg == 0 and math.copysign(1, arg) < 0 for arg in args)
 
     def __iter__(self) -> Iterator[tuple[int, Certain]]:
@@ -218,6 +218,10 @@ class Enclosure:
             self.estimated = "an input at which FLINT does not converge"
         yield from self._by_mpmath()
 
+    @property
+    def proved(self) -> bool:
+        return not (self.estimated or self._has_sampled_limit)
+
     def _gives_nan(self) -> bool:
         return not self.definition.sees_all and any(arg != arg for arg in self.args)
 
@@ -244,7 +248,7 @@ class Enclosure:
                 self.cause = str(doubt)
                 return None
         self.cause, self.estimated, self.reach = "", state.estimated, state.reach
-        self._is_symbolic = state.is_symbolic
+        self._is_symbolic, self._has_sampled_limit = state.is_symbolic, state.has_sampled_limit
         if isinstance(known, Ball) and known.radius and state.estimated:
             # It may hold a sum that was cut off at this precision.
             return Ball(known.center, known.radius + abs(known.center) / (1 << precision - 16))
