@@ -11,7 +11,7 @@ from ulpcheck.cli import main
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import F32
 from ulpcheck.gate.file import read_gate_file
-from ulpcheck.inputs import read_rows
+from ulpcheck.inputs.listed import read_rows
 from ulpcheck.report.survey import earlier_cells
 from ulpcheck.whole_files import MAX_LIBRARY_BYTES, MAX_TEXT_BYTES, read_text
 

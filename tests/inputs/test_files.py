@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 from ulpcheck.errors import RunError, UsageError
 from ulpcheck.formats import F32, FORMATS, show_bits, show_decimal, show_hex
-from ulpcheck.inputs import read_rows, write_inputs
-from ulpcheck.inputs.listed import read_inputs
+from ulpcheck.inputs.listed import read_inputs, read_rows
 from ulpcheck.inputs.model import RowsInMemory
 from ulpcheck.inputs.text import MAX_TEXT_LINES
+from ulpcheck.inputs.writing import write_inputs
 from ulpcheck.whole_files import MAX_TEXT_BYTES
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)

@@ -5,7 +5,7 @@ import pytest
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import FORMATS
-from ulpcheck.inputs import read_rows
+from ulpcheck.inputs.listed import read_rows
 
 
 def save(folder, name, text):

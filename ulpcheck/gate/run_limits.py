@@ -7,7 +7,7 @@ import numpy as np
 
 from ulpcheck.functions import lookup_function
 from ulpcheck.gate.profiles import Published, Unbounded, published_limit
-from ulpcheck.inputs import blocks, parse_ranges, read_rows
+from ulpcheck.inputs import parse_ranges
 from ulpcheck.judge.piecewise_limits import has_limit
 from ulpcheck.options import Flags, Limits
 from ulpcheck.targets import Target
@@ -34,6 +34,8 @@ def _require_a_limited_row(published: Published, path: Path, target: Target) -> 
     """A list may straddle the range that has a limit, and yet hold no input within it."""
     if not (zones := published.limits.zones):
         return
+    from ulpcheck.inputs.listed import blocks, read_rows
+
     signature, function = target.signature, lookup_function(target.function)
     for block in blocks(read_rows(path, signature.args, "argument", function)):
         with np.errstate(invalid="ignore"):

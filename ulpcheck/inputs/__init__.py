@@ -1,12 +1,13 @@
-"""The inputs of a run: exhaustive, sampled after edge values, or listed in a file."""
+"""The inputs of a run: exhaustive, sampled after edge values, or listed in a file.
+
+Few runs read or write a file, so `listed` and `writing` are not imported here.
+"""
 
 from ulpcheck.inputs.edges import edge_values
 from ulpcheck.inputs.exhaustive import aligned_empty
-from ulpcheck.inputs.listed import Rows, arguments_beside, blocks, content_hash, read_rows
 from ulpcheck.inputs.model import Inputs, KeyRange
 from ulpcheck.inputs.modes import EDITION, MAX_INPUTS, SPACINGS, choose
 from ulpcheck.inputs.ranges import parse_ranges, whole_range
-from ulpcheck.inputs.writing import write_inputs
 
 __all__ = [
     "EDITION",
@@ -14,15 +15,9 @@ __all__ = [
     "SPACINGS",
     "Inputs",
     "KeyRange",
-    "Rows",
     "aligned_empty",
-    "arguments_beside",
-    "blocks",
     "choose",
-    "content_hash",
     "edge_values",
     "parse_ranges",
-    "read_rows",
     "whole_range",
-    "write_inputs",
 ]

@@ -8,7 +8,6 @@ from ulpcheck.formats import FloatFormat, Format, Signature
 from ulpcheck.functions import Context, Function
 from ulpcheck.inputs.edges import edge_values
 from ulpcheck.inputs.exhaustive import Exhaustive
-from ulpcheck.inputs.listed import read_inputs
 from ulpcheck.inputs.model import Inputs, KeyRange
 from ulpcheck.inputs.ranges import parse_ranges, whole_range
 from ulpcheck.inputs.sampled import Sampled
@@ -47,6 +46,8 @@ def choose(
     if file is not None:
         if ranges:
             raise UsageError("--inputs runs every row of its file; drop --range or trim the file")
+        from ulpcheck.inputs.listed import read_inputs
+
         return read_inputs(Path(file), signature.args, function)
 
     space = Exhaustive(signature.args, parse_ranges(ranges, signature.args))

@@ -24,9 +24,10 @@ def for_one_target(request: Request) -> None:
 
 @cache
 def for_many_targets() -> None:
-    _import_all("functions", "language", "balls", "screen", "judge", "routines", "targets", "run")
+    _import_all("functions", "language", "balls", "screen", "judge", "routines")
+    _import_all("inputs", "targets", "run")
     # NumPy imports its masked arrays at the first call of `unique` or `median`.
-    for name in ("elftools.elf.elffile", "numpy.ma", "numpy.ctypeslib"):
+    for name in ("llvmlite.binding", "elftools.elf.elffile", "numpy.ma", "numpy.ctypeslib"):
         importlib.import_module(name)
     # These keep what they read of the installed packages, and of ulpcheck's source.
     loaded = Loaded()

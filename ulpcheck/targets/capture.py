@@ -8,7 +8,7 @@ import numpy as np
 
 from ulpcheck.errors import UsageError
 from ulpcheck.formats import Bits, Format, row_at, show_decimal
-from ulpcheck.inputs import Rows, arguments_beside, content_hash, read_rows
+from ulpcheck.inputs.listed import Rows, arguments_beside, content_hash, read_rows
 from ulpcheck.storage import fingerprint
 from ulpcheck.targets.model import BlockMap, Request, Target
 from ulpcheck.targets.naming import Implied, settle

@@ -9,11 +9,11 @@ from ulpcheck.errors import UsageError
 from ulpcheck.formats import Bits, FloatFormat, Format, IntFormat, show_decimal
 from ulpcheck.functions import Function
 from ulpcheck.functions.trigonometric import near_multiples_of_half_pi
-from ulpcheck.inputs import MAX_INPUTS, KeyRange, Rows, edge_values, parse_ranges, whole_range
+from ulpcheck.inputs import MAX_INPUTS, KeyRange, edge_values, parse_ranges, whole_range
 from ulpcheck.inputs.draws import Words
 from ulpcheck.inputs.edges import MODEST_INTEGER, landmarks, needs_modest_integers, values_near
 from ulpcheck.inputs.exhaustive import Exhaustive
-from ulpcheck.inputs.listed import Listed, blocks, read_inputs
+from ulpcheck.inputs.listed import Listed, Rows, blocks, read_inputs
 from ulpcheck.inputs.model import RowsInMemory
 from ulpcheck.inputs.modes import check_linear
 from ulpcheck.inputs.sampled import Sampled

@@ -10,8 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from ulpcheck.formats import Bits, Format
-from ulpcheck.inputs import KeyRange, Rows
+from ulpcheck.inputs import KeyRange
 from ulpcheck.inputs.draws import Words, random_words
+from ulpcheck.inputs.listed import Rows
 from ulpcheck.inputs.sampled import Sampled
 from ulpcheck.run.search.moves import Moves
 
