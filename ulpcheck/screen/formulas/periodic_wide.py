@@ -63,8 +63,10 @@ def reduce(x: f64, c1: f64, c2: f64, c3: f64, c4: f64) -> tuple[Pair, i64]:
 def sine(r: Pair, quarters: i64) -> Pair:
     """sin(pi (r + quarters/2)) within SINE_ERROR, for |r| <= 1/4."""
     square = dd.mul(r, r)
-    y = evaluate(square, _COSPI) if quarters & 1 != 0 else dd.mul(r, evaluate(square, _SINPI))
-    sign = f64(1 - (quarters & 2))
+    # Both are computed, so that a loop over this has no branch.
+    odd, even = evaluate(square, _COSPI), dd.mul(r, evaluate(square, _SINPI))
+    y = odd if quarters & 1 != 0 else even
+    sign = f64(-1.0) if quarters & 2 != 0 else f64(1.0)
     return sign * y[0], sign * y[1]
 
 
