@@ -86,6 +86,10 @@ def evenly(first, patterns, fmt, dice):
     return patterns + 64
 
 
+def negating(first, patterns, fmt, dice):
+    return patterns ^ fmt.sign_bit
+
+
 def flushing(first, patterns, fmt, dice):
     """Every subnormal result is a zero."""
     return np.where(patterns & fmt.overflow_bits, patterns, patterns & fmt.sign_bit)
@@ -208,6 +212,7 @@ SHORTCUTS = FEW_SHORTCUTS | {
     "flushed results": _ruled("exp", "-106:-102", seldom, ftz=True, thresholds=GATED),
     "flushed arguments": _ruled("sin", "-1e-39:1.3e-38", seldom, ftz=True),
     "wrongly flushed": _ruled("exp", "-89:-86", flushing),
+    "negated overflow": _ruled("exp", "0x1.fcp127:inf", negating),
     "underflow": _ruled("exp", "-260:-250", steadily, thresholds=GATED),
     "relative limit": _ruled("exp", "1:1.1", widely, thresholds=RELATIVE),
     "directed constant": _ruled("tanh", FAR, steadily, rounding="down"),

@@ -90,7 +90,7 @@ def test_any_gpu_tallies_as_the_cpu_does(any_gpu, long_tiles, case):
         ("two formulas", "own.misrounded += min", "min"),
         ("plateau", "passed_over = start + k;", ""),
         ("polynomial", "records[0], records[1], errors", "1e300, 1e300, errors"),
-        ("overflow", "leads && (codes[0] & (OUTCOME | OVER_LIMIT)) <= COMPARED", "leads"),
+        ("negated overflow", "leads && (codes[0] & (OUTCOME | OVER_LIMIT)) <= COMPARED", "leads"),
         ("fullest sums", "bin_sums[threadIdx.x % 2]", "bin_sums[0]"),
         ("formula", " && passes_at(end - 1)", ""),
         ("narrow zone", "TABLES(job.tables))) return;", "TABLES(job.tables)));"),
