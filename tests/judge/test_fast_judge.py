@@ -119,3 +119,15 @@ def test_trust_finds_a_wrong_verdict(monkeypatch):
     verdicts.check_runs(subject, verdicts.runs_around(subject, [0x3FC00000], 128), NEAREST)
     said = "".join(subject.findings.faults)
     assert all(kind in said for kind in ("single inputs", "mpmath alone", "wrong counts"))
+
+
+def test_the_audit_of_a_lane_without_a_score_takes_no_earlier_lanes_score():
+    subject = Subject("exp", "f32")
+    recorder = Recorder(subject.judge(NEAREST), subject.key_ranges, "c")
+    inputs = np.arange(4096, dtype=np.uint32) + 0x3FC00000
+    got = F32.encode(np.exp(F32.decode(inputs)))
+    got[2048:] += 1000
+    recorder.add([inputs], [got], consecutive=True)
+    for lane in (511, 512, 2047, 2048, 4095):
+        recorder.audit([inputs], [got], lane)
+    assert recorder.take().audited == 5

@@ -179,7 +179,7 @@ def _quick_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) -
                 span = (first, begin, min(end - begin, length))
                 widest = tuple(widen(span, got[n], limits[n]) for n, widen in limiters)
                 if not count_span(span, got, pieces, single, widest, tally, where, work):
-                    length = i64(_TRIAL_SPAN)
+                    length, work[1][LAST_SCORE] = i64(_TRIAL_SPAN), TROUBLE
                     break
                 for n in range(work[1][0]):
                     lane = begin + work[1][1 + n]
