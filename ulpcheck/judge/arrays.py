@@ -79,6 +79,11 @@ class Judge:
         tables_at = (word for screen in self.screens for word in screen.table_arguments)
         self.single_arguments = (address(self._words), address(self._memory), *tables_at)
 
+    @property
+    def takes_shortcuts(self) -> bool:
+        """Those past the rules measure each result in its own ULP, unlike a complex headline."""
+        return self.screened and not self.setup.is_complex
+
     @contextmanager
     def uncounted(self) -> Iterator[None]:
         """For inputs that are judged again, as witnesses are."""

@@ -45,7 +45,7 @@ class Recorder:
         self._ranges, self._backend = ranges, backend
         self._takes_runs = False
         self._was_run = False  # Whether the last block was of consecutive inputs.
-        self._takes_scattered = judge.screened and takes_scattered(judge.signature)
+        self._takes_scattered = judge.takes_shortcuts and takes_scattered(judge.signature)
         self._takes_scattered &= is_long and not cuts
         self._was_scattered = False  # Whether the shortcut for other inputs took it.
         self._before_shortcut = 0  # Inputs that are yet to go without that.
@@ -60,7 +60,7 @@ class Recorder:
         words = [word for axis in axes for word in axis.words()]
         self.axes = np.array([*words, len(cuts) + 1, 0, *cuts], np.uint64)
         self._places = np.zeros(3 * STRIDE, np.int64)
-        self._takes_runs = judge.screened and is_supported(judge.signature)
+        self._takes_runs = judge.takes_shortcuts and is_supported(judge.signature)
         self._routes = tuple(self._empty().routes())
         self._count_batch = compiled(
             self._backend, batch_counter, self._routes, judge.setup.channels

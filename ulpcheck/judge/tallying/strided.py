@@ -56,7 +56,7 @@ _FRACTION = (1 << _PLACES) - 1
 def takes_strides(judge: Judge) -> bool:
     signature = judge.signature
     doubles = signature.args == (F64,) and {*signature.results} == {F64}
-    return doubles and judge.screened and all(own.table is not None for own in judge.screens)
+    return doubles and judge.takes_shortcuts and all(own.table is not None for own in judge.screens)
 
 
 @helper

@@ -142,7 +142,7 @@ def _helpers(judge: Judge, grid: Grid) -> dict[str, Kernel]:
 def tally_source(judge: Judge, inputs: Inputs) -> str:
     signature, mode = judge.signature, inputs.mode
     grid = Grid.over(signature, inputs.ranges)
-    takes_shortcuts = is_counted(inputs) and shortcuts.has_shortcuts(signature)
+    takes_shortcuts = is_counted(inputs) and shortcuts.has_shortcuts(judge)
     helpers = _helpers(judge, grid) | (shortcuts.shortcut_helpers(judge) if takes_shortcuts else {})
     emitted, names = emit_functions(list(helpers.values()), "cuda")
     formats, results = (*signature.args, *signature.results), len(signature.results)

@@ -13,7 +13,7 @@ in registers:
 import math
 from typing import Any
 
-from ulpcheck.formats import F32, IntFormat, Signature
+from ulpcheck.formats import F32, IntFormat
 from ulpcheck.judge.arrays import Judge
 from ulpcheck.judge.kernels.large_errors import LEAST_NORMAL_SIZE, short_judge
 from ulpcheck.judge.kernels.limits import limit_finder
@@ -42,9 +42,10 @@ from ulpcheck.screen.values import SCORE_RANGE, formula_caller
 _KIND, _MIDDLE, _FIRST, PIECE_WORDS = range(4)
 
 
-def has_shortcuts(signature: Signature) -> bool:
+def has_shortcuts(judge: Judge) -> bool:
+    signature = judge.signature
     results_fit = all(fmt == F32 or isinstance(fmt, IntFormat) for fmt in signature.results)
-    return signature.args == (F32,) and results_fit
+    return judge.takes_shortcuts and signature.args == (F32,) and results_fit
 
 
 def shortcut_helpers(judge: Judge) -> dict[str, Kernel]:
