@@ -5,6 +5,7 @@ import numpy as np
 from ulpcheck.language import array_map, f32, routine
 from ulpcheck.language.backends import array_kernel
 from ulpcheck.language.kernel_key import key_of
+from ulpcheck.options.zones import ArgumentRange, Zone
 from ulpcheck.routines import LIBRARIES, library
 
 EXPF = library("ascend")["expf"]
@@ -31,6 +32,12 @@ def test_values_that_compare_equal_but_compile_apart_differ():
         np.zeros((1, 1)),
     )
     assert len({key_of(value) for value in values}) == len(values)
+
+
+def test_each_zone_of_a_profile_has_its_own_key():
+    spans = (ArgumentRange(low=8), ArgumentRange(high=8), ArgumentRange(low=8, magnitude=True))
+    zones = [Zone("steps", limit, spans=(span,)) for limit in ("1", "2") for span in spans]
+    assert len({key_of(zone) for zone in zones} - {None}) == len(zones)
 
 
 def test_a_patched_constant_is_compiled(monkeypatch):

@@ -17,6 +17,7 @@ from pathlib import Path
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, GenericAlias, ModuleType
 from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 
 from ulpcheck.language.primitives import Primitive
@@ -108,6 +109,8 @@ class _Walk:
         elif dataclasses.is_dataclass(value):
             fields = [getattr(value, field.name) for field in dataclasses.fields(value)]
             self.add((type(value), fields))
+        elif isinstance(value, msgspec.Struct):
+            self.add((type(value), msgspec.structs.astuple(value)))
         else:
             raise _Unknown
 
