@@ -3,7 +3,7 @@
 A *stretch* of a block lies within one piece of each table, one cell and one segment. The quick
 kernel hashes each stretch, and then takes the first of these ways that suits it:
 
-- Where the exact value is a constant or a line and the results follow it, three inputs stand for
+- Where the exact value is a constant or a line and the results follow it, four inputs stand for
   all of them.
 - Otherwise it scores a span at a time, and gives each lane scored TROUBLE to the rules.
 - Where that would be many lanes, it leaves the rest of the stretch to the full kernel. That

@@ -154,7 +154,8 @@ def uniform_counter(setup: Setup, helpers: Any, strided: bool = False) -> Kernel
         """Count a stretch whose results and exact values are both lines, if its ends agree.
 
         The error is then a line too, and so are the limits, unless a zone ends on the way. The
-        first lane is judged apart, as its exact value may lie just below a power of two.
+        first lane is judged apart, as its exact value may lie just below a power of two. The third
+        must agree too: on a line of ties, the right result is by turns the lower and the higher.
         """
         first, begin, count = span
         last = begin + count - 1
@@ -165,10 +166,11 @@ def uniform_counter(setup: Setup, helpers: Any, strided: bool = False) -> Kernel
                 alike = alike and (ends[0] ^ ends[1]) >> fmt.fraction_bits == 0
         at_first = judge_lane(first, begin, got, single, limits)
         at_second = judge_lane(first, begin + 1, got, single, limits)
+        at_third = judge_lane(first, begin + 2, got, single, limits)
         at_last = judge_lane(first, last, got, single, limits)
-        for one, other in zip(at_second, at_last, strict=True):
+        for one, third, other in zip(at_second, at_third, at_last, strict=True):
             for part in (CODE, ERROR, STEPS, ABSOLUTE):
-                alike = alike and one[part] == other[part]
+                alike = alike and one[part] == third[part] and one[part] == other[part]
             if uneven:  # The ends then say nothing of the limits between. Right results pass all.
                 alike = alike and one[CODE] == COMPARED and one[ERROR] == 0
         if not alike or at_first[0][CODE] == DOUBT or at_last[0][CODE] == DOUBT:
