@@ -14,8 +14,12 @@ from ulpcheck.storage import cached_file, fingerprint
 
 MARCH_VARIABLE = "ULPCHECK_MARCH"
 
+# CC may hold flags that are meant for the user's source. These undo any that change arithmetic, or
+# that link code which turns on flush-to-zero. A later -O undoes -Ofast.
+STRICT_FLAGS = ("-O3", "-fno-fast-math", "-fno-unsafe-math-optimizations", "-fno-finite-math-only")
 FLAGS = (
-    *("-O3", "-fPIC", "-shared", "-fwrapv", "-fno-semantic-interposition"),
+    *STRICT_FLAGS,
+    *("-fPIC", "-shared", "-fwrapv", "-fno-semantic-interposition"),
     *("-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"),
     # The compiler's own exp need not round as the library's does.
     *("-fno-builtin-exp", "-fno-builtin-log", "-fno-builtin-pow"),

@@ -10,7 +10,7 @@ from typing import Any
 
 import llvmlite
 
-from ulpcheck.language.c_build import processor
+from ulpcheck.language.c_build import STRICT_FLAGS, processor
 from ulpcheck.language.compilers import find_compiler
 from ulpcheck.storage import cached_file, fingerprint
 
@@ -28,6 +28,7 @@ def cached_loop(source: str, wide: bool = False) -> int:
     shared library.
     """
     if compiler := find_compiler():
+        compiler = [*compiler, *STRICT_FLAGS]
         key = fingerprint(source, str(wide), llvmlite.__version__, processor(), *compiler)
         with suppress(OSError, subprocess.CalledProcessError):
             path = cached_file("loops", f"{key}.so", lambda: _linked(source, wide, compiler))
