@@ -97,11 +97,11 @@ def _picks(words: Words) -> NDArray[np.int64]:
 
     Unless a rounding wraps, the errors add as the inputs do, so only such a move can gain much.
     """
-    shares = words.view(np.uint16).reshape(-1, 4)[:, :3] * 2.0**-16
-    end, other, moved = (shares ** (2, 1, 2) * _MEMBERS).astype(np.int64).T
+    end, other, moved = (words.view(np.int64) >> shift & 0xFFFF for shift in (0, 16, 32))
+    end, other, moved = (own * _MEMBERS >> 32 for own in (end * end, other << 16, moved * moved))
     moved += (moved == end) * np.where(end, -1, 1)
     for _ in range(2):
-        other = (other + ((other == end) | (other == moved))) % _MEMBERS
+        other = (other + ((other == end) | (other == moved))) & _MEMBERS - 1
     return np.stack([end, other, moved], axis=1)
 
 
