@@ -66,8 +66,7 @@ def cost_row(budget=200_000_000):
     for _ in range(budget >> 16):
         routine(0, [given], [got])
     bare = time.process_time() - started
-    run("libm:exp", "--search", "7e7", "--range", "1:2")  # Compiles its kernels.
-    run("libm:exp", "--search", "2000")
+    run("libm:exp", "--search", "2e7")  # Fits the screen and compiles every kernel.
     cost = run("libm:exp", "--search", str(budget), "--jobs", "1").cpu
     heading("Command", "CPU seconds", "bare calls", "ratio")
     row("`libm:exp --search 2e8`", cost, bare, cost / bare)
@@ -83,7 +82,7 @@ def search_row(name, budget, *flags):
         sys.exit(f"MPFR finds {mpfr_error(name, args)} ULP for {name} at {args}, not {found}")
     where = ", ".join(show_hex(int(bits, 16), F64) for bits in result["worst"][0]["args"])
     excess = f"{(found - 0.5) / (known - 0.5):,.2f}" if known > 0.5 else "-"
-    figures = f"{known:.6g}", f"{found:.6g}", f"{found / known:,.3f}", excess
+    figures = f"{known:.8g}", f"{found:.8g}", f"{found / known:,.3f}", excess
     row(f"`{' '.join((name, *flags))}`", *figures, f"`{where}`", round(cost.cpu))
 
 
