@@ -23,7 +23,7 @@ def cis(measure, tmp_path):
     (tmp_path / "exact.py").write_text(DEFINITION)
     (tmp_path / "kernel.py").write_text(ROUTINE)
     common = "kernel.py:cis", "--function", "exact.py:cis", "--range", "0.01:0.0101", "--jobs", 1
-    return lambda *args: measure(*common, "--max-ulp", 0.6, *args)
+    return lambda *args: measure(*common, *args)
 
 
 def test_consecutive_inputs(cis):
@@ -36,4 +36,4 @@ def test_consecutive_inputs(cis):
 
 
 def test_the_runs_of_a_search(cis):
-    assert 0.499 < cis("--format", "f64", "--search", 1 << 22)["max_ulp"] < 0.6
+    assert 0.499 < cis("--format", "f64", "--search", 1 << 23)["max_ulp"] < 0.6
