@@ -173,7 +173,7 @@ def _quick_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) -
                 )
             is_hashed = uniform or (flat and has_nans)
             if uniform and end - begin >= _LEAST_UNIFORM and not flushes:
-                done = count_uniform(stretch, got, single, limits, tally, where)
+                done = count_uniform(stretch, got, pieces, single, limits, tally, where)
                 begin = end if done else begin
             while begin < end and not flushes:
                 span = (first, begin, min(end - begin, length))

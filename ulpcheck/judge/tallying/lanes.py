@@ -45,7 +45,7 @@ from ulpcheck.judge.verdict import COMPARED, DOUBT
 from ulpcheck.language import Array, Bool, helper, i64, u32, u64
 from ulpcheck.screen.estimates import piece_finder
 from ulpcheck.screen.formulas.model import Kernel
-from ulpcheck.screen.pieces import FORMULA, tier_of
+from ulpcheck.screen.pieces import FORMULA, LINE, tier_of
 from ulpcheck.screen.tables import has_table
 
 _STRETCH = 1 << 15  # Its results stay in the L2 cache.
@@ -149,7 +149,7 @@ def uniform_counter(setup: Setup, helpers: Any, strided: bool = False) -> Kernel
 
     @helper
     def count_uniform(
-        span: Any, got: Any, single: Any, limits: Any, tally: Any, where: Any
+        span: Any, got: Any, pieces: Any, single: Any, limits: Any, tally: Any, where: Any
     ) -> Bool:
         """Count a stretch whose results and exact values are both lines, if its ends agree.
 
@@ -160,10 +160,13 @@ def uniform_counter(setup: Setup, helpers: Any, strided: bool = False) -> Kernel
         first, begin, count = span
         last = begin + count - 1
         alike = in_one_zone(pattern_at(first, begin + 1, strided), pattern_at(first, last, strided))
-        for column, fmt in zip(got, formats, strict=True):
+        for column, piece, fmt in zip(got, pieces, formats, strict=True):
             if isinstance(fmt, FloatFormat):
                 ends = canonical(column[begin + 1], fmt), canonical(column[last], fmt)
                 alike = alike and (ends[0] ^ ends[1]) >> fmt.fraction_bits == 0
+                # An infinity is measured in the overflow band, which a line may cross on the way.
+                is_infinite = ends[0] & (fmt.sign_bit - 1) == fmt.overflow_bits
+                alike = alike and not (is_infinite and piece[0] == LINE)
         at_first = judge_lane(first, begin, got, single, limits)
         at_second = judge_lane(first, begin + 1, got, single, limits)
         at_third = judge_lane(first, begin + 2, got, single, limits)

@@ -185,7 +185,7 @@ def _runs_kernel(setup: Setup, formulas: Formulas, routes: tuple[Route, ...]) ->
                 for column in got:
                     counted = bool(counted and _follows_a_line(column, begin, count))
                 if counted:
-                    counted = bool(count_uniform(span, got, single, limits, tally, where))
+                    counted = bool(count_uniform(span, got, pieces, single, limits, tally, where))
                 if counted:
                     append(notable, begin)
                     append(notable, begin + count - 1)
