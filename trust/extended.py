@@ -18,8 +18,9 @@ from ulpcheck.judge.extended import ExtendedJudge
 from ulpcheck.judge.verdict import Rules, Thresholds
 
 _BITS = 300
-# Their judges stop at 400 bits, which at a tiny argument cannot tell the side of a float.
-_BY_FLINT = ("i0e", "i1e", "polygamma", "riemann_zeta", "zeta", "gammainc", "betainc")
+# Their judges stop at 2,600 bits, which at a tiny argument cannot tell the side of a float.
+_BY_FLINT = ("polygamma", "riemann_zeta", "zeta", "gammainc", "betainc")
+_TINY = mp.exp2(-1100)
 _OFFSETS = (0, 0, 0, 1, -1, 2, -5, 1 << 40)
 
 
@@ -77,7 +78,7 @@ def check_extended(subject, rows, rounding):
     judge, cases = ExtendedJudge(subject.function, signature, rules, subject.backend), []
     for row in rows:
         args = list(map(value_of, row, signature.args))
-        if name in _BY_FLINT and rounding != "nearest" and any(0 < abs(x) < 2**-190 for x in args):
+        if name in _BY_FLINT and rounding != "nearest" and any(0 < abs(x) < _TINY for x in args):
             continue
         with mp.context(precision=113):
             truths = truth.true_results(name, signature, args, rounding, _BITS)

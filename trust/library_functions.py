@@ -25,9 +25,10 @@ def _exp(x):
     return mp.exp(max(-_FAR, min(x, _FAR)))
 
 
-def _by_flint(function, *args):
-    """To the precision of MPFR's context."""
-    wanted = min(mp.get_context().precision, 400)
+def _by_flint(function, *args, most=2600):
+    """To 400 bits, and up to `most` at a tiny x, where a term in x or x^2 decides the rounding."""
+    tiny = max(0, *(-mp.get_exp(mp.mpfr(x or 1)) for x in args))
+    wanted = min(mp.get_context().precision, 400 + 2 * tiny, most)
     for doubling in range(8):
         with flint.ctx.workprec((wanted + 64) << doubling):
             ball = function(*(flint.arb(flint.fmpq(*map(int, x.as_integer_ratio()))) for x in args))
@@ -162,7 +163,8 @@ def _modified(kind, order, scaled, x):
         return NAN if x < 0 else 0.0 if x else INF
     if not mp.is_regular(x):
         return mp.copy_sign(mp.zero(), x) if order else 0.0 if x else 1
-    value = _by_flint(lambda at: getattr(at, f"bessel_{kind}")(order, scaled=True), abs(x))
+    method = f"bessel_{kind}"
+    value = _by_flint(lambda at: getattr(at, method)(order, scaled=True), abs(x), most=math.inf)
     return value * mp.sign(x) ** order * (1 if scaled else _exp(-x))
 
 
