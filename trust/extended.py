@@ -82,7 +82,7 @@ def check_extended(subject, rows, rounding):
             continue
         with mp.context(precision=113):
             truths = truth.true_results(name, signature, args, rounding, _BITS)
-        if truths is not None:
+        if truths is not None and None not in truths:  # Else no judge knows the value.
             offset = _OFFSETS[subject.random.integers(len(_OFFSETS))]
             pairs = zip(truths, signature.results, strict=True)
             cases.append((row, [_planted(*pair, rounding, offset) for pair in pairs]))

@@ -283,6 +283,10 @@ def _gammainc(upper, a, x):
         return float(upper == (x < a))
     if a > 2**20:
         return _either_tail(upper, x > a, _if_negligible(a * mp.log(x) - x - mp.lngamma(a)))
+    if 64 < a >= x:  # FLINT's lower function is slow here.
+        lower = _if_negligible(a * mp.log(x) - x - mp.lngamma(a))
+        lower = lower or _by_flint(lambda s, at: 1 - at.gamma_upper(s, 1), a, x)
+        return _either_tail(upper, False, lower)
     method = "gamma_upper" if x > a else "gamma_lower"
     smaller = _by_flint(lambda s, at: getattr(at, method)(s, 1), a, min(x, mp.mpfr(1e9)))
     return _either_tail(upper, x > a, smaller)
@@ -299,6 +303,8 @@ def _betainc(upper, a, b, x):
     if max(a, b) > 4096:
         scale = mp.lngamma(a + b) - mp.lngamma(a) - mp.lngamma(b)
         return _either_tail(upper, beyond, _if_negligible(a * mp.log(x) + b * mp.log1p(-x) + scale))
+    if 1 in (a, b):  # A power may be exact, which the middle of a ball would not show.
+        return _either_tail(upper, b != 1, x**a if b == 1 else (1 - x) ** b)
     args = (b, a, 1 - x) if beyond else (a, b, x)
     return _either_tail(upper, beyond, _by_flint(lambda p, q, at: at.beta_lower(p, q, 1), *args))
 

@@ -86,6 +86,34 @@ def test_balls_and_mpmath_agree_with_the_judge(text):
             assert set(map(repr, own)) == set(map(repr, right)), args
 
 
+def first_known(name, args):
+    function = function_named(name)
+    (definition,) = function.definitions(Context(resolve_signature(function, "f64")))
+    return next(iter(Enclosure(definition, args)))[1]
+
+
+@pytest.mark.parametrize(
+    "args", [(65.0, 65.0), (2048.5, 1500.0), (32768.0, 32000.0), (2.0**20, 2.0**20), (300.0, 0.25)]
+)
+def test_the_lower_gamma_of_a_large_shape_is_known_at_the_first_precision(args):
+    known, (right,) = first_known("gammainc", args), judged("gammainc", args)
+    assert is_narrow(known) and abs(known.center - clamped(right)) <= known.center / 2**88
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "right"),
+    [
+        ("betainc", (0.5, 1.0, 2.0**-1074), Fraction(1, 2**537)),
+        ("betaincc", (0.5, 1.0, 0.5625), Fraction(1, 4)),
+        ("betainc", (1.0, 0.5, 0.75), Fraction(1, 2)),
+        ("betainc", (0.5, 2.0, 0.25), Fraction(11, 16)),  # (3 - x) sqrt(x) / 2
+        ("betaincc", (2.0, 3.0, 0.5), Fraction(5, 16)),
+    ],
+)
+def test_a_rational_incomplete_beta_is_exact(name, args, right):
+    assert first_known(name, args) == Ball(right)
+
+
 @pytest.mark.parametrize(
     ("name", "args", "right"),
     [

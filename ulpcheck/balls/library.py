@@ -269,6 +269,16 @@ def _betainc(a: Any, b: Any, x1: Any = 0, x2: Any = 1, regularized: bool = False
         return estimate("betainc", *map(convert, (a, b, x1, x2)), regularized=regularized)
 
 
+def _incomplete_gamma(method: str, s: arb, kind: int, x: arb) -> arb:
+    """FLINT's own lower function takes seconds at a large order, and then has few bits."""
+    if not (method == "gamma_lower" and 0 < x <= s and 64 < s < 1 << 30):
+        return getattr(x, method)(s, kind)
+    # Term k of Kummer's series is under exp(-k^2 / (2 (s + k))). FLINT bounds the terms left out.
+    count = math.isqrt(2 * math.ceil(float(s)) * ctx.prec) + 2 * ctx.prec
+    series = acb(x).hypgeom([1], [s + 1], n=count).real
+    return series * (s * x.log() - x - kind * s.lgamma()).exp() / s
+
+
 def _gammainc(z: Any, a: Any = 0, b: Any = math.inf, regularized: bool = False) -> Any:
     z, a, b = map(convert, (z, a, b))
     ends_well = isinstance(b, Real) or (isinstance(b, Infinite) and b.value > 0)
@@ -280,7 +290,7 @@ def _gammainc(z: Any, a: Any = 0, b: Any = math.inf, regularized: bool = False) 
             raise NoBall("mpmath.gammainc of a varying order")
         s, kind = z.model(), int(regularized)
         on_series = partial(getattr(arb_series, method), s, regularized=kind)
-        return elementary.through(Smooth(lambda at: getattr(at, method)(s, kind), on_series), x)
+        return elementary.through(Smooth(partial(_incomplete_gamma, method, s, kind), on_series), x)
 
     if isinstance(b, Infinite):
         return part("gamma_upper", a) if a else ONE if regularized else gamma(z)

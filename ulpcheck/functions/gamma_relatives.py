@@ -26,6 +26,7 @@ from ulpcheck.functions.model import (
     stands_for,
 )
 from ulpcheck.functions.parameters import parametric, whole
+from ulpcheck.functions.power import rational_power
 from ulpcheck.functions.samplers import SHARES, Draw, Values, mixture
 from ulpcheck.functions.several import several
 from ulpcheck.functions.unary import INF, POSITIVE, unary
@@ -219,6 +220,16 @@ def _ln_near_1(ratio: Mpf, less_one: Mpf) -> Mpf:
     return mpmath.log1p(less_one) if less_one > -0.5 else mpmath.ln(ratio)
 
 
+def _rational_beta(a: Fraction, b: Fraction, x: Fraction) -> Fraction | None:
+    """For a whole b, I_x(a, b) is x^a times the first b terms of the series of x^-a about 1."""
+    if b.denominator > 1 or (term := rational_power(x, a)) is None:
+        return None
+    total = Fraction(0)
+    for k in range(b.numerator):
+        total, term = total + term, term * (a + k) / (k + 1) * (1 - x)
+    return total
+
+
 def _incomplete_beta(name: str, upper: bool) -> Function:
     def value(a: Mpf, b: Mpf, x: Mpf) -> Answer:
         if max(a, b) > _LARGEST_BETA_SHAPE:
@@ -240,11 +251,12 @@ def _incomplete_beta(name: str, upper: bool) -> Function:
             return SKIP
         if x in (0, 1) or (a == b and x == 0.5):
             return 1 - x if upper else abs(x)
-        if a % 1 or b % 1 or a + b > 256:
+        if a + b > 256:
             return None
-        n, at = int(a + b) - 1, Fraction(x)
-        counts = range(int(a)) if upper else range(int(a), n + 1)
-        return sum(math.comb(n, k) * at**k * (1 - at) ** (n - k) for k in counts)
+        p, q, at = Fraction(a), Fraction(b), Fraction(x)
+        is_swapped = q.denominator > 1
+        nearer = _rational_beta(q, p, 1 - at) if is_swapped else _rational_beta(p, q, at)
+        return nearer if nearer is None or upper == is_swapped else 1 - nearer
 
     def inside(a: Draw, b: Draw, x: Draw) -> list[Values]:
         return [abs(a.within(-4, 6)), abs(b.within(-4, 6)), x.real(0, 1)]

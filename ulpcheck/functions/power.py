@@ -44,11 +44,11 @@ def _special(x: float, y: float) -> Answer | None:
     exponent = y * floats.log2(abs(x))
     if abs(exponent) > FAR:
         return enormous(sign) if exponent > 0 else negligible(sign)
-    exact = _rational_power(Fraction(abs(x)), Fraction(y))
+    exact = rational_power(Fraction(abs(x)), Fraction(y))
     return None if exact is None else sign * exact
 
 
-def _rational_power(base: Fraction, exponent: Fraction) -> Fraction | None:
+def rational_power(base: Fraction, exponent: Fraction) -> Fraction | None:
     """base^(n / 2^k) is rational only if k square roots in a row are."""
     if base == 1:
         return base
