@@ -33,11 +33,11 @@ def mpfr_slope(name, x):
     return (4 * quotient(step) - quotient(2 * step)) / 3
 
 
-def judged(name, x, got):
+def judged(name, x, got, proved=True):
     function = function_named(name)
     judge = ExactJudge(function, resolve_signature(function, "f32"), Rules())
     judgement = judge.judge(*([bits] for bits in F32.encode(np.array([x, got])).tolist()))
-    assert judgement.proved and judgement.mpmath_agrees()
+    assert judgement.proved is proved and judgement.mpmath_agrees()
     return judgement
 
 
@@ -149,8 +149,9 @@ def test_autograd_tests_the_backward_kernel(sweep, module, target):
     ],
 )
 def test_a_slope_at_an_end_is_its_limit(name, x, right):
-    assert judged(name, x, right).headline.code == COMPARED
-    assert judged(name, x, 7.0).headline.code > COMPARED
+    proved = not math.isnan(right)  # That a wave goes on is only seen, at a few places.
+    assert judged(name, x, right, proved).headline.code == COMPARED
+    assert judged(name, x, 7.0, proved).headline.code > COMPARED
 
 
 @pytest.mark.slow
