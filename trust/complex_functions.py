@@ -74,9 +74,9 @@ def true_results(name, args, bits):
         args[_GROWS_WITH[name]] = max(-_FAR, min(args[_GROWS_WITH[name]], _FAR))
     with mp.context(precision=53):
         operands = [mp.mpc(*args[at : at + 2]) for at in range(0, len(args), 2)]
-    if name == "cpow" and not operands[0] and args[2] <= 0:
+    if name == "cpow" and not any(args[:2]) and args[2] <= 0:
         return [(), ()]
-    if name == "cpow" and operands[0] and abs(operands[1] * mp.log(operands[0])) > 1e7:
+    if name == "cpow" and any(args[:2]) and abs(operands[1] * mp.log(operands[0])) > 1e7:
         return None
     with mp.context(precision=bits, emax=1 << 29, emin=-(1 << 29)):
         value = JUDGES[name](*operands)
