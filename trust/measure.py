@@ -150,7 +150,7 @@ def _part_verdict(answers, g, fmt, rules, exponent):
 def verdict(truths, got, formats, rules, is_complex=False):
     """The headline verdict on the values `got`, given `true_results`."""
     exponent = None
-    if is_complex:
+    if is_complex and all(truths):  # Otherwise the input is skipped.
         sizes = [abs(answers[0]) for answers in truths if not isinstance(answers[0], float)]
         exponent = binade(max(sizes, default=0), formats[0])
     parts = [
